@@ -1,0 +1,1 @@
+//! Fatbins and cubins, read and written.

@@ -1,0 +1,11 @@
+//! NVIDIA's machine instructions (SASS), from Turing to Blackwell.
+
+mod arch;
+mod effects;
+mod registers;
+mod word;
+
+pub use arch::{Arch, ArchError, Family};
+pub use effects::{Decoded, Flow, Timing};
+pub use registers::{Guard, Register, RegisterSet};
+pub use word::{Control, Field, INSTRUCTION_BYTES, Word};

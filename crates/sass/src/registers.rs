@@ -1,0 +1,170 @@
+//! Registers of all four files, sets of them, and guards.
+
+use std::fmt;
+use std::ops::{BitAnd, BitOr, BitOrAssign, Sub};
+
+/// A register that holds state. The constants `RZ`, `URZ`, `PT` and `UPT` are not registers.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Register {
+    /// `R0` to `R254`.
+    General(u8),
+    /// `UR0` to `UR62`, or to `UR79` on Blackwell.
+    Uniform(u8),
+    /// `P0` to `P6`.
+    Predicate(u8),
+    /// `UP0` to `UP6`.
+    UniformPredicate(u8),
+}
+
+// Where each file starts in a set. All but the general registers share the last 128 bits.
+const UNIFORM: usize = 256;
+const PREDICATE: usize = 368;
+const UNIFORM_PREDICATE: usize = 376;
+
+impl Register {
+    /// No architecture has this many uniform registers, and a [`RegisterSet`] has no room for more.
+    pub const UNIFORM_LIMIT: u8 = (PREDICATE - UNIFORM) as u8;
+
+    fn position(self) -> usize {
+        match self {
+            Register::General(n) => usize::from(n),
+            Register::Uniform(n) => UNIFORM + usize::from(n.min(Self::UNIFORM_LIMIT - 1)),
+            Register::Predicate(n) => PREDICATE + usize::from(n & 7),
+            Register::UniformPredicate(n) => UNIFORM_PREDICATE + usize::from(n & 7),
+        }
+    }
+
+    fn at(position: usize) -> Register {
+        match position {
+            ..UNIFORM => Register::General(position as u8),
+            UNIFORM..PREDICATE => Register::Uniform((position - UNIFORM) as u8),
+            PREDICATE..UNIFORM_PREDICATE => Register::Predicate((position - PREDICATE) as u8),
+            _ => Register::UniformPredicate((position - UNIFORM_PREDICATE) as u8),
+        }
+    }
+}
+
+impl fmt::Display for Register {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Register::General(n) => write!(f, "R{n}"),
+            Register::Uniform(n) => write!(f, "UR{n}"),
+            Register::Predicate(n) => write!(f, "P{n}"),
+            Register::UniformPredicate(n) => write!(f, "UP{n}"),
+        }
+    }
+}
+
+impl fmt::Debug for Register {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct RegisterSet([u64; 6]);
+
+impl RegisterSet {
+    pub const EMPTY: RegisterSet = RegisterSet([0; 6]);
+    pub const ALL: RegisterSet = RegisterSet([u64::MAX; 6]);
+
+    pub fn insert(&mut self, register: Register) {
+        let position = register.position();
+        self.0[position / 64] |= 1 << (position % 64);
+    }
+
+    pub fn contains(&self, register: Register) -> bool {
+        let position = register.position();
+        self.0[position / 64] >> (position % 64) & 1 != 0
+    }
+
+    pub fn is_empty(&self) -> bool {
+        *self == Self::EMPTY
+    }
+
+    pub fn intersects(&self, other: RegisterSet) -> bool {
+        !(*self & other).is_empty()
+    }
+
+    /// The members, in the order of [`Register`].
+    pub fn iter(self) -> impl Iterator<Item = Register> {
+        self.0.into_iter().enumerate().flat_map(|(index, bits)| {
+            std::iter::successors(Some(bits), |bits| Some(bits & bits.wrapping_sub(1)))
+                .take_while(|&bits| bits != 0)
+                .map(move |bits| Register::at(index * 64 + bits.trailing_zeros() as usize))
+        })
+    }
+
+    fn combine(self, other: Self, operation: impl Fn(u64, u64) -> u64) -> Self {
+        Self(std::array::from_fn(|i| operation(self.0[i], other.0[i])))
+    }
+}
+
+impl FromIterator<Register> for RegisterSet {
+    fn from_iter<I: IntoIterator<Item = Register>>(registers: I) -> Self {
+        let mut set = Self::EMPTY;
+        registers.into_iter().for_each(|register| set.insert(register));
+        set
+    }
+}
+
+impl BitOr for RegisterSet {
+    type Output = Self;
+    fn bitor(self, other: Self) -> Self {
+        self.combine(other, |a, b| a | b)
+    }
+}
+
+impl BitOrAssign for RegisterSet {
+    fn bitor_assign(&mut self, other: Self) {
+        *self = *self | other;
+    }
+}
+
+impl BitAnd for RegisterSet {
+    type Output = Self;
+    fn bitand(self, other: Self) -> Self {
+        self.combine(other, |a, b| a & b)
+    }
+}
+
+impl Sub for RegisterSet {
+    type Output = Self;
+    fn sub(self, other: Self) -> Self {
+        self.combine(other, |a, b| a & !b)
+    }
+}
+
+impl fmt::Debug for RegisterSet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.iter()).finish()
+    }
+}
+
+/// The condition in front of an instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Guard {
+    Always,
+    /// `@!PT` or `@!UPT`.
+    Never,
+    /// `@P0`, `@!P0`.
+    Lane {
+        predicate: u8,
+        negated: bool,
+    },
+    /// `@UP0`, `@!UP0`.
+    Uniform {
+        predicate: u8,
+        negated: bool,
+    },
+}
+
+impl Guard {
+    pub fn register(self) -> Option<Register> {
+        match self {
+            Guard::Always | Guard::Never => None,
+            Guard::Lane { predicate, .. } => Some(Register::Predicate(predicate)),
+            Guard::Uniform { predicate, .. } => Some(Register::UniformPredicate(predicate)),
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! The records of one process. A record refers only to records before it.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Record {
+    /// Always first.
+    Process(Process),
+    Device(Device),
+    Kernel(Kernel),
+    /// Written when the launch is issued. One that never gets an outcome was lost with its process.
+    Launch(Launch),
+    /// Written when the launch has ended, in no particular order.
+    Outcome {
+        launch: u64,
+        outcome: Outcome,
+    },
+    /// Something that the user must be told, such as a broken driver or a device fault.
+    Problem(String),
+    /// The process ended in order. Launches from later exit handlers may still follow.
+    End,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Engine {
+    Gpu,
+    Cpu,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Process {
+    pub pid: u32,
+    pub parent_pid: u32,
+    pub host: String,
+    /// From the variables that torchrun, mpirun and srun set.
+    pub rank: Option<u32>,
+    pub command: Vec<String>,
+    pub engine: Engine,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Device {
+    pub ordinal: u32,
+    pub name: String,
+    /// 90 for sm_90.
+    pub arch: u32,
+    pub sm_count: u32,
+    /// As `cuDriverGetVersion` gives it.
+    pub driver_version: u32,
+}
+
+/// Names an original cubin by the hash of its bytes. The cubin is a file beside the records.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ModuleHash(pub u128);
+
+impl ModuleHash {
+    pub fn of(cubin: &[u8]) -> Self {
+        Self(xxhash_rust::xxh3::xxh3_128(cubin))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct KernelId(pub u32);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Kernel {
+    pub id: KernelId,
+    /// Mangled.
+    pub name: String,
+    /// `None` for a kernel that cannot be counted.
+    pub code: Option<Code>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Code {
+    pub module: ModuleHash,
+    /// The kernel's own `.text` section, then those of the functions that it may call (`-G`, `-rdc`).
+    pub functions: Vec<Function>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Function {
+    /// The name of its section without `.text.`.
+    pub name: String,
+    /// One for each 16 bytes of the section.
+    pub instructions: Vec<Probes>,
+}
+
+/// The histograms that describe one instruction. Many instructions may share one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Probes {
+    /// The histogram of its active lanes.
+    pub active: u32,
+    pub guard: GuardProbe,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum GuardProbe {
+    Unguarded,
+    /// `@!PT`: every execution belongs in bin 0.
+    Never,
+    /// The histogram of its active lanes whose guard is true.
+    Histogram(u32),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Launch {
+    /// From 0 in each process. Launches that a filter leaves out keep their numbers and have no record.
+    pub number: u64,
+    pub kernel: KernelId,
+    /// The ordinal of a [`Device`].
+    pub device: u32,
+    /// The driver's number for the stream.
+    pub stream: u64,
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub dynamic_shared_bytes: u32,
+    /// The enclosing NVTX ranges, outermost first.
+    pub ranges: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Outcome {
+    Counted(Counts),
+    Uncounted { reason: String },
+}
+
+/// A histogram has a bin for 0 to 32 lanes.
+pub const BINS: u32 = 33;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Counts {
+    /// The bins that are not zero, as (histogram × [`BINS`] + lanes, count), in ascending order.
+    pub bins: Vec<(u32, u64)>,
+    /// By SM number. Empty where the engine has no real SMs.
+    pub per_sm: Vec<Totals>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Totals {
+    pub inst_executed: u64,
+    pub thread_inst_executed: u64,
+    pub thread_inst_executed_true: u64,
+}

@@ -1,1 +1,20 @@
-//! Fatbins and cubins, read and written.
+//! Fatbins and cubins, read and written. Everything here takes bytes, and trusts none of them.
+
+pub mod attribute;
+mod calls;
+mod edit;
+mod elf;
+mod error;
+pub mod fatbin;
+mod function;
+mod relocation;
+mod symbol;
+mod write;
+
+pub use calls::CallGraph;
+pub use edit::Editor;
+pub use elf::{Cubin, Dialect, Section, SectionIndex, elf_length, is_elf};
+pub use error::Error;
+pub use function::{Function, Parameter, ParameterBank};
+pub use relocation::Relocation;
+pub use symbol::{Symbol, SymbolIndex};

@@ -1,0 +1,38 @@
+//! Which launches the user asked for.
+
+use std::ops::Range;
+
+use regex_lite::Regex;
+
+use crate::{Settings, nvtx};
+
+#[derive(Default)]
+pub(crate) struct Filter {
+    kernels: Option<Regex>,
+    launches: Option<Range<u64>>,
+    range: Option<String>,
+}
+
+impl Filter {
+    pub(crate) fn new(settings: &Settings) -> Result<Self, regex_lite::Error> {
+        Ok(Self {
+            kernels: settings.kernels.as_deref().map(Regex::new).transpose()?,
+            launches: settings.launches.clone(),
+            range: settings.range.clone(),
+        })
+    }
+
+    /// Whether the pattern matches part of the mangled or the demangled name.
+    pub(crate) fn takes_kernel(&self, name: &str) -> bool {
+        let demangled = || cpp_demangle::Symbol::new(name).ok()?.demangle(&Default::default()).ok();
+        self.kernels
+            .as_ref()
+            .is_none_or(|pattern| pattern.is_match(name) || demangled().is_some_and(|name| pattern.is_match(&name)))
+    }
+
+    /// Whether a launch with this number, made now by the calling thread, is wanted.
+    pub(crate) fn takes_launch(&self, number: u64) -> bool {
+        self.launches.as_ref().is_none_or(|launches| launches.contains(&number))
+            && self.range.as_deref().is_none_or(nvtx::inside)
+    }
+}

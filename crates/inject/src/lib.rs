@@ -1,0 +1,23 @@
+//! What the GPU agent and the CPU runtime share: CUDA's types, the panic guard, NVTX and the recorder.
+//!
+//! Everything here runs inside somebody else's process. Nothing happens until the program uses CUDA or NVTX, no
+//! failure reaches the program, and a forked child starts with state of its own.
+
+#![allow(unsafe_code)]
+
+pub mod cuda;
+mod filter;
+mod fork;
+mod guard;
+mod image;
+mod nvtx;
+mod process;
+mod recorder;
+mod settings;
+mod sink;
+
+pub use fork::PerProcess;
+pub use guard::{Panic, guard, lock};
+pub use image::image_bytes;
+pub use recorder::{KernelCode, KernelEntry, LaunchShape, Recorder};
+pub use settings::{NVTX_NEXT_VARIABLE, Settings};

@@ -1,0 +1,6 @@
+//! NVTX ranges: hears of them as NVTX's injected tool, and tells the recorder which enclose a launch.
+
+mod callbacks;
+mod ranges;
+
+pub(crate) use ranges::{enclosing, inside};

@@ -1,0 +1,215 @@
+//! Numbers a process's launches, decides which are recorded, and writes their records.
+//!
+//! A launch goes: [`Recorder::take_numbers`], [`Recorder::selects`], and if so [`Recorder::launch`] and, later and from
+//! any thread, [`Recorder::outcome`]. Records are buffered until [`Recorder::flush`] or the process's exit.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering};
+use std::sync::{Mutex, MutexGuard};
+
+use warpcount_spool::{Code, Device, Engine, Kernel, KernelId, Launch, Outcome, Record, Spool};
+
+use crate::filter::Filter;
+use crate::sink::Sink;
+use crate::{PerProcess, Settings, fork, guard, lock, nvtx};
+
+static RECORDER: PerProcess<Recorder> = PerProcess::new();
+
+/// What the recorder knows of one kernel. Its owner keeps it for as long as the kernel can be launched.
+pub struct KernelEntry {
+    name: String,
+    wanted: bool,
+    /// The fork generation that wrote its record, plus one, above the id that it got there.
+    recorded: AtomicU64,
+}
+
+impl KernelEntry {
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Whether `--kernels` lets it through. If not, no launch of it is ever selected.
+    pub fn is_wanted(&self) -> bool {
+        self.wanted
+    }
+}
+
+/// A kernel's original cubin, and which histograms describe its instructions.
+pub struct KernelCode<'a> {
+    pub cubin: &'a [u8],
+    pub code: Code,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct LaunchShape {
+    pub stream: u64,
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub dynamic_shared_bytes: u32,
+}
+
+/// The program has called neither `cudaProfilerStart` nor `cudaProfilerStop`.
+const UNTOUCHED: u8 = 0;
+const STARTED: u8 = 1;
+const STOPPED: u8 = 2;
+
+struct Output {
+    sink: Sink,
+    devices: Vec<u32>,
+    kernels: u32,
+}
+
+pub struct Recorder {
+    spool: Option<Spool>,
+    settings: Settings,
+    filter: Filter,
+    next_number: AtomicU64,
+    profiler: AtomicU8,
+    output: Mutex<Output>,
+}
+
+impl Recorder {
+    /// This process's recorder. Outside `warpcount run` it selects no launch and writes nothing.
+    pub fn global(engine: Engine) -> &'static Self {
+        RECORDER.get_or_make(|parent| {
+            end_at_exit();
+            let Some(parent) = parent else { return Self::new(Spool::from_env(), Settings::from_env(), engine) };
+            let profiler = AtomicU8::new(parent.profiler.load(Ordering::Relaxed));
+            Self { profiler, ..Self::new(parent.spool.clone(), parent.settings.clone(), engine) }
+        })
+    }
+
+    fn new(spool: Option<Spool>, settings: Settings, engine: Engine) -> Self {
+        let mut sink = Sink::new(spool.clone(), engine);
+        let filter = Filter::new(&settings).unwrap_or_else(|error| {
+            sink.append(&Record::Problem(format!("--kernels was ignored: {error}")));
+            Filter::default()
+        });
+        let output = Mutex::new(Output { sink, devices: Vec::new(), kernels: 0 });
+        Self { spool, settings, filter, next_number: AtomicU64::new(0), profiler: AtomicU8::new(UNTOUCHED), output }
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    fn output(&self) -> MutexGuard<'_, Output> {
+        lock(&self.output)
+    }
+
+    /// Applies `--kernels` to a mangled name. Writes nothing.
+    pub fn kernel(&self, name: &str) -> KernelEntry {
+        KernelEntry { name: name.to_owned(), wanted: self.filter.takes_kernel(name), recorded: AtomicU64::new(0) }
+    }
+
+    /// Takes consecutive launch numbers: one for a launch, one for each kernel node for a graph.
+    pub fn take_numbers(&self, count: u64) -> Range<u64> {
+        let first = self.next_number.fetch_add(count, Ordering::Relaxed);
+        first..first + count
+    }
+
+    /// Gives back the numbers of a launch that was refused, unless later ones have been taken.
+    pub fn return_numbers(&self, numbers: Range<u64>) {
+        let _ = self.next_number.compare_exchange(numbers.end, numbers.start, Ordering::Relaxed, Ordering::Relaxed);
+    }
+
+    /// Whether a launch is to be recorded. Call it on the launching thread, whose NVTX ranges count.
+    pub fn selects(&self, kernel: &KernelEntry, number: u64) -> bool {
+        kernel.wanted
+            && self.spool.is_some()
+            && self.profiler.load(Ordering::Relaxed) != STOPPED
+            && self.filter.takes_launch(number)
+    }
+
+    /// Records a selected launch, on the launching thread. `code` is called once for each kernel, and gives `None`
+    /// for one that cannot be counted; it must not use the recorder.
+    pub fn launch<'a>(
+        &self,
+        number: u64,
+        kernel: &KernelEntry,
+        code: impl FnOnce() -> Option<KernelCode<'a>>,
+        device: &Device,
+        shape: LaunchShape,
+    ) {
+        let ranges = nvtx::enclosing();
+        let mut output = self.output();
+        output.device(device);
+        let kernel = output.kernel(kernel, code);
+        let LaunchShape { stream, grid, block, dynamic_shared_bytes } = shape;
+        let launch = Launch { number, kernel, device: device.ordinal, stream, grid, block, dynamic_shared_bytes, ranges };
+        output.sink.append(&Record::Launch(launch));
+    }
+
+    /// Records that the program uses a device, even if it never launches anything there.
+    pub fn device(&self, device: &Device) {
+        self.output().device(device);
+    }
+
+    pub fn outcome(&self, launch: u64, outcome: Outcome) {
+        self.output().sink.append(&Record::Outcome { launch, outcome });
+    }
+
+    /// Tells the user something. It reaches the file at once, since the process may be about to die.
+    pub fn problem(&self, message: impl Into<String>) {
+        let mut output = self.output();
+        output.sink.append(&Record::Problem(message.into()));
+        output.sink.flush();
+    }
+
+    pub fn flush(&self) {
+        self.output().sink.flush();
+    }
+
+    /// `cudaProfilerStart`. Recording is on from the beginning, but a program whose first such call is a start is
+    /// marking where the interesting part begins, so the launches before it are withdrawn.
+    pub fn profiler_start(&self) {
+        let first_launch = self.next_number.load(Ordering::Relaxed);
+        if self.profiler.swap(STARTED, Ordering::Relaxed) == UNTOUCHED && first_launch > 0 {
+            self.output().sink.append(&Record::ProfilerStart { first_launch });
+        }
+    }
+
+    /// `cudaProfilerStop`.
+    pub fn profiler_stop(&self) {
+        self.profiler.store(STOPPED, Ordering::Relaxed);
+    }
+}
+
+impl Output {
+    fn device(&mut self, device: &Device) {
+        if !self.devices.contains(&device.ordinal) {
+            self.devices.push(device.ordinal);
+            self.sink.append(&Record::Device(device.clone()));
+        }
+    }
+
+    fn kernel<'a>(&mut self, kernel: &KernelEntry, code: impl FnOnce() -> Option<KernelCode<'a>>) -> KernelId {
+        let stamp = u64::from(fork::generation()) + 1;
+        let recorded = kernel.recorded.load(Ordering::Relaxed);
+        if recorded >> 32 == stamp {
+            return KernelId(recorded as u32);
+        }
+        let code = code().map(|KernelCode { cubin, code }| {
+            self.sink.store_cubin(code.module, cubin);
+            code
+        });
+        let id = KernelId(self.kernels);
+        self.kernels += 1;
+        self.sink.append(&Record::Kernel(Kernel { id, name: kernel.name.clone(), code }));
+        kernel.recorded.store(stamp << 32 | u64::from(id.0), Ordering::Relaxed);
+        id
+    }
+}
+
+fn end_at_exit() {
+    extern "C" fn end() {
+        // The process is ending, so a panic has nobody to be reported to.
+        let _ = guard(|| RECORDER.get().map(|recorder| recorder.output().sink.end()));
+    }
+    // A forked child inherits the handler.
+    static REGISTERED: AtomicBool = AtomicBool::new(false);
+    if !REGISTERED.swap(true, Ordering::Relaxed) {
+        // SAFETY: a preloaded library stays mapped until the process is gone.
+        unsafe { libc::atexit(end) };
+    }
+}

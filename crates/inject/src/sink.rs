@@ -1,0 +1,68 @@
+//! One process's spool file: opened by the first record, and given up at the first failure to write.
+//!
+//! A file that was given up has no `End`, so the profile says that it is incomplete.
+
+use std::io::{self, Write};
+
+use warpcount_spool::{Engine, ModuleHash, Record, Spool, SpoolError, Writer};
+
+use crate::process;
+
+pub(crate) struct Sink {
+    /// `None` outside `warpcount run`, and after a failure.
+    spool: Option<Spool>,
+    engine: Engine,
+    writer: Option<Writer>,
+    /// After `End` nobody will flush again, so later records are not buffered.
+    ended: bool,
+}
+
+impl Sink {
+    pub(crate) fn new(spool: Option<Spool>, engine: Engine) -> Self {
+        Self { spool, engine, writer: None, ended: false }
+    }
+
+    fn write(&mut self, action: impl FnOnce(&Spool, &mut Writer) -> Result<(), SpoolError>) {
+        let Some(spool) = &self.spool else { return };
+        let attempt = || {
+            let writer = match &mut self.writer {
+                Some(writer) => writer,
+                none => {
+                    let writer = none.insert(Writer::create(spool, process::describe(self.engine))?);
+                    if self.ended {
+                        writer.append(&Record::End)?;
+                    }
+                    writer
+                }
+            };
+            action(spool, writer)?;
+            if self.ended { writer.flush() } else { Ok(()) }
+        };
+        if let Err(error) = attempt() {
+            (self.spool, self.writer) = (None, None);
+            // The spool cannot carry this news, and if stderr fails too there is nobody left to tell.
+            let _ = writeln!(io::stderr(), "warpcount: recording stopped in process {}: {error}", std::process::id());
+        }
+    }
+
+    pub(crate) fn append(&mut self, record: &Record) {
+        self.write(|_, writer| writer.append(record));
+    }
+
+    pub(crate) fn store_cubin(&mut self, hash: ModuleHash, cubin: &[u8]) {
+        self.write(|spool, _| spool.store_cubin(hash, cubin));
+    }
+
+    pub(crate) fn flush(&mut self) {
+        if self.writer.is_some() {
+            self.write(|_, writer| writer.flush());
+        }
+    }
+
+    pub(crate) fn end(&mut self) {
+        self.ended = true;
+        if self.writer.is_some() {
+            self.append(&Record::End);
+        }
+    }
+}

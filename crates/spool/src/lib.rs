@@ -1,5 +1,17 @@
 //! The records that a profiled process writes, and the files that hold them.
+//!
+//! A spool is a folder with one file of records per process image and one file per cubin. Whatever kills a process,
+//! everything that it flushed can be read.
 
+mod folder;
+mod frame;
+mod reader;
 mod record;
+mod settings;
+mod writer;
 
+pub use folder::{Spool, SpoolError};
+pub use reader::Reader;
 pub use record::*;
+pub use settings::{NVTX_NEXT_VARIABLE, Settings, parse_launches};
+pub use writer::Writer;

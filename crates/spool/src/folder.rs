@@ -1,0 +1,90 @@
+//! The spool's folder and the names of the files in it.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use crate::ModuleHash;
+
+const RECORDS_EXTENSION: &str = "records";
+
+#[derive(Debug, thiserror::Error)]
+pub enum SpoolError {
+    #[error("{}: {error}", path.display())]
+    Io { path: PathBuf, error: io::Error },
+    #[error("{} was written by another version of warpcount", .0.display())]
+    Version(PathBuf),
+    #[error("{} is damaged", .0.display())]
+    Damaged(PathBuf),
+    #[error("a record cannot be encoded: {0}")]
+    Encode(#[from] postcard::Error),
+}
+
+impl SpoolError {
+    pub(crate) fn at(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |error| Self::Io { path: path.to_owned(), error }
+    }
+}
+
+/// An existing folder that any number of processes write to at once.
+#[derive(Clone, Debug)]
+pub struct Spool {
+    folder: PathBuf,
+}
+
+impl Spool {
+    pub fn at(folder: impl Into<PathBuf>) -> Self {
+        Self { folder: folder.into() }
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// Stores a cubin unless it is there already. `hash` must be [`ModuleHash::of`] it.
+    pub fn store_cubin(&self, hash: ModuleHash, cubin: &[u8]) -> Result<(), SpoolError> {
+        let path = self.cubin_path(hash);
+        if path.exists() {
+            return Ok(());
+        }
+        let (partial, mut file) = self.create_unique("partial")?;
+        file.write_all(cubin).and_then(|()| fs::rename(&partial, &path)).map_err(SpoolError::at(&path))
+    }
+
+    pub fn load_cubin(&self, hash: ModuleHash) -> Result<Vec<u8>, SpoolError> {
+        let path = self.cubin_path(hash);
+        let cubin = fs::read(&path).map_err(SpoolError::at(&path))?;
+        if ModuleHash::of(&cubin) == hash { Ok(cubin) } else { Err(SpoolError::Damaged(path)) }
+    }
+
+    /// The files of records, in the order in which they were started.
+    pub fn record_files(&self) -> Result<Vec<PathBuf>, SpoolError> {
+        let mut paths = fs::read_dir(&self.folder)
+            .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>())
+            .map_err(SpoolError::at(&self.folder))?;
+        paths.retain(|path| path.extension().is_some_and(|extension| extension == RECORDS_EXTENSION));
+        paths.sort();
+        Ok(paths)
+    }
+
+    pub(crate) fn create_record_file(&self) -> Result<PathBuf, SpoolError> {
+        Ok(self.create_unique(RECORDS_EXTENSION)?.0)
+    }
+
+    fn cubin_path(&self, hash: ModuleHash) -> PathBuf {
+        self.folder.join(format!("{:032x}.cubin", hash.0))
+    }
+
+    /// A process number alone is not unique: `exec` keeps it, and containers and hosts repeat it.
+    fn create_unique(&self, extension: &str) -> Result<(PathBuf, File), SpoolError> {
+        let mut time = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();
+        loop {
+            let path = self.folder.join(format!("{time:020}-{}.{extension}", std::process::id()));
+            match File::create_new(&path) {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => time += 1,
+                result => return result.map_err(SpoolError::at(&path)).map(|file| (path, file)),
+            }
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! What the command tells the injected libraries. It travels in the environment, so child processes inherit it.
+
+use std::env;
+use std::ffi::OsString;
+use std::ops::Range;
+use std::path::PathBuf;
+
+/// Holds what `NVTX_INJECTION64_PATH` was before the command set it, for the injected library to chain to.
+pub const NVTX_NEXT_VARIABLE: &str = "WARPCOUNT_NVTX_NEXT";
+
+const SPOOL: &str = "WARPCOUNT_SPOOL";
+const KERNELS: &str = "WARPCOUNT_KERNELS";
+const LAUNCHES: &str = "WARPCOUNT_LAUNCHES";
+const RANGE: &str = "WARPCOUNT_RANGE";
+const ARCH: &str = "WARPCOUNT_ARCH";
+const PROGRESS: &str = "WARPCOUNT_PROGRESS";
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Settings {
+    /// The folder of the [`Spool`](crate::Spool).
+    pub spool: PathBuf,
+    /// Record only kernels whose mangled or demangled name holds a match of this regular expression.
+    pub kernels: Option<String>,
+    /// Record only launches with these numbers.
+    pub launches: Option<Range<u64>>,
+    /// Record only launches inside an NVTX range of this name.
+    pub range: Option<String>,
+    /// The architecture to emulate: 90 for sm_90.
+    pub arch: Option<u32>,
+    /// Whether the progress of long emulated launches is drawn on the standard error.
+    pub progress: bool,
+}
+
+impl Settings {
+    /// `None` if this process is not being profiled.
+    pub fn from_env() -> Option<Self> {
+        Self::from_variables(env::var_os)
+    }
+
+    /// Every variable, with `None` for those to remove, so that nothing is inherited from an enclosing run.
+    pub fn variables(&self) -> [(&'static str, Option<OsString>); 6] {
+        [
+            (SPOOL, Some(self.spool.clone().into())),
+            (KERNELS, self.kernels.clone().map(Into::into)),
+            (LAUNCHES, self.launches.as_ref().map(|numbers| format!("{numbers:?}").into())),
+            (RANGE, self.range.clone().map(Into::into)),
+            (ARCH, self.arch.map(|arch| arch.to_string().into())),
+            (PROGRESS, self.progress.then(|| "1".into())),
+        ]
+    }
+
+    fn from_variables(variable: impl Fn(&'static str) -> Option<OsString>) -> Option<Self> {
+        let text = |name| variable(name)?.into_string().ok();
+        Some(Self {
+            spool: variable(SPOOL).filter(|folder| !folder.is_empty())?.into(),
+            kernels: text(KERNELS),
+            launches: text(LAUNCHES).and_then(|numbers| parse_launches(&numbers)),
+            range: text(RANGE),
+            arch: text(ARCH).and_then(|arch| arch.parse().ok()),
+            progress: variable(PROGRESS).is_some(),
+        })
+    }
+}
+
+/// Reads `A..B` (B is left out), `A..`, `..B` or a single number.
+pub fn parse_launches(text: &str) -> Option<Range<u64>> {
+    let Some((start, end)) = text.split_once("..") else {
+        let number: u64 = text.parse().ok()?;
+        return Some(number..number.checked_add(1)?);
+    };
+    let bound = |text: &str, open| if text.is_empty() { Some(open) } else { text.parse().ok() };
+    Some(bound(start, 0)?..bound(end, u64::MAX)?).filter(|numbers| !numbers.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn settings_survive_the_environment() {
+        let full = Settings {
+            spool: "/spool".into(),
+            kernels: Some("a|b".into()),
+            launches: Some(3..u64::MAX),
+            range: Some("step 1".into()),
+            arch: Some(86),
+            progress: true,
+        };
+        for settings in [full, Settings { spool: "/spool".into(), ..Settings::default() }] {
+            let variable = |name| settings.variables().into_iter().find(|(known, _)| *known == name)?.1;
+            assert_eq!(Settings::from_variables(variable).as_ref(), Some(&settings));
+        }
+    }
+
+    #[test]
+    fn launch_ranges_are_half_open_and_not_empty() {
+        let parsed = ["2..5", "2..", "..5", "7", "5..5", "5..2", "a..b", ""].map(parse_launches);
+        assert_eq!(parsed, [Some(2..5), Some(2..u64::MAX), Some(0..5), Some(7..8), None, None, None, None]);
+    }
+}

@@ -1,0 +1,67 @@
+//! What is written can be read, whatever happens to the end of the file.
+
+use std::fs;
+use std::path::Path;
+
+use warpcount_spool::{Engine, ModuleHash, Process, Reader, Record, Spool, SpoolError, Writer};
+
+fn process() -> Process {
+    Process { pid: 7, parent_pid: 1, host: "node".into(), rank: None, command: vec!["app".into()], engine: Engine::Cpu }
+}
+
+fn write(spool: &Spool, problems: usize) -> Vec<Record> {
+    let mut records = vec![Record::Process(process())];
+    records.extend((0..problems).map(|n| Record::Problem(format!("problem {n}"))));
+    let mut writer = Writer::create(spool, process()).unwrap();
+    records[1..].iter().for_each(|record| writer.append(record).unwrap());
+    records
+}
+
+fn read(path: &Path) -> (Vec<Record>, u64) {
+    let mut reader = Reader::open(path).unwrap();
+    let records = std::iter::from_fn(|| reader.next_record().unwrap()).collect();
+    (records, reader.torn_bytes())
+}
+
+#[test]
+fn each_writer_of_one_process_has_its_own_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let spool = Spool::at(folder.path());
+    let written = [(write(&spool, 50_000), 0), (write(&spool, 2), 0)];
+    let found: Vec<_> = spool.record_files().unwrap().iter().map(|path| read(path)).collect();
+    assert!(found == written);
+}
+
+#[test]
+fn a_cut_or_damaged_file_keeps_the_records_before() {
+    let folder = tempfile::tempdir().unwrap();
+    let spool = Spool::at(folder.path());
+    let written = write(&spool, 3);
+    let path = &spool.record_files().unwrap()[0];
+    let bytes = fs::read(path).unwrap();
+    let mut whole_records = 0;
+    for position in 8..bytes.len() {
+        fs::write(path, &bytes[..position]).unwrap();
+        let (records, torn) = read(path);
+        whole_records += usize::from(torn == 0);
+        assert_eq!(records, written[..whole_records - 1]);
+
+        let mut damaged = bytes.clone();
+        damaged[position] ^= 0x80;
+        fs::write(path, damaged).unwrap();
+        assert_eq!(read(path), (records, (bytes.len() - position) as u64 + torn));
+    }
+    assert_eq!(whole_records, written.len());
+}
+
+#[test]
+fn a_cubin_is_found_by_its_hash_and_checked() {
+    let folder = tempfile::tempdir().unwrap();
+    let spool = Spool::at(folder.path());
+    let (right, wrong) = (ModuleHash::of(b"code"), ModuleHash(1));
+    spool.store_cubin(right, b"code").unwrap();
+    spool.store_cubin(wrong, b"code").unwrap();
+    assert_eq!(spool.load_cubin(right).unwrap(), b"code");
+    assert!(matches!(spool.load_cubin(wrong), Err(SpoolError::Damaged(_))));
+    assert!(spool.record_files().unwrap().is_empty());
+}

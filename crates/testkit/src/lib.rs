@@ -1,0 +1,48 @@
+//! NVIDIA's tools and compiled CUDA programs, for tests. Whatever is missing fails the test; nothing is skipped.
+//!
+//! A source is a path under `tests/`, such as `corpus/basics.cu`, or an absolute path. What nvcc makes of it is kept in
+//! `target/test-programs`, or in the folder that `WARPCOUNT_TEST_CACHE` names, and must not be changed.
+
+mod compile;
+
+use std::path::{Path, PathBuf};
+
+pub use compile::{cubin, executable, nvcc_output, ptx};
+pub use warpcount_toolkit::ToolKind;
+use warpcount_toolkit::{Disassembler, FETCHED_FOLDER, Tool, WHEEL_ROOT};
+
+/// The flags that the goldens were recorded with.
+pub const GOLDEN_FLAGS: &[&str] = &["-arch=sm_90", "-O2", "-lineinfo"];
+
+/// The corpus programs that have goldens for every instruction.
+pub const GOLDEN_PROGRAMS: [&str; 4] = ["basics", "control", "compute", "runtime"];
+
+const ADVICE: &str = "`cargo xtask fetch` fetches what the tests need";
+
+/// A path under the repository's `tests/`, such as `goldens/basics.instructions.csv`.
+pub fn path(relative: impl AsRef<Path>) -> PathBuf {
+    let repository = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("the crate is in crates/");
+    repository.join("tests").join(relative)
+}
+
+pub fn tool(kind: ToolKind) -> Tool {
+    Tool::find(kind).unwrap_or_else(|error| panic!("{error}; {ADVICE}"))
+}
+
+pub fn disassembler() -> Disassembler {
+    Disassembler::find().unwrap_or_else(|error| panic!("{error}; {ADVICE}"))
+}
+
+/// The pinned `libcublasLt.so.13`, or the file that `WARPCOUNT_TEST_CUBLASLT` names.
+pub fn cublas_lt() -> PathBuf {
+    let fetched = || build_folder().join(FETCHED_FOLDER).join(WHEEL_ROOT).join("lib/libcublasLt.so.13");
+    let library = std::env::var_os("WARPCOUNT_TEST_CUBLASLT").map_or_else(fetched, PathBuf::from);
+    assert!(library.is_file(), "{} is missing; {ADVICE}", library.display());
+    library
+}
+
+/// Tests and benchmarks run from `PROFILE/deps` in it.
+fn build_folder() -> PathBuf {
+    let executable = std::env::current_exe().expect("a test has a path");
+    executable.ancestors().nth(3).expect("a test is in the build folder").to_owned()
+}

@@ -1,0 +1,15 @@
+//! Finds and runs NVIDIA's command-line tools.
+
+mod cache;
+mod disassembler;
+mod error;
+mod listing;
+mod locate;
+mod tool;
+
+pub use cache::Cache;
+pub use disassembler::Disassembler;
+pub use error::ToolError;
+pub use listing::{Line, Listing};
+pub use locate::{FETCHED_FOLDER, WHEEL_ROOT};
+pub use tool::{Tool, ToolKind};

@@ -1,0 +1,39 @@
+//! The text of real cubins.
+
+use std::fs;
+
+use warpcount_testkit::{GOLDEN_FLAGS, GOLDEN_PROGRAMS, cubin, disassembler, path};
+use warpcount_toolkit::ToolError;
+
+#[test]
+fn the_text_equals_nsight_computes() {
+    for program in GOLDEN_PROGRAMS {
+        let cubin = fs::read(cubin(format!("corpus/{program}.cu"), GOLDEN_FLAGS)).unwrap();
+        let listings = disassembler().disassemble_all(&cubin).unwrap();
+        let mut golden = csv::Reader::from_path(path(format!("goldens/{program}.instructions.csv"))).unwrap();
+        for row in golden.records().map(Result::unwrap) {
+            let listing = listings.iter().find(|listing| listing.name == row[1]).unwrap();
+            let offset = usize::from_str_radix(&row[2][2..], 16).unwrap();
+            assert_eq!(listing.lines[offset / 16].text, row[3], "{row:?}");
+        }
+    }
+}
+
+#[test]
+fn functions_come_in_the_order_asked_for_and_an_unknown_one_is_refused() {
+    let cubin = fs::read(cubin("corpus/control.cu", &["-arch=sm_90", "-G"])).unwrap();
+    let wanted = ["_Z9recursionPKjPj", "_Z3fibj"];
+    let listings = disassembler().disassemble(&cubin, &wanted).unwrap();
+    assert_eq!(listings.iter().map(|listing| &listing.name).collect::<Vec<_>>(), wanted);
+    assert!(listings[0].lines.iter().any(|line| line.text == "CALL.ABS.NOINC `(_Z3fibj)"));
+    assert!(matches!(disassembler().disassemble(&cubin, &["nothing"]), Err(ToolError::NoFunction(_))));
+}
+
+#[test]
+fn raw_words_have_targets_as_offsets() {
+    let (nop, loop_on_itself) =
+        (0x000fc000_00000000_00000000_00007918_u128, 0x000fc000_0383ffff_fffffffc_00fc7947_u128);
+    let code = [nop.to_le_bytes(), loop_on_itself.to_le_bytes()].concat();
+    assert_eq!(disassembler().disassemble_raw(90, &code).unwrap(), ["NOP", "BRA 0x10"]);
+    assert!(matches!(disassembler().disassemble_raw(90, &[0; 16]), Err(ToolError::Failed { .. })));
+}

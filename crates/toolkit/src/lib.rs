@@ -1,5 +1,6 @@
 //! Finds and runs NVIDIA's command-line tools.
 
+mod assembler;
 mod cache;
 mod disassembler;
 mod error;
@@ -7,6 +8,7 @@ mod listing;
 mod locate;
 mod tool;
 
+pub use assembler::assemble;
 pub use cache::Cache;
 pub use disassembler::Disassembler;
 pub use error::ToolError;

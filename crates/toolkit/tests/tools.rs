@@ -1,9 +1,9 @@
-//! The text of real cubins.
+//! The real tools on the corpus.
 
 use std::fs;
 
-use warpcount_testkit::{GOLDEN_FLAGS, GOLDEN_PROGRAMS, cubin, disassembler, path};
-use warpcount_toolkit::ToolError;
+use warpcount_testkit::{GOLDEN_FLAGS, GOLDEN_PROGRAMS, cubin, disassembler, path, ptx};
+use warpcount_toolkit::{ToolError, assemble};
 
 #[test]
 fn the_text_equals_nsight_computes() {
@@ -36,4 +36,13 @@ fn raw_words_have_targets_as_offsets() {
     let code = [nop.to_le_bytes(), loop_on_itself.to_le_bytes()].concat();
     assert_eq!(disassembler().disassemble_raw(90, &code).unwrap(), ["NOP", "BRA 0x10"]);
     assert!(matches!(disassembler().disassemble_raw(90, &[0; 16]), Err(ToolError::Failed { .. })));
+}
+
+#[test]
+fn assembled_ptx_is_the_code_that_nvcc_makes() {
+    let text = [fs::read(ptx("corpus/basics.cu", GOLDEN_FLAGS)).unwrap(), vec![0; 3]].concat();
+    let compiled = fs::read(cubin("corpus/basics.cu", GOLDEN_FLAGS)).unwrap();
+    let listings = |cubin: &[u8]| disassembler().disassemble_all(cubin).unwrap();
+    assert_eq!(listings(&assemble(&text, "sm_90").unwrap()), listings(&compiled));
+    assert!(matches!(assemble(b"not ptx", "sm_90"), Err(ToolError::Failed { .. })));
 }

@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use regex_lite::Regex;
+use warpcount_spool::Settings;
 
-use crate::{Settings, nvtx};
+use crate::nvtx;
 
 #[derive(Default)]
 pub(crate) struct Filter {

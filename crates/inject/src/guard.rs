@@ -9,7 +9,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use warpcount_spool::Spool;
+use warpcount_spool::Settings;
 
 /// A panic that was stopped.
 #[derive(Debug)]
@@ -29,7 +29,7 @@ static LOCATION: Mutex<Option<String>> = Mutex::new(None);
 /// Runs `body`. Every function that C can call, and every thread of ours, starts with this.
 pub fn guard<T>(body: impl FnOnce() -> T) -> Result<T, Panic> {
     static HOOKED: AtomicBool = AtomicBool::new(false);
-    if !HOOKED.load(Ordering::Relaxed) && !HOOKED.swap(true, Ordering::Relaxed) && Spool::from_env().is_some() {
+    if !HOOKED.load(Ordering::Relaxed) && !HOOKED.swap(true, Ordering::Relaxed) && Settings::from_env().is_some() {
         panic::set_hook(Box::new(|info| *lock(&LOCATION) = info.location().map(ToString::to_string)));
     }
     panic::catch_unwind(AssertUnwindSafe(body)).map_err(|payload| describe(&*payload))

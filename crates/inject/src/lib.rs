@@ -13,11 +13,9 @@ mod image;
 mod nvtx;
 mod process;
 mod recorder;
-mod settings;
 mod sink;
 
 pub use fork::PerProcess;
 pub use guard::{Panic, guard, lock};
 pub use image::image_bytes;
 pub use recorder::{KernelCode, KernelEntry, LaunchShape, Recorder};
-pub use settings::{NVTX_NEXT_VARIABLE, Settings};

@@ -7,11 +7,11 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard};
 
-use warpcount_spool::{Code, Device, Engine, Kernel, KernelId, Launch, Outcome, Record, Spool};
+use warpcount_spool::{Code, Device, Engine, Kernel, KernelId, Launch, Outcome, Record, Settings, Spool};
 
 use crate::filter::Filter;
 use crate::sink::Sink;
-use crate::{PerProcess, Settings, fork, guard, lock, nvtx};
+use crate::{PerProcess, fork, guard, lock, nvtx};
 
 static RECORDER: PerProcess<Recorder> = PerProcess::new();
 
@@ -60,8 +60,7 @@ struct Output {
 }
 
 pub struct Recorder {
-    spool: Option<Spool>,
-    settings: Settings,
+    settings: Option<Settings>,
     filter: Filter,
     next_number: AtomicU64,
     profiler: AtomicU8,
@@ -73,24 +72,24 @@ impl Recorder {
     pub fn global(engine: Engine) -> &'static Self {
         RECORDER.get_or_make(|parent| {
             end_at_exit();
-            let Some(parent) = parent else { return Self::new(Spool::from_env(), Settings::from_env(), engine) };
+            let Some(parent) = parent else { return Self::new(Settings::from_env(), engine) };
             let profiler = AtomicU8::new(parent.profiler.load(Ordering::Relaxed));
-            Self { profiler, ..Self::new(parent.spool.clone(), parent.settings.clone(), engine) }
+            Self { profiler, ..Self::new(parent.settings.clone(), engine) }
         })
     }
 
-    fn new(spool: Option<Spool>, settings: Settings, engine: Engine) -> Self {
-        let mut sink = Sink::new(spool.clone(), engine);
-        let filter = Filter::new(&settings).unwrap_or_else(|error| {
+    fn new(settings: Option<Settings>, engine: Engine) -> Self {
+        let mut sink = Sink::new(settings.as_ref().map(|settings| Spool::at(&settings.spool)), engine);
+        let filter = settings.as_ref().map_or(Ok(Filter::default()), Filter::new).unwrap_or_else(|error| {
             sink.append(&Record::Problem(format!("--kernels was ignored: {error}")));
             Filter::default()
         });
         let output = Mutex::new(Output { sink, devices: Vec::new(), kernels: 0 });
-        Self { spool, settings, filter, next_number: AtomicU64::new(0), profiler: AtomicU8::new(UNTOUCHED), output }
+        Self { settings, filter, next_number: AtomicU64::new(0), profiler: AtomicU8::new(UNTOUCHED), output }
     }
 
-    pub fn settings(&self) -> &Settings {
-        &self.settings
+    pub fn settings(&self) -> Option<&Settings> {
+        self.settings.as_ref()
     }
 
     fn output(&self) -> MutexGuard<'_, Output> {
@@ -116,7 +115,7 @@ impl Recorder {
     /// Whether a launch is to be recorded. Call it on the launching thread, whose NVTX ranges count.
     pub fn selects(&self, kernel: &KernelEntry, number: u64) -> bool {
         kernel.wanted
-            && self.spool.is_some()
+            && self.settings.is_some()
             && self.profiler.load(Ordering::Relaxed) != STOPPED
             && self.filter.takes_launch(number)
     }
@@ -136,7 +135,8 @@ impl Recorder {
         output.device(device);
         let kernel = output.kernel(kernel, code);
         let LaunchShape { stream, grid, block, dynamic_shared_bytes } = shape;
-        let launch = Launch { number, kernel, device: device.ordinal, stream, grid, block, dynamic_shared_bytes, ranges };
+        let launch =
+            Launch { number, kernel, device: device.ordinal, stream, grid, block, dynamic_shared_bytes, ranges };
         output.sink.append(&Record::Launch(launch));
     }
 

@@ -10,9 +10,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use libc::wchar_t;
+use warpcount_spool::NVTX_NEXT_VARIABLE;
 
 use super::ranges::{self, Domain};
-use crate::{NVTX_NEXT_VARIABLE, guard};
+use crate::guard;
 
 type GetExportTable = unsafe extern "C" fn(id: u32) -> *const ExportTable;
 
@@ -140,7 +141,8 @@ unsafe fn attach_next(symbol: &CStr, argument: *const c_void) -> c_int {
             return 0;
         }
         type Attach = Option<unsafe extern "C" fn(*const c_void) -> c_int>;
-        std::mem::transmute::<*mut c_void, Attach>(libc::dlsym(library, symbol.as_ptr())).map_or(0, |attach| attach(argument))
+        std::mem::transmute::<*mut c_void, Attach>(libc::dlsym(library, symbol.as_ptr()))
+            .map_or(0, |attach| attach(argument))
     }
 }
 

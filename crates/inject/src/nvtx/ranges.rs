@@ -120,6 +120,8 @@ pub(crate) fn enclosing() -> Vec<String> {
 /// names its ranges like `aten::linear, seq = 3, op_id = 17`.
 pub(crate) fn inside(name: &str) -> bool {
     let mut found = false;
-    for_each(|range| found |= range.name.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with(',')));
+    for_each(|range| {
+        found |= range.name.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with(','))
+    });
     found
 }

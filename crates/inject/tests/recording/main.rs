@@ -4,22 +4,22 @@
 
 use std::process::Command;
 
-use warpcount_inject::{KernelCode, KernelEntry, LaunchShape, Recorder, Settings};
-use warpcount_spool::{Code, Counts, Device, Engine, ModuleHash, Outcome, Reader, Record, SPOOL_VARIABLE, Spool};
+use warpcount_inject::{KernelCode, KernelEntry, LaunchShape, Recorder};
+use warpcount_spool::{Code, Counts, Device, Engine, ModuleHash, Outcome, Reader, Record, Settings, Spool};
 
 const CUBIN: &[u8] = b"stands for a cubin";
 
 /// The records of each process. In the child this runs `scene` and does not return.
 fn record(settings: Settings, scene: fn(&Recorder)) -> Vec<Vec<Record>> {
-    if Spool::from_env().is_some() {
+    if Settings::from_env().is_some() {
         scene(Recorder::global(Engine::Cpu));
         std::process::exit(0);
     }
     let folder = tempfile::tempdir().unwrap();
+    let settings = Settings { spool: folder.path().into(), ..settings };
     let output = Command::new(std::env::current_exe().unwrap())
         .args(["--exact", std::thread::current().name().unwrap()])
-        .env(SPOOL_VARIABLE, folder.path())
-        .envs(settings.to_env().into_iter().filter_map(|(name, value)| Some((name, value?))))
+        .envs(settings.variables().into_iter().filter_map(|(name, value)| Some((name, value?))))
         .output()
         .unwrap();
     assert!(output.status.success(), "{output:?}");
@@ -123,7 +123,7 @@ fn threads_lose_no_launch() {
 #[test]
 fn a_spool_that_cannot_be_written_costs_one_line() {
     let processes = record(Settings::default(), |recorder| {
-        std::fs::remove_dir(Spool::from_env().unwrap().folder()).unwrap();
+        std::fs::remove_dir(&recorder.settings().unwrap().spool).unwrap();
         let kernel = recorder.kernel("k");
         (0..3).for_each(|_| launch(&kernel));
     });

@@ -14,7 +14,10 @@ pub enum Family {
     /// Ampere and Ada.
     Ampere,
     Hopper,
+    /// sm_100 to sm_110.
     Blackwell,
+    /// sm_120 and sm_121, where some of Blackwell's opcodes have other operands.
+    BlackwellRtx,
 }
 
 impl Arch {
@@ -32,16 +35,19 @@ impl Arch {
             75 => Some(Family::Turing),
             80 | 86 | 87 | 88 | 89 => Some(Family::Ampere),
             90 => Some(Family::Hopper),
-            100 | 103 | 110 | 120 | 121 => Some(Family::Blackwell),
+            100 | 103 | 110 => Some(Family::Blackwell),
+            120 | 121 => Some(Family::BlackwellRtx),
             _ => None,
         }
     }
 }
 
 impl Family {
+    pub const ALL: [Family; 5] = [Self::Turing, Self::Ampere, Self::Hopper, Self::Blackwell, Self::BlackwellRtx];
+
     /// The number that stands for `URZ`, which is also all ones in a uniform register's field.
     pub fn uniform_zero(self) -> u8 {
-        if self == Family::Blackwell { 255 } else { 63 }
+        if self >= Family::Blackwell { 255 } else { 63 }
     }
 
     /// Whether the `ELECT` instruction exists.

@@ -1,11 +1,13 @@
 //! NVIDIA's machine instructions (SASS), from Turing to Blackwell.
 
 mod arch;
+mod decode;
 mod effects;
 mod registers;
 mod word;
 
 pub use arch::{Arch, ArchError, Family};
+pub use decode::{DecodeError, decode, with_distance};
 pub use effects::{Decoded, Flow, Timing};
 pub use registers::{Guard, Register, RegisterSet};
 pub use word::{Control, Field, INSTRUCTION_BYTES, Word};

@@ -1,0 +1,5 @@
+//! Textures and surfaces.
+
+use super::table::Row;
+
+pub const ROWS: &[Row] = &[];

@@ -7,6 +7,7 @@ mod elf;
 mod error;
 pub mod fatbin;
 mod function;
+pub mod lines;
 mod relocation;
 mod symbol;
 mod write;

@@ -68,6 +68,12 @@ impl Spool {
         Ok(paths)
     }
 
+    /// The process numbers of those that started a file of records.
+    pub fn writers(&self) -> Result<Vec<u32>, SpoolError> {
+        let pid = |path: &PathBuf| path.file_stem()?.to_str()?.split_once('-')?.1.parse().ok();
+        Ok(self.record_files()?.iter().filter_map(pid).collect())
+    }
+
     pub(crate) fn create_record_file(&self) -> Result<PathBuf, SpoolError> {
         Ok(self.create_unique(RECORDS_EXTENSION)?.0)
     }

@@ -8,6 +8,7 @@ mod frame;
 mod reader;
 mod record;
 mod settings;
+mod totals;
 mod writer;
 
 pub use folder::{Spool, SpoolError};

@@ -33,13 +33,14 @@ impl Writer {
         Ok(writer)
     }
 
-    /// Buffers a record, and flushes when the buffer is full.
+    /// Buffers a record, and flushes when the buffer is full. A kernel is flushed at once, so a file without one is
+    /// known to have lost no launch.
     pub fn append(&mut self, record: &Record) -> Result<(), SpoolError> {
         self.payload.clear();
         postcard::to_io(record, &mut self.payload)?;
         self.buffer.extend_from_slice(&Header::of(&self.payload).to_bytes());
         self.buffer.extend_from_slice(&self.payload);
-        if self.buffer.len() >= FLUSH_AT_BYTES { self.flush() } else { Ok(()) }
+        if self.buffer.len() >= FLUSH_AT_BYTES || matches!(record, Record::Kernel(_)) { self.flush() } else { Ok(()) }
     }
 
     /// Hands the buffered records to the kernel, after which they survive the death of the process.

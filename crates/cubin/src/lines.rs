@@ -1,0 +1,162 @@
+//! The source line of each instruction, with the calls that were inlined to put it there.
+//!
+//! `.debug_line` is DWARF with two twists. Every sequence starts at 0, and only a relocation says in which function.
+//! And a vendor opcode marks rows as inlined, by naming the earlier row of their sequence that holds the call.
+
+use std::collections::HashMap;
+
+use gimli::{DebugLine, DebugLineOffset, EndianSlice, LineInstruction, LineProgramHeader, LineRow, LittleEndian};
+
+use crate::elf::string;
+use crate::{Cubin, Error, SectionIndex};
+
+type Bytes<'a> = EndianSlice<'a, LittleEndian>;
+
+/// Its operands are the call's row, counted from 1 (0 for none), and the callee's name in `.debug_str`.
+const INLINED_CALL: gimli::DwLne = gimli::DwLne(0x90);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SourceFile {
+    pub path: String,
+    /// When it was compiled; 0 if not known.
+    pub size: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct LocationIndex(pub usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Location<'a> {
+    /// An index into [`LineTable::files`].
+    pub file: usize,
+    pub line: u32,
+    /// The mangled name of the inlined function that this line is in.
+    pub inlined: Option<&'a str>,
+    /// Where that function was called. It is always an earlier location.
+    pub call: Option<LocationIndex>,
+}
+
+/// Empty for a cubin built without `-lineinfo` or `-G`.
+#[derive(Debug, Default)]
+pub struct LineTable<'a> {
+    pub files: Vec<SourceFile>,
+    locations: Vec<Location<'a>>,
+    known: HashMap<Location<'a>, LocationIndex>,
+    /// By [`address`]; each row holds until the next.
+    rows: Vec<(u64, Option<LocationIndex>)>,
+}
+
+/// Gives each section 4 GB of its own, so that one sorted list serves all.
+fn address(text: SectionIndex, offset: u32) -> u64 {
+    u64::from(text.0) << 32 | u64::from(offset)
+}
+
+impl<'a> LineTable<'a> {
+    pub fn read(cubin: &'a Cubin<'_>) -> Result<Self, Error> {
+        let mut table = Self::default();
+        let Some(section) = cubin.section_named(".debug_line") else { return Ok(table) };
+        let names = cubin.section_named(".debug_str").map_or(&[][..], |names| &cubin.section(names).data);
+        let bytes = relocated(cubin, section)?;
+        let mut start = 0;
+        while start < bytes.len() {
+            let malformed = |_| Error::Malformed { what: "line table", offset: start as u64 };
+            start += table.read_unit(&bytes, start, names).map_err(malformed)?;
+        }
+        // Where one sequence ends as another begins, the beginning must come last.
+        table.rows.sort_by_key(|&(address, location)| (address, location.is_some()));
+        Ok(table)
+    }
+
+    /// The innermost location of the instruction at `offset` in a code section.
+    pub fn locate(&self, text: SectionIndex, offset: u32) -> Option<LocationIndex> {
+        let after = self.rows.partition_point(|&(start, _)| start <= address(text, offset));
+        let (start, location) = *self.rows[..after].last()?;
+        location.filter(|_| start >= address(text, 0))
+    }
+
+    pub fn location(&self, index: LocationIndex) -> &Location<'a> {
+        &self.locations[index.0]
+    }
+
+    /// A location, then the call that inlined it, and so on outwards.
+    pub fn stack(&self, innermost: LocationIndex) -> impl Iterator<Item = &Location<'a>> {
+        std::iter::successors(Some(self.location(innermost)), |location| Some(self.location(location.call?)))
+    }
+
+    /// Gives the unit's length.
+    fn read_unit(&mut self, section: &[u8], start: usize, names: &'a [u8]) -> gimli::Result<usize> {
+        let mut program = DebugLine::new(section, LittleEndian).program(DebugLineOffset(start), 8, None, None)?;
+        let header = program.header().clone();
+        let length = header.unit_length() + usize::from(header.format().initial_length_size());
+        let names = names.get(names_start(&header, &section[start..start + length])..).unwrap_or_default();
+        let first_file = self.files.len();
+        self.files.extend(source_files(&header));
+
+        let (mut instructions, mut row) = (header.instructions(), LineRow::new(&header));
+        let (mut sequence, mut call, mut inlined) = (Vec::new(), None, None);
+        while let Some(instruction) = instructions.next_instruction(&header)? {
+            if let LineInstruction::UnknownExtended(INLINED_CALL, mut operands) = instruction {
+                let call_row = gimli::leb128::read::unsigned(&mut operands)? as usize;
+                let name = gimli::leb128::read::unsigned(&mut operands)? as u32;
+                call = call_row.checked_sub(1).and_then(|index| *sequence.get(index)?);
+                inlined = call.and(string(names, name).ok());
+            } else if row.execute(instruction, &mut program)? {
+                let file = (row.file_index() as usize).checked_sub(1).map(|index| index.saturating_add(first_file));
+                let location = file.filter(|&file| file < self.files.len() && !row.end_sequence()).map(|file| {
+                    let line = row.line().map_or(0, |line| line.get() as u32);
+                    self.intern(Location { file, line, inlined, call })
+                });
+                self.rows.push((row.address(), location));
+                sequence.push(location);
+                if row.end_sequence() {
+                    (sequence, call, inlined) = (Vec::new(), None, None);
+                }
+                row.reset(&header);
+            }
+        }
+        Ok(length)
+    }
+
+    fn intern(&mut self, location: Location<'a>) -> LocationIndex {
+        *self.known.entry(location).or_insert_with(|| {
+            self.locations.push(location);
+            LocationIndex(self.locations.len() - 1)
+        })
+    }
+}
+
+/// The section, with an [`address`] at the start of each sequence.
+fn relocated(cubin: &Cubin<'_>, section: SectionIndex) -> Result<Vec<u8>, Error> {
+    let mut bytes = cubin.section(section).data.to_vec();
+    for relocation in cubin.relocations(section)? {
+        let Some((symbol, text)) = cubin.symbol(relocation.symbol).and_then(|symbol| Some((symbol, symbol.section?)))
+        else {
+            continue;
+        };
+        if cubin.section(text).is_code() {
+            let place = bytes.get_mut(relocation.offset as usize..).and_then(<[u8]>::first_chunk_mut);
+            let place = place.ok_or(Error::Truncated { what: "a line table's address", offset: relocation.offset })?;
+            let offset = symbol.value.wrapping_add_signed(relocation.addend.unwrap_or(i64::from_le_bytes(*place)));
+            *place = address(text, offset as u32).to_le_bytes();
+        }
+    }
+    Ok(bytes)
+}
+
+fn source_files<'h>(header: &'h LineProgramHeader<Bytes<'_>>) -> impl Iterator<Item = SourceFile> + 'h {
+    let text = |value| match value {
+        gimli::AttributeValue::String(text) => Bytes::to_string_lossy(&text).into_owned(),
+        _ => String::new(),
+    };
+    header.file_names().iter().map(move |file| {
+        let folder = file.directory(header).map(text).unwrap_or_default();
+        let path = std::path::Path::new(&folder).join(text(file.path_name()));
+        SourceFile { path: path.to_string_lossy().into_owned(), size: file.size() }
+    })
+}
+
+/// Where a unit's names start in `.debug_str`. A unit with inlining says so in the last four bytes of its header.
+fn names_start(header: &LineProgramHeader<Bytes<'_>>, unit: &[u8]) -> usize {
+    let before_program = &unit[..unit.len() - header.raw_program_buf().len()];
+    before_program.last_chunk().map_or(0, |&bytes| u32::from_le_bytes(bytes) as usize)
+}

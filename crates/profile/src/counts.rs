@@ -1,0 +1,130 @@
+//! From the bins of a launch's probes to the counts of its instructions. Sums saturate, so no file can overflow them.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use warpcount_spool::{BINS, GuardProbe, Probes, Totals};
+
+/// How often each number of lanes, 0 to 32, was seen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Histogram(pub [u64; BINS as usize]);
+
+impl Default for Histogram {
+    fn default() -> Self {
+        Self([0; BINS as usize])
+    }
+}
+
+impl Histogram {
+    pub fn warps(&self) -> u64 {
+        self.0.iter().fold(0, |sum, &count| sum.saturating_add(count))
+    }
+
+    pub fn lanes(&self) -> u64 {
+        self.bins().fold(0, |sum, (lanes, count)| sum.saturating_add(count.saturating_mul(lanes as u64)))
+    }
+
+    /// The bins that are not empty, as (lanes, count).
+    pub fn bins(&self) -> impl Iterator<Item = (usize, u64)> {
+        self.0.iter().copied().enumerate().filter(|&(_, count)| count != 0)
+    }
+
+    fn add(&mut self, other: &Self) {
+        self.0.iter_mut().zip(other.0).for_each(|(bin, count)| *bin = bin.saturating_add(count));
+    }
+}
+
+/// `lanes:count` pairs separated by spaces.
+impl fmt::Display for Histogram {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (position, (lanes, count)) in self.bins().enumerate() {
+            write!(f, "{}{lanes}:{count}", if position == 0 { "" } else { " " })?;
+        }
+        Ok(())
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct InstructionCounts {
+    pub active: Histogram,
+    /// Of the active lanes whose guard was true; `None` for an instruction without a guard.
+    pub predicate: Option<Histogram>,
+}
+
+impl InstructionCounts {
+    pub fn totals(&self) -> Totals {
+        let thread_inst_executed = self.active.lanes();
+        let thread_inst_executed_true = self.predicate.as_ref().map_or(thread_inst_executed, Histogram::lanes);
+        Totals { inst_executed: self.active.warps(), thread_inst_executed, thread_inst_executed_true }
+    }
+
+    pub(crate) fn add(&mut self, other: &Self) {
+        self.active.add(&other.active);
+        if let Some(predicate) = &other.predicate {
+            self.predicate.get_or_insert_default().add(predicate);
+        }
+    }
+}
+
+/// The histograms of one probe map, summed over launches.
+#[derive(Default)]
+pub(crate) struct ProbeSums(HashMap<u32, Histogram>);
+
+impl ProbeSums {
+    pub fn add(&mut self, bins: &[(u32, u64)], launches: u64) {
+        for &(bin, count) in bins {
+            let sum = &mut self.0.entry(bin / BINS).or_default().0[(bin % BINS) as usize];
+            *sum = sum.saturating_add(count.saturating_mul(launches));
+        }
+    }
+
+    pub fn instruction(&self, probes: Probes) -> InstructionCounts {
+        let histogram = |number| self.0.get(&number).copied().unwrap_or_default();
+        let active = histogram(probes.active);
+        let predicate = match probes.guard {
+            GuardProbe::Unguarded => None,
+            GuardProbe::Never => {
+                Some(Histogram(std::array::from_fn(|lanes| if lanes == 0 { active.warps() } else { 0 })))
+            }
+            GuardProbe::Histogram(number) => Some(histogram(number)),
+        };
+        InstructionCounts { active, predicate }
+    }
+}
+
+/// How many instructions each histogram stands for. A launch's totals then cost one step per bin, however long its
+/// kernel is.
+pub(crate) struct Weights(HashMap<u32, Weight>);
+
+#[derive(Default)]
+struct Weight {
+    active: u64,
+    predicated_on: u64,
+}
+
+impl Weights {
+    pub fn of(probes: &[Probes]) -> Self {
+        let mut weights = HashMap::<_, Weight>::new();
+        for probes in probes {
+            weights.entry(probes.active).or_default().active += 1;
+            match probes.guard {
+                GuardProbe::Unguarded => weights.entry(probes.active).or_default().predicated_on += 1,
+                GuardProbe::Histogram(number) => weights.entry(number).or_default().predicated_on += 1,
+                GuardProbe::Never => {}
+            }
+        }
+        Self(weights)
+    }
+
+    pub fn totals(&self, bins: &[(u32, u64)]) -> Totals {
+        let weighted = bins.iter().filter_map(|&(bin, count)| {
+            let (weight, lanes) = (self.0.get(&(bin / BINS))?, count.saturating_mul((bin % BINS).into()));
+            Some(Totals {
+                inst_executed: count.saturating_mul(weight.active),
+                thread_inst_executed: lanes.saturating_mul(weight.active),
+                thread_inst_executed_true: lanes.saturating_mul(weight.predicated_on),
+            })
+        });
+        weighted.sum()
+    }
+}

@@ -1,0 +1,34 @@
+//! Why a profile cannot be read or written. The caller knows the path, and adds it.
+
+use crate::schema::FORMAT_VERSION;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("it is not a warpcount profile")]
+    NotProfile,
+    #[error("it has format {0}, and this warpcount reads format {FORMAT_VERSION}; use a newer warpcount")]
+    Format(u32),
+    #[error("it is damaged: {0}")]
+    Damaged(&'static str),
+    #[error("{0}")]
+    Database(rusqlite::Error),
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+    #[error(transparent)]
+    Spool(#[from] warpcount_spool::SpoolError),
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_error_code() {
+            Some(rusqlite::ErrorCode::NotADatabase) => Self::NotProfile,
+            _ => Self::Database(error),
+        }
+    }
+}
+
+impl From<postcard::Error> for Error {
+    fn from(_: postcard::Error) -> Self {
+        Self::Damaged("a blob cannot be decoded")
+    }
+}

@@ -1,0 +1,102 @@
+//! Stores each kernel, location and source file once, however many modules and processes have it.
+
+use std::collections::HashMap;
+use std::fs;
+
+use warpcount_cubin::lines::SourceFile;
+use warpcount_sass::INSTRUCTION_BYTES;
+use warpcount_spool::{self as spool, ModuleHash};
+use xxhash_rust::xxh3::Xxh3;
+
+use super::describe::Module;
+use crate::writer::Writer;
+use crate::*;
+
+const LARGEST_SOURCE_BYTES: u64 = 64 << 20;
+
+pub(super) struct Catalogue<'a> {
+    modules: &'a HashMap<ModuleHash, Module>,
+    source: bool,
+    kernels: HashMap<(String, Option<KernelCode>), KernelId>,
+    /// By the index of a module's place.
+    locations: HashMap<ModuleHash, Vec<LocationId>>,
+    files: HashMap<(&'a str, u64), FileId>,
+}
+
+impl<'a> Catalogue<'a> {
+    pub fn new(modules: &'a HashMap<ModuleHash, Module>, source: bool) -> Self {
+        Self { modules, source, kernels: HashMap::new(), locations: HashMap::new(), files: HashMap::new() }
+    }
+
+    pub fn kernel(&mut self, kernel: &spool::Kernel, writer: &Writer) -> Result<KernelId, Error> {
+        let key = (kernel.name.clone(), kernel.code.as_ref().map(|code| self.identify(code)));
+        if let Some(&id) = self.kernels.get(&key) {
+            return Ok(id);
+        }
+        let functions = kernel.code.as_ref().map_or(Ok(Vec::new()), |code| self.functions(code, writer))?;
+        let id = writer.kernel(&kernel.name, key.1.as_ref(), &functions)?;
+        self.kernels.insert(key, id);
+        Ok(id)
+    }
+
+    fn identify(&self, code: &spool::Code) -> KernelCode {
+        let module = &self.modules[&code.module];
+        let described = |function: &spool::Function| module.functions.get(&function.name);
+        let mut hash = Xxh3::new();
+        for function in &code.functions {
+            // Code that could not be read must not pass for the same as any other.
+            hash.update(&described(function).map_or(code.module.0, |function| function.hash).to_le_bytes());
+        }
+        let registers = code.functions.first().and_then(described).map_or(0, |function| function.registers);
+        KernelCode { hash: format!("{:032x}", hash.digest128()), arch: module.arch, registers }
+    }
+
+    fn functions(&mut self, code: &spool::Code, writer: &Writer) -> Result<Vec<Function>, Error> {
+        let module = &self.modules[&code.module];
+        if !self.locations.contains_key(&code.module) {
+            let locations = self.store_locations(module, writer)?;
+            self.locations.insert(code.module, locations);
+        }
+        let locations = &self.locations[&code.module];
+        let function = |function: &spool::Function| {
+            let described = module.functions.get(&function.name);
+            let instruction = |index: usize| Instruction {
+                offset: index as u32 * INSTRUCTION_BYTES as u32,
+                sass: described.and_then(|it| it.texts.get(index)).map_or(UNKNOWN_SASS, String::as_str).to_owned(),
+                location: described.and_then(|it| *it.places.get(index)?).map(|place| locations[place]),
+            };
+            Function {
+                name: function.name.clone(),
+                instructions: (0..function.instructions.len()).map(instruction).collect(),
+            }
+        };
+        Ok(code.functions.iter().map(function).collect())
+    }
+
+    fn store_locations(&mut self, module: &'a Module, writer: &Writer) -> Result<Vec<LocationId>, Error> {
+        let mut ids = Vec::with_capacity(module.places.len());
+        for place in &module.places {
+            let (file, call) = (self.file(&module.files[place.file], writer)?, place.call.map(|call| ids[call]));
+            ids.push(writer.location(file, place.line, place.inlined.as_deref(), call)?);
+        }
+        Ok(ids)
+    }
+
+    fn file(&mut self, file: &'a SourceFile, writer: &Writer) -> Result<FileId, Error> {
+        if let Some(&id) = self.files.get(&(&file.path, file.size)) {
+            return Ok(id);
+        }
+        let text = self.source.then(|| read_source(file)).flatten();
+        let id = writer.file(&file.path, text.as_deref())?;
+        self.files.insert((&file.path, file.size), id);
+        Ok(id)
+    }
+}
+
+/// A file whose size has changed since it was compiled would put counts beside the wrong lines.
+fn read_source(file: &SourceFile) -> Option<String> {
+    let size = fs::metadata(&file.path).ok().filter(fs::Metadata::is_file)?.len();
+    let unchanged = file.size == 0 || file.size == size;
+    let bytes = (unchanged && (1..=LARGEST_SOURCE_BYTES).contains(&size)).then(|| fs::read(&file.path).ok())??;
+    Some(String::from_utf8_lossy(&bytes).into_owned())
+}

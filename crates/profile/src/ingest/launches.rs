@@ -1,0 +1,79 @@
+//! The second pass over a file of records: joins each launch with its outcome, and says what is missing.
+
+use std::collections::{BTreeMap, HashMap};
+
+use warpcount_spool::{self as spool, Outcome, Reader, Record};
+
+use super::catalogue::Catalogue;
+use super::survey::Survey;
+use crate::writer::{ProbeMap, Writer};
+use crate::{Error, KernelId, Notice, NoticeKind, ProcessId};
+
+const LOST: &str = "the process ended before the launch's counts were collected";
+const NO_CODE: &str = "the kernel's code was not recorded";
+
+type Kernels = HashMap<spool::KernelId, (KernelId, Option<ProbeMap>)>;
+
+pub(super) fn copy(
+    id: ProcessId,
+    survey: &Survey,
+    catalogue: &mut Catalogue,
+    writer: &mut Writer,
+) -> Result<(), Error> {
+    writer.process(id, &survey.process)?;
+    survey.devices.iter().try_for_each(|device| writer.device(id, device))?;
+    let kernels = store_kernels(survey, catalogue, writer)?;
+    let mut store = |launch: &spool::Launch, outcome: &Outcome| {
+        let (kernel, map) = kernels.get(&launch.kernel).ok_or(Error::Damaged("a launch's kernel is missing"))?;
+        let outcome = match outcome {
+            Outcome::Counted(counts) => map.as_ref().map(|map| (map, counts)).ok_or(NO_CODE),
+            Outcome::Uncounted { reason } => Err(reason.as_str()),
+        };
+        writer.launch(id, *kernel, launch, outcome)
+    };
+
+    let (mut reader, mut running) = (Reader::open(&survey.path)?, BTreeMap::new());
+    for _ in 0..survey.records {
+        match reader.next_record()? {
+            Some(Record::Launch(launch)) if launch.number >= survey.first_launch => {
+                running.insert(launch.number, launch);
+            }
+            Some(Record::Outcome { launch, outcome }) => {
+                running.remove(&launch).map_or(Ok(()), |launch| store(&launch, &outcome))?;
+            }
+            _ => {}
+        }
+    }
+    let lost = Outcome::Uncounted { reason: LOST.to_owned() };
+    running.values().try_for_each(|launch| store(launch, &lost))?;
+
+    let problems = survey.problems.iter().map(|problem| (NoticeKind::Problem, problem.clone()));
+    let gap = gap(survey, running.len()).map(|gap| (NoticeKind::Incomplete, gap));
+    problems.chain(gap).try_for_each(|(kind, message)| writer.notice(&Notice { kind, process: Some(id), message }))
+}
+
+fn store_kernels(survey: &Survey, catalogue: &mut Catalogue, writer: &mut Writer) -> Result<Kernels, Error> {
+    let store = |kernel: &spool::Kernel| {
+        let id = catalogue.kernel(kernel, writer)?;
+        let map = kernel.code.as_ref().map(|code| {
+            let probes: Vec<_> = code.functions.iter().flat_map(|function| &function.instructions).copied().collect();
+            writer.probe_map(id, &probes)
+        });
+        Ok((kernel.id, (id, map.transpose()?)))
+    };
+    survey.kernels.iter().map(store).collect()
+}
+
+/// Why launches of this process may be missing.
+fn gap(survey: &Survey, lost: usize) -> Option<String> {
+    let pid = survey.process.pid;
+    if survey.torn_bytes != 0 {
+        Some(format!("the last {} bytes that process {pid} recorded are cut short or damaged", survey.torn_bytes))
+    } else if !survey.ended {
+        Some(format!("process {pid} did not reach a normal exit, so its last launches may be missing"))
+    } else if lost != 0 {
+        Some(format!("process {pid} exited with {lost} of its launches unfinished"))
+    } else {
+        None
+    }
+}

@@ -1,0 +1,64 @@
+//! Turns a spool into a profile, in three phases: survey the records, describe the kernels that ran, copy the launches.
+//!
+//! Memory grows with the code that ran, and not with the number of launches. The spool is only read.
+
+mod catalogue;
+mod describe;
+mod launches;
+mod survey;
+
+use std::path::Path;
+
+use warpcount_spool::Spool;
+use warpcount_toolkit::Disassembler;
+
+use crate::writer::Writer;
+use crate::{Error, Notice, NoticeKind, ProcessId, Run};
+use catalogue::Catalogue;
+use survey::Survey;
+
+pub struct Options<'a> {
+    pub run: &'a Run,
+    /// What the recorder saw from outside, such as the signal that ended the program.
+    pub notices: &'a [Notice],
+    pub disassembler: &'a Disassembler,
+    /// Whether the text of source files goes into the profile.
+    pub source: bool,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Ingested {
+    /// No launch was recorded and none can have been lost, so the target was left alone.
+    Nothing { problems: Vec<String> },
+    /// `whole` is false if the text of some code is missing, which another try might get.
+    Written { whole: bool },
+}
+
+pub fn ingest(spool: &Spool, target: &Path, options: &Options<'_>) -> Result<Ingested, Error> {
+    let mut surveys = Vec::new();
+    for path in spool.record_files()? {
+        surveys.extend(Survey::of(path)?);
+    }
+    if !surveys.iter().any(|survey| survey.may_have_launched) {
+        return Ok(Ingested::Nothing { problems: surveys.into_iter().flat_map(|survey| survey.problems).collect() });
+    }
+    // A forked helper that never came to launch anything would only clutter the reports.
+    surveys.retain(|survey| survey.may_have_launched || !survey.problems.is_empty());
+
+    let modules = describe::modules(spool, &surveys, options.disassembler);
+    let mut writer = Writer::create(target, options.run)?;
+    options.notices.iter().try_for_each(|notice| writer.notice(notice))?;
+    let mut complaints: Vec<_> = modules.values().flat_map(|module| &module.complaints).collect();
+    complaints.sort();
+    complaints.dedup();
+    for &message in &complaints {
+        writer.notice(&Notice { kind: NoticeKind::Note, process: None, message: message.clone() })?;
+    }
+
+    let mut catalogue = Catalogue::new(&modules, options.source);
+    for (id, survey) in (0..).map(ProcessId).zip(&surveys) {
+        launches::copy(id, survey, &mut catalogue, &mut writer)?;
+    }
+    writer.finish()?;
+    Ok(Ingested::Written { whole: modules.values().all(|module| module.has_text) })
+}

@@ -1,0 +1,67 @@
+//! The first pass over a file of records: all that it holds but its launches.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use warpcount_spool::{Device, Kernel, Process, Reader, Record};
+
+use crate::Error;
+
+pub(super) struct Survey {
+    pub path: PathBuf,
+    /// How many records the second pass may read; a process that is still running adds more.
+    pub records: u64,
+    pub process: Process,
+    pub devices: Vec<Device>,
+    /// Those with a launch from `first_launch` on.
+    pub kernels: Vec<Kernel>,
+    /// The program withdrew the launches before it.
+    pub first_launch: u64,
+    /// Whether it has a launch, or may have taken one with it when it died.
+    pub may_have_launched: bool,
+    pub problems: Vec<String>,
+    pub ended: bool,
+    pub torn_bytes: u64,
+}
+
+impl Survey {
+    /// `None` for the file of a process that died before its first record was whole.
+    pub fn of(path: PathBuf) -> Result<Option<Self>, Error> {
+        let mut reader = Reader::open(&path)?;
+        let Some(Record::Process(process)) = reader.next_record()? else { return Ok(None) };
+        let (mut devices, mut kernels, mut problems) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut records, mut first_launch, mut ended) = (1, 0, false);
+        let mut last_launches = HashMap::new();
+        while let Some(record) = reader.next_record()? {
+            records += 1;
+            match record {
+                Record::Device(device) => devices.push(device),
+                Record::Kernel(kernel) => kernels.push(kernel),
+                Record::Launch(launch) => {
+                    let last = last_launches.entry(launch.kernel).or_default();
+                    *last = launch.number.max(*last);
+                }
+                Record::Problem(problem) if !problems.contains(&problem) => problems.push(problem),
+                Record::ProfilerStart { first_launch: first } => first_launch = first,
+                Record::End => ended = true,
+                Record::Process(_) | Record::Outcome { .. } | Record::Problem(_) => {}
+            }
+        }
+        let torn_bytes = reader.torn_bytes();
+        let lossy = torn_bytes != 0 || !ended && !kernels.is_empty();
+        kernels.retain(|kernel| last_launches.get(&kernel.id).is_some_and(|&last| last >= first_launch));
+        let may_have_launched = lossy || !kernels.is_empty();
+        Ok(Some(Self {
+            path,
+            records,
+            process,
+            devices,
+            kernels,
+            first_launch,
+            may_have_launched,
+            problems,
+            ended,
+            torn_bytes,
+        }))
+    }
+}

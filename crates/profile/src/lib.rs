@@ -1,0 +1,20 @@
+//! The data model and the profile file: one SQLite database that holds everything a report needs.
+
+mod counts;
+mod error;
+mod ingest;
+mod model;
+mod names;
+mod reader;
+mod schema;
+mod selection;
+mod writer;
+
+pub use counts::{Histogram, InstructionCounts};
+pub use error::Error;
+pub use ingest::{Ingested, Options, ingest};
+pub use model::*;
+pub use names::{demangle, short_name};
+pub use reader::Profile;
+pub use selection::{KernelPattern, Selection};
+pub use warpcount_spool::{Device, Engine, Totals};

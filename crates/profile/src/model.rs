@@ -1,0 +1,152 @@
+//! What a profile holds, apart from the counts of instructions. Each kind of row number is a type of its own.
+
+use rusqlite::types::{FromSql, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
+use serde::{Deserialize, Serialize};
+use warpcount_spool::{Device, Engine, Totals};
+
+macro_rules! ids {
+    ($($name:ident),*) => {$(
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(pub i64);
+
+        impl ToSql for $name {
+            fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+                self.0.to_sql()
+            }
+        }
+
+        impl FromSql for $name {
+            fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+                value.as_i64().map(Self)
+            }
+        }
+    )*};
+}
+
+ids!(ProcessId, KernelId, ProbeMapId, CountsId, SmTotalsId, RangeId, FileId, LocationId);
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Run {
+    /// Of warpcount.
+    pub version: String,
+    pub label: Option<String>,
+    /// Quoted for a shell.
+    pub command: String,
+    /// In seconds since 1970.
+    pub started: i64,
+    /// Minus the signal's number for a program that was killed; `None` if the recorder did not see the end.
+    pub exit_status: Option<i32>,
+}
+
+/// Something that a reader of the counts must know.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Notice {
+    pub kind: NoticeKind,
+    pub process: Option<ProcessId>,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NoticeKind {
+    /// An engine reported a fault, such as an illegal access.
+    Problem,
+    /// Launches may be missing.
+    Incomplete,
+    /// The counts are not affected.
+    Note,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Process {
+    /// From 0, in the order in which the processes began to record.
+    pub id: ProcessId,
+    pub pid: u32,
+    pub parent_pid: u32,
+    pub host: String,
+    pub rank: Option<u32>,
+    pub command: String,
+    pub engine: Engine,
+    pub devices: Vec<Device>,
+}
+
+impl Process {
+    /// Where its numbers came from.
+    pub fn origin(&self) -> &'static str {
+        match self.engine {
+            Engine::Gpu => "counted",
+            Engine::Cpu => "emulated",
+        }
+    }
+}
+
+/// A kernel is its name and its code: two of one name may be in a profile.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Kernel {
+    pub id: KernelId,
+    /// Mangled.
+    pub name: String,
+    /// `None` where the engine could not get at the code.
+    pub code: Option<KernelCode>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct KernelCode {
+    /// Of the machine code of the kernel and of the functions that it may call, in hexadecimal.
+    pub hash: String,
+    /// 90 for sm_90.
+    pub arch: u32,
+    pub registers: u32,
+}
+
+/// One code section. Without `-G` and `-rdc` a kernel has just one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Function {
+    pub name: String,
+    pub instructions: Vec<Instruction>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Instruction {
+    pub offset: u32,
+    /// [`UNKNOWN_SASS`] if nvdisasm failed.
+    pub sass: String,
+    pub location: Option<LocationId>,
+}
+
+pub const UNKNOWN_SASS: &str = "?";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Location {
+    pub file: FileId,
+    pub path: String,
+    pub line: u32,
+    /// The mangled name of the inlined function that the line is in.
+    pub inlined: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Launch {
+    pub process: ProcessId,
+    /// From 0 in each process.
+    pub number: u64,
+    pub kernel: KernelId,
+    pub device: u32,
+    pub stream: u64,
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub dynamic_shared_bytes: u32,
+    /// The innermost NVTX range around it.
+    pub range: Option<RangeId>,
+    pub outcome: Outcome,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Counted { counts: CountsId, totals: Totals, sm_totals: Option<SmTotalsId> },
+    Uncounted { reason: String },
+}
+
+/// Quotes a command line for a shell.
+pub fn quote_command(words: &[impl AsRef<str>]) -> String {
+    shlex::Quoter::new().allow_nul(true).join(words.iter().map(AsRef::as_ref)).unwrap_or_default()
+}

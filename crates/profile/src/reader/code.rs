@@ -1,0 +1,54 @@
+//! Kernels, their instructions and their source.
+
+use std::collections::BTreeMap;
+
+use rusqlite::Connection;
+
+use super::collect;
+use crate::*;
+
+pub(super) fn kernels(database: &Connection) -> Result<BTreeMap<KernelId, Kernel>, Error> {
+    collect(database, "SELECT id, name, code_hash, arch, registers FROM kernels", [], |row| {
+        let (id, name, hash): (_, _, Option<String>) = row.try_into()?;
+        let code = match hash {
+            Some(hash) => Some(KernelCode { hash, arch: row.get(3)?, registers: row.get(4)? }),
+            None => None,
+        };
+        Ok((id, Kernel { id, name, code }))
+    })
+}
+
+impl Profile {
+    /// The kernel's own code first. Counts of instructions come in the same order, in one list.
+    pub fn functions(&self, kernel: KernelId) -> Result<Vec<Function>, Error> {
+        collect(&self.database, "SELECT id, name FROM functions WHERE kernel = ? ORDER BY id", [kernel], |row| {
+            let query = "SELECT offset, sass, location FROM instructions WHERE function = ? ORDER BY offset";
+            let instructions = collect(&self.database, query, [row.get::<_, i64>(0)?], |row| {
+                let (offset, sass, location) = row.try_into()?;
+                Ok(Instruction { offset, sass, location })
+            })?;
+            Ok(Function { name: row.get(1)?, instructions })
+        })
+    }
+
+    /// A location, then the call that inlined it, and so on outwards.
+    pub fn stack(&self, innermost: LocationId) -> Result<Vec<Location>, Error> {
+        let query = "SELECT file, path, line, inlined, call FROM locations JOIN files ON files.id = file
+                     WHERE locations.id = ?";
+        let (mut statement, mut stack, mut next) = (self.database.prepare_cached(query)?, Vec::new(), Some(innermost));
+        while let Some(id) = next {
+            let (file, path, line, inlined, call) = statement.query_row([id], |row| row.try_into())?;
+            stack.push(Location { file, path, line, inlined });
+            next = call;
+            if next >= Some(id) {
+                return Err(Error::Damaged("an inlined call is its own caller"));
+            }
+        }
+        Ok(stack)
+    }
+
+    /// `None` if the file could not be read, had changed since it was compiled, or was left out on request.
+    pub fn source(&self, file: FileId) -> Result<Option<String>, Error> {
+        Ok(self.database.query_row("SELECT text FROM files WHERE id = ?", [file], |row| row.get(0))?)
+    }
+}

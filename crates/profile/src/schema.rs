@@ -1,0 +1,35 @@
+//! The tables of a profile, as docs/profile-format.md describes them.
+
+use warpcount_spool::Engine;
+
+use crate::NoticeKind;
+
+/// `WCPF`, in SQLite's `application_id`.
+pub(crate) const APPLICATION_ID: u32 = 0x5743_5046;
+
+/// In SQLite's `user_version`.
+pub(crate) const FORMAT_VERSION: u32 = 1;
+
+pub(crate) const TABLES: &str = include_str!("schema.sql");
+
+/// A value that is stored as one of a few words.
+pub(crate) trait Word: Copy + PartialEq + 'static {
+    const WORDS: &[(Self, &str)];
+
+    fn word(self) -> Option<&'static str> {
+        Self::WORDS.iter().find(|(value, _)| *value == self).map(|&(_, word)| word)
+    }
+
+    fn from_word(word: &str) -> Option<Self> {
+        Self::WORDS.iter().find(|(_, known)| *known == word).map(|&(value, _)| value)
+    }
+}
+
+impl Word for Engine {
+    const WORDS: &[(Self, &str)] = &[(Self::Gpu, "gpu"), (Self::Cpu, "cpu")];
+}
+
+impl Word for NoticeKind {
+    const WORDS: &[(Self, &str)] =
+        &[(Self::Problem, "problem"), (Self::Incomplete, "incomplete"), (Self::Note, "note")];
+}

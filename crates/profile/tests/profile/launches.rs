@@ -1,0 +1,131 @@
+//! Counts, identities, selections and gaps.
+
+use std::fs;
+
+use warpcount_profile::*;
+use warpcount_spool::Record;
+use warpcount_testkit::GOLDEN_FLAGS;
+
+use crate::fixture::{Fixture, counted, cubin, launch, launches};
+
+const VEC_ADD: &str = "_Z7vec_addPKdS0_Pdi";
+const COPY: &str = "_Z4copyPKfPf";
+
+fn basics() -> Vec<u8> {
+    cubin("corpus/basics.cu", GOLDEN_FLAGS)
+}
+
+fn numbers(profile: &Profile, selection: Selection) -> Vec<u64> {
+    launches(profile, &selection).iter().map(|launch| launch.number).collect()
+}
+
+#[test]
+fn counts_above_32_bits_reach_every_instruction() {
+    let (fixture, warps) = (Fixture::new(), 5 << 32);
+    fixture.process([fixture.kernel(0, &basics(), VEC_ADD), launch(0, 0, &[]), counted(0, warps), Record::End]);
+    let profile = fixture.profile();
+    let [launch] = &launches(&profile, &Selection::default())[..] else { panic!("one launch was written") };
+    let Outcome::Counted { counts, totals, .. } = launch.outcome else { panic!("it was counted") };
+    let counts = profile.launch_counts(counts).unwrap();
+    let predicates = counts[..3].iter().map(|counts| counts.predicate.map(|histogram| histogram.to_string()));
+    assert_eq!(Vec::from_iter(predicates), [None, Some(format!("8:{warps}")), Some(format!("0:{warps}"))]);
+    assert_eq!(totals, counts.iter().map(InstructionCounts::totals).sum());
+    assert_eq!(totals.thread_inst_executed_true, warps * (30 * 32 + 8));
+    assert_eq!((launch.stream, launch.grid), (u64::MAX, [1, 2, 3]));
+    assert_eq!(profile.sm_spread(launch).unwrap(), Some((0, warps)));
+    assert_eq!(profile.functions(launch.kernel).unwrap()[0].instructions[7].sass, "@P0 EXIT");
+    assert_eq!(profile.process(launch.process).unwrap().command, "./app 'two words'");
+    assert_eq!(profile.notices, []);
+}
+
+#[test]
+fn a_kernel_is_its_name_and_its_code() {
+    let fixture = Fixture::new();
+    for flags in [GOLDEN_FLAGS, &["-arch=sm_90", "-O2"], &["-arch=sm_90", "-G"]] {
+        let kernel = fixture.kernel(0, &cubin("corpus/basics.cu", flags), VEC_ADD);
+        fixture.process([kernel, launch(0, 0, &[]), counted(0, 3), Record::End]);
+    }
+    let (profile, mut sums) = (fixture.profile(), Vec::new());
+    let visit = |_, counts: Vec<InstructionCounts>| {
+        sums.push(counts[0].active.to_string());
+        Ok::<_, Error>(())
+    };
+    profile.for_each_kernel_sum(&Selection::default(), visit).unwrap();
+    assert_eq!(sums, ["32:6", "32:3"]);
+}
+
+#[test]
+fn identical_launches_share_their_counts() {
+    let (fixture, count) = (Fixture::new(), 20_000);
+    let records = (0..count).flat_map(|number| [launch(number, 0, &["step"]), counted(number, number % 2 + 1)]);
+    fixture.process([fixture.kernel(0, &basics(), VEC_ADD)].into_iter().chain(records));
+    let all = launches(&fixture.profile(), &Selection::default());
+    assert_eq!(all.len() as u64, count);
+    assert!(all.windows(3).all(|three| three[0].outcome == three[2].outcome && three[0].outcome != three[1].outcome));
+    assert!(fs::metadata(fixture.target()).unwrap().len() < count * 48);
+}
+
+#[test]
+fn selections_combine_and_withdrawn_launches_are_gone() {
+    let (fixture, cubin) = (Fixture::new(), basics());
+    let kernels = [fixture.kernel(0, &cubin, VEC_ADD), fixture.kernel(1, &cubin, COPY)];
+    let issued = [launch(0, 0, &[]), launch(1, 0, &["a"]), launch(2, 1, &["a", "it's"]), launch(3, 0, &["it's"])];
+    let outcomes = [3, 0, 2, 1].map(|number| counted(number, 1));
+    fixture.process([&kernels[..], &issued, &[Record::ProfilerStart { first_launch: 1 }], &outcomes].concat());
+    let (profile, all) = (fixture.profile(), Selection::default);
+    assert_eq!(numbers(&profile, all()), [1, 2, 3]);
+    assert_eq!(numbers(&profile, Selection { range: Some("a".into()), ..all() }), [1, 2]);
+    assert_eq!(numbers(&profile, Selection { range: Some("it's".into()), ..all() }), [2, 3]);
+    let kernels = Some(r"^vec_add\(".parse().unwrap());
+    assert_eq!(numbers(&profile, Selection { kernels, launches: Some(2..u64::MAX), ..all() }), [3]);
+    assert_eq!(profile.range_path(launches(&profile, &all())[1].range).unwrap(), ["a", "it's"]);
+}
+
+#[test]
+fn a_torn_spool_gives_an_incomplete_profile_of_what_came_before() {
+    let fixture = Fixture::new();
+    let kernel = fixture.kernel(0, &basics(), VEC_ADD);
+    fixture.process([kernel, launch(0, 0, &[]), counted(0, 1), launch(1, 0, &[]), counted(1, 1)]);
+    let file = fs::OpenOptions::new().write(true).open(&fixture.spool.record_files().unwrap()[0]).unwrap();
+    file.set_len(file.metadata().unwrap().len() - 1).unwrap();
+    let profile = fixture.profile();
+    let outcomes: Vec<_> = launches(&profile, &Selection::default()).into_iter().map(|launch| launch.outcome).collect();
+    assert!(matches!(outcomes[..], [Outcome::Counted { .. }, Outcome::Uncounted { .. }]));
+    assert!(matches!(profile.notices[..], [Notice { kind: NoticeKind::Incomplete, .. }]));
+}
+
+#[test]
+fn counts_outlive_the_loss_of_their_cubin() {
+    let fixture = Fixture::new();
+    fixture.process([Fixture::new().kernel(0, &basics(), VEC_ADD), launch(0, 0, &[]), counted(0, 1), Record::End]);
+    assert_eq!(fixture.ingest(true).unwrap(), Ingested::Written { whole: false });
+    let profile = Profile::open(&fixture.target()).unwrap();
+    let launch = &launches(&profile, &Selection::default())[0];
+    assert!(matches!(launch.outcome, Outcome::Counted { totals: Totals { inst_executed: 32, .. }, .. }));
+    assert_eq!(profile.functions(launch.kernel).unwrap()[0].instructions[0].sass, UNKNOWN_SASS);
+    assert!(profile.notices[0].message.contains("SASS text"));
+}
+
+#[test]
+fn an_old_file_stays_unless_a_whole_new_one_is_written() {
+    let fixture = Fixture::new();
+    fs::write(fixture.target(), "old").unwrap();
+    fixture.process([Record::Problem("no driver".into())]);
+    assert_eq!(fixture.ingest(true).unwrap(), Ingested::Nothing { problems: vec!["no driver".into()] });
+    fixture.process([fixture.kernel(0, &basics(), VEC_ADD), launch(0, 0, &[]), launch(1, 9, &[])]);
+    assert!(matches!(fixture.ingest(true), Err(Error::Damaged(_))));
+    assert_eq!(fs::read(fixture.target()).unwrap(), b"old");
+}
+
+#[test]
+fn other_files_and_formats_are_refused() {
+    let fixture = Fixture::new();
+    fixture.process([fixture.kernel(0, &basics(), VEC_ADD), launch(0, 0, &[])]);
+    drop(fixture.profile());
+    rusqlite::Connection::open(fixture.target()).unwrap().pragma_update(None, "user_version", 2).unwrap();
+    assert!(matches!(Profile::open(&fixture.target()), Err(Error::Format(2))));
+    for contents in ["", "launch,kernel\n0,add\n"] {
+        fs::write(fixture.target(), contents).unwrap();
+        assert!(matches!(Profile::open(&fixture.target()), Err(Error::NotProfile)));
+    }
+}

@@ -1,0 +1,46 @@
+//! One pass over the selected launches: each kernel's totals, and what went uncounted.
+
+use std::collections::BTreeMap;
+
+use warpcount_profile::{Error, KernelId, Outcome, Profile, Selection, Totals};
+
+/// Some launches. Uncounted ones add to `launches` only.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    pub launches: u64,
+    pub counted: u64,
+    pub totals: Totals,
+}
+
+impl Tally {
+    pub fn add(&mut self, outcome: &Outcome) {
+        self.launches += 1;
+        if let Outcome::Counted { totals, .. } = outcome {
+            self.counted += 1;
+            self.totals += *totals;
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Overview {
+    pub all: Tally,
+    pub kernels: BTreeMap<KernelId, Tally>,
+    /// The number of launches by reason, then by kernel.
+    pub uncounted: BTreeMap<String, BTreeMap<KernelId, u64>>,
+}
+
+impl Overview {
+    pub fn of(profile: &Profile, selection: &Selection) -> Result<Self, Error> {
+        let mut overview = Self::default();
+        profile.for_each_launch(selection, |launch| {
+            overview.all.add(&launch.outcome);
+            overview.kernels.entry(launch.kernel).or_default().add(&launch.outcome);
+            if let Outcome::Uncounted { reason } = &launch.outcome {
+                *overview.uncounted.entry(reason.clone()).or_default().entry(launch.kernel).or_default() += 1;
+            }
+            Ok::<_, Error>(())
+        })?;
+        Ok(overview)
+    }
+}

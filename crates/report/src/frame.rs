@@ -1,0 +1,57 @@
+//! What stands around every view: where the numbers came from, and what they leave out.
+
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+
+use warpcount_profile::{Engine, NoticeKind};
+
+use crate::Context;
+use crate::table::{counted, grouped, printable};
+
+impl Context<'_> {
+    pub(crate) fn write_heading(&self, out: &mut dyn Write) -> io::Result<()> {
+        let (run, all) = (&self.profile.run, &self.overview.all);
+        let label = run.label.as_ref().map(|label| format!(" ({label})")).unwrap_or_default();
+        writeln!(out, "{}", printable(&format!("Profile of {}{label}", run.command)))?;
+
+        let mut line = counted(all.launches, "launch", "launches");
+        if all.counted != all.launches {
+            line = format!("{} of {line}", grouped(all.counted));
+        }
+        line += &format!(" of {}", counted(self.overview.kernels.len() as u64, "kernel", "kernels"));
+        if self.profile.processes().len() > 1 {
+            line += &format!(" in {} processes", self.profile.processes().len());
+        }
+        writeln!(out, "{}", printable(&[line].into_iter().chain(self.origins()).collect::<Vec<_>>().join(", ")))
+    }
+
+    fn origins(&self) -> BTreeSet<String> {
+        let devices = self.profile.processes().flat_map(|process| process.devices.iter().map(move |it| (process, it)));
+        let origins = devices.map(|(process, device)| {
+            let place = if process.engine == Engine::Gpu { "on the GPU" } else { "on the CPU as" };
+            format!("{} {place} {} (sm_{})", process.origin(), device.name, device.arch)
+        });
+        origins.collect()
+    }
+
+    /// One line for each notice, and for each kernel that went uncounted for some reason.
+    pub fn warnings(&self) -> Vec<String> {
+        let several = self.profile.processes().len() > 1;
+        let notices = self.profile.notices.iter().map(|notice| {
+            let process = notice.process.filter(|_| several).and_then(|id| self.profile.process(id).ok());
+            let prefix = match (notice.kind, process) {
+                (NoticeKind::Problem, Some(process)) => &format!("Problem in process {}", process.pid),
+                (NoticeKind::Problem, None) => "Problem",
+                (NoticeKind::Incomplete, _) => "The profile is incomplete",
+                (NoticeKind::Note, _) => "Note",
+            };
+            format!("{prefix}: {}", notice.message)
+        });
+        let uncounted = self.overview.uncounted.iter().flat_map(|(reason, kernels)| {
+            kernels.iter().map(move |(&kernel, &launches)| {
+                format!("Not counted: {} of {}: {reason}", counted(launches, "launch", "launches"), self.name(kernel))
+            })
+        });
+        notices.chain(uncounted).map(|line| printable(&line).into_owned()).collect()
+    }
+}

@@ -1,0 +1,67 @@
+//! Reports of a profile, for the terminal. Every report says where its numbers came from and what they leave out.
+
+mod context;
+mod frame;
+mod kernels;
+mod launches;
+mod opcodes;
+mod ranges;
+mod sass;
+pub mod table;
+
+use std::io::Write;
+
+pub use context::Context;
+use warpcount_metrics::Metric;
+use warpcount_profile::Selection;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Profile(#[from] warpcount_profile::Error),
+    /// The output could not be written.
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum View {
+    #[default]
+    Kernels,
+    Launches,
+    Ranges,
+    Opcodes,
+    Sass,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub selection: Selection,
+    /// Without it, launches and instructions keep their order, and the rest goes by warp instructions.
+    pub sort: Option<&'static Metric>,
+    pub top: Option<usize>,
+    /// Names at the end of a row are cut to fit this many columns.
+    pub width: Option<usize>,
+}
+
+impl Context<'_> {
+    /// A view, between where its numbers came from and what they leave out.
+    pub fn report(&self, view: View, out: &mut dyn Write) -> Result<(), Error> {
+        self.write_heading(out)?;
+        if self.overview.all.counted != 0 || view == View::Launches && self.overview.all.launches != 0 {
+            writeln!(out)?;
+            match view {
+                View::Kernels => kernels::write(self, out)?,
+                View::Launches => launches::write(self, out)?,
+                View::Ranges => ranges::write(self, out)?,
+                View::Opcodes => opcodes::write(self, out)?,
+                View::Sass => sass::write(self, out)?,
+            }
+        }
+        let warnings = self.warnings();
+        if !warnings.is_empty() {
+            writeln!(out)?;
+        }
+        Ok(warnings.iter().try_for_each(|warning| writeln!(out, "{warning}"))?)
+    }
+}

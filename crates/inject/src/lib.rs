@@ -5,6 +5,7 @@
 
 #![allow(unsafe_code)]
 
+pub mod client;
 pub mod cuda;
 mod filter;
 mod fork;

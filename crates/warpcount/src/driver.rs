@@ -1,0 +1,36 @@
+//! Asks the CUDA driver about the GPUs, in a process of its own: a broken driver may crash, and a working one should
+//! not stay loaded in the recorder.
+
+use std::io::{self, Write};
+use std::process::{Command, Stdio};
+use std::{env, fs};
+
+use anyhow::Result;
+use warpcount_inject::client::{Driver, Inventory};
+
+/// The error says why no GPU can be used.
+pub fn probe() -> Result<Inventory, String> {
+    let ask = || Command::new(env::current_exe()?).args(["helper", "probe"]).stdin(Stdio::null()).output();
+    let output = ask().map_err(|error| format!("the CUDA driver could not be asked: {error}"))?;
+    // Whatever the driver printed comes before the answer.
+    let answer = output.stdout.windows(MARK.len()).position(|bytes| bytes == MARK);
+    let answer = answer.and_then(|start| postcard::from_bytes(&output.stdout[start + MARK.len()..]).ok());
+    answer.unwrap_or_else(|| Err(format!("the CUDA driver crashed ({})", output.status)))
+}
+
+const MARK: &[u8] = b"\0warpcount\0";
+
+pub fn answer_probe() -> Result<()> {
+    let answer = Driver::open().and_then(|driver| driver.inventory()).map_err(|error| error.to_string());
+    let mut out = io::stdout().lock();
+    out.write_all(&[MARK, &postcard::to_stdvec(&answer)?].concat())?;
+    Ok(out.flush()?)
+}
+
+/// Whether this machine has a GPU that the program may see, judged without the driver, which is slow to start.
+pub fn has_gpu_device() -> bool {
+    let hidden = env::var("CUDA_VISIBLE_DEVICES").is_ok_and(|list| list.is_empty() || list.starts_with('-'));
+    let is_gpu = |name: &str| name.strip_prefix("nvidia").is_some_and(|number| number.parse::<u32>().is_ok());
+    let mut devices = fs::read_dir("/dev").into_iter().flatten().flatten();
+    !hidden && devices.any(|device| device.file_name().to_str().is_some_and(is_gpu))
+}

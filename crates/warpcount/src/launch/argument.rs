@@ -1,0 +1,115 @@
+//! What `--arg` says, and the bytes that come of it.
+
+use std::fs;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use warpcount_inject::client::Argument;
+
+use super::element::Element;
+use super::npy;
+use crate::recording::checked_target;
+
+const FORMS: &str = "write TYPE:VALUE, zeros:TYPE:COUNT, random:TYPE:COUNT[:BELOW] or FILE.npy";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Spec {
+    Scalar(Vec<u8>),
+    Buffer { contents: Contents, save: Option<PathBuf> },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Contents {
+    Zeros { element: Element, count: usize },
+    Random { element: Element, count: usize, limit: Option<u64> },
+    File(PathBuf),
+}
+
+impl FromStr for Spec {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (text, save) = text.rsplit_once(",save=").map_or((text, None), |(text, path)| (text, Some(path.into())));
+        let count = |text: &str| text.parse().ok().filter(|&count| count != 0).ok_or(format!("{text} is no count"));
+        let contents = match Vec::from_iter(text.split(':'))[..] {
+            _ if text.ends_with(".npy") => Contents::File(text.into()),
+            ["zeros", element, size] => Contents::Zeros { element: element.parse()?, count: count(size)? },
+            ["random", element, size, ref limit @ ..] if limit.len() < 2 => {
+                let element: Element = element.parse()?;
+                let fitting = |text: &&str| {
+                    text.parse()
+                        .ok()
+                        .filter(|&it| element.holds_below(it))
+                        .ok_or(format!("{text} is no limit for the type"))
+                };
+                Contents::Random { element, count: count(size)?, limit: limit.first().map(fitting).transpose()? }
+            }
+            [element, value] if save.is_none() && element != "zeros" && element != "random" => {
+                let bytes = element.parse::<Element>()?.parse(value);
+                return bytes.map(Self::Scalar).ok_or(format!("{value} is no {element}"));
+            }
+            _ => return Err(FORMS.to_owned()),
+        };
+        Ok(Self::Buffer { contents, save })
+    }
+}
+
+impl Spec {
+    /// Its size as a parameter. Also checks its files, so that a mistake shows before the launch.
+    pub fn parameter_bytes(&self) -> Result<usize> {
+        let (contents, save) = match self {
+            Self::Scalar(bytes) => return Ok(bytes.len()),
+            Self::Buffer { contents, save } => (contents, save),
+        };
+        if let Some(path) = save {
+            checked_target(path).with_context(|| format!("cannot write {}", path.display()))?;
+        }
+        contents.head().map(|_| size_of::<u64>())
+    }
+
+    /// Random numbers depend only on the argument's position, so that every run counts the same.
+    pub fn make(&self, position: u64) -> Result<Argument> {
+        Ok(match self {
+            Self::Scalar(bytes) => Argument::Value(bytes.clone()),
+            Self::Buffer { contents, .. } => Argument::Buffer(match *contents {
+                Contents::Zeros { element, count } => zeros(element, count)?,
+                Contents::Random { element, count, limit } => {
+                    let mut buffer = zeros(element, count)?;
+                    element.fill(&mut buffer, limit, &mut fastrand::Rng::with_seed(position));
+                    buffer
+                }
+                Contents::File(ref path) => npy::split(&fs::read(path)?)?.1.to_vec(),
+            }),
+        })
+    }
+
+    pub fn save(&self, argument: &Argument) -> Result<()> {
+        let (Self::Buffer { contents, save: Some(path) }, Argument::Buffer(data)) = (self, argument) else {
+            return Ok(());
+        };
+        let file = [&contents.head()?[..], data].concat();
+        fs::write(path, file).with_context(|| format!("cannot write {}", path.display()))
+    }
+}
+
+impl Contents {
+    /// What precedes the data in a `.npy` file of it.
+    fn head(&self) -> Result<Vec<u8>> {
+        match self {
+            &Self::Zeros { element, count } | &Self::Random { element, count, .. } => Ok(npy::head(element, count)),
+            Self::File(path) => {
+                let read = || anyhow::Ok(npy::split(&fs::read(path)?)?.0.to_vec());
+                read().with_context(|| format!("cannot read {}", path.display()))
+            }
+        }
+    }
+}
+
+fn zeros(element: Element, count: usize) -> Result<Vec<u8>> {
+    let (mut buffer, bytes) = (Vec::new(), count.saturating_mul(element.bytes));
+    buffer.try_reserve_exact(bytes).with_context(|| format!("cannot make a buffer of {count} elements"))?;
+    buffer.resize(bytes, 0);
+    Ok(buffer)
+}

@@ -1,0 +1,43 @@
+//! The `warpcount` command.
+
+mod cli;
+mod doctor;
+mod driver;
+mod launch;
+mod recording;
+mod recover;
+mod run;
+mod terminal;
+mod view;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+
+use cli::{Cli, Command, Helper};
+
+fn main() -> ExitCode {
+    match dispatch(Cli::parse().command) {
+        Ok(code) => code,
+        Err(error) if terminal::is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            terminal::say(format_args!("{error:#}"));
+            error.downcast_ref::<run::CannotStart>().map_or(ExitCode::FAILURE, run::CannotStart::exit_code)
+        }
+    }
+}
+
+fn dispatch(command: Command) -> Result<ExitCode> {
+    let done = |()| ExitCode::SUCCESS;
+    match command {
+        Command::Run(arguments) => run::program(&arguments),
+        Command::Launch(arguments) => launch::run(&arguments),
+        Command::Report(arguments) => view::report(&arguments).map(done),
+        Command::Export(arguments) => view::export(&arguments).map(done),
+        Command::Doctor => doctor::run(),
+        Command::Recover(arguments) => recover::run(&arguments).map(done),
+        Command::Helper(Helper::Launch { job }) => launch::perform(&job).map(done),
+        Command::Helper(Helper::Probe) => driver::answer_probe().map(done),
+    }
+}

@@ -1,0 +1,44 @@
+//! `recover`: the profile of a spool whose recorder did not get to write it.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use warpcount_profile::{Ingested, Notice, NoticeKind};
+use warpcount_toolkit::Disassembler;
+
+use crate::recording::{Recording, checked_target};
+use crate::{cli, terminal, view};
+
+pub fn run(arguments: &cli::Recover) -> Result<()> {
+    let folder = arguments.folder.display();
+    let recordings = Recording::abandoned(&arguments.folder).with_context(|| format!("cannot read {folder}"))?;
+    ensure!(!recordings.is_empty(), "there is no abandoned spool in {folder}");
+    if arguments.output.is_some() && recordings.len() > 1 {
+        let spools: Vec<_> = recordings.iter().map(|recording| recording.folder().to_string_lossy()).collect();
+        bail!("-o is for one spool; name one of {}", spools.join(", "));
+    }
+    let disassembler = Disassembler::find()?;
+    for recording in recordings {
+        let output = arguments.output.clone().unwrap_or_else(|| free_target(&recording));
+        recover(recording, &output, &disassembler)?;
+    }
+    Ok(())
+}
+
+fn recover(recording: Recording, output: &Path, disassembler: &Disassembler) -> Result<()> {
+    let target = checked_target(output).with_context(|| format!("cannot write {}", output.display()))?;
+    let command = recording.run().command.clone();
+    let message = "the profile was recovered after the run, and how the program ended is not known".to_owned();
+    match recording.save(&target, None, &[Notice { kind: NoticeKind::Note, process: None, message }], disassembler)? {
+        Ingested::Written { .. } => _ = view::summary(output, &cli::Layout::default())?,
+        Ingested::Nothing { .. } => terminal::say(format_args!("`{command}` had recorded no launch")),
+    }
+    Ok(())
+}
+
+/// The profile that the run asked for, or a numbered one beside it: recovery never replaces a file unasked.
+fn free_target(recording: &Recording) -> PathBuf {
+    let target = recording.target();
+    let numbered = (1..).map(|number: u32| target.with_extension(format!("recovered-{number}.wcp")));
+    [target.clone()].into_iter().chain(numbered).find(|path| path.symlink_metadata().is_err()).unwrap_or(target)
+}

@@ -1,0 +1,48 @@
+//! Builds the program for `run FILE.cu`. The user's flags win over ours, and nvcc's messages reach the user.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use warpcount_sass::Arch;
+use warpcount_spool::Engine;
+use warpcount_toolkit::{Tool, ToolKind};
+
+use super::CannotStart;
+use crate::cli;
+
+/// What is emulated unless the user or the code says otherwise.
+pub const DEFAULT_ARCH: Arch = Arch(90);
+
+pub fn compile(source: &Path, flags: &[String], engine: Engine, arch: Option<Arch>, folder: &Path) -> Result<PathBuf> {
+    let path = source.canonicalize().map_err(|error| CannotStart { program: source.to_owned(), error })?;
+    // nvcc hands its file names to a shell, inside double quotes.
+    let expanded = path.as_os_str().as_encoded_bytes().iter().any(|byte| b"$`\"\\".contains(byte));
+    ensure!(!expanded, "nvcc cannot safely compile {}: its path holds one of $ ` \" \\", path.display());
+    let split =
+        |flags: &String| shlex::split(flags).unwrap_or_else(|| cli::wrong_usage("--nvcc-flags has an open quote"));
+    let flags: Vec<String> = flags.iter().flat_map(split).collect();
+    let target = match engine {
+        Engine::Gpu => "native".to_owned(),
+        Engine::Cpu => arch.unwrap_or(DEFAULT_ARCH).to_string(),
+    };
+
+    let nvcc = Tool::find(ToolKind::Nvcc)?;
+    let executable = folder.join(source.file_stem().unwrap_or_default());
+    let mut command = nvcc.command();
+    command.args(default_flags(&flags, &target)).arg(&path).args(&flags).arg("-o").arg(&executable);
+    let status =
+        command.stdout(io::stderr()).status().with_context(|| format!("cannot run {}", nvcc.path().display()))?;
+    ensure!(status.success(), "nvcc could not compile {}", source.display());
+    Ok(executable)
+}
+
+fn default_flags(users: &[String], target: &str) -> Vec<String> {
+    let defaults = [
+        (format!("-arch={target}"), &["-arch", "--gpu-architecture", "-gencode", "--generate-code"][..]),
+        ("-O2".to_owned(), &["-O", "--optimize"]),
+        ("-lineinfo".to_owned(), &["-G", "--device-debug", "-lineinfo", "--generate-line-info"]),
+    ];
+    let given = |names: &[&str]| users.iter().any(|flag| names.iter().any(|name| flag.starts_with(name)));
+    defaults.into_iter().filter(|(_, names)| !given(names)).map(|(flag, _)| flag).collect()
+}

@@ -1,0 +1,54 @@
+//! The injected libraries, carried in this executable and unpacked into the user's private cache.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use rustix::fs::{StatVfsMountFlags, statvfs};
+use warpcount_spool::Engine;
+use warpcount_toolkit::Cache;
+
+/// How the names of both start.
+pub const PREFIX: &str = "libwarpcount_";
+
+const AGENT: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libwarpcount_agent.so"));
+const RUNTIME: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libwarpcount_runtime.so"));
+
+/// Gives the library's path. Beside the CPU engine's stands a `libcuda.so` that points at it.
+pub fn unpack(engine: Engine) -> Result<PathBuf> {
+    let (name, bytes) = match engine {
+        Engine::Gpu => ("agent", AGENT),
+        Engine::Cpu => ("runtime", RUNTIME),
+    };
+    let cache = Cache::candidates().find(|cache| can_preload_from(cache.folder())).context(
+        "there is no private folder to load a library from; set WARPCOUNT_CACHE to one that only you can write to, \
+         that allows executables, and whose path has no space or colon",
+    )?;
+    let folder = format!("{name}-{}", env!("LIBRARIES_HASH"));
+    let file = format!("{PREFIX}{name}.so");
+    let (entry, folder) = (format!("{folder}/{file}"), cache.folder().join(folder));
+    let unpack = || -> Result<()> {
+        fs::create_dir_all(&folder)?;
+        if cache.load(&entry).as_deref() != Some(bytes) {
+            cache.store(&entry, bytes)?;
+        }
+        match (engine == Engine::Cpu).then(|| std::os::unix::fs::symlink(&file, folder.join("libcuda.so"))) {
+            Some(Err(error)) if error.kind() != ErrorKind::AlreadyExists => Err(error.into()),
+            _ => Ok(()),
+        }
+    };
+    unpack().with_context(|| format!("cannot unpack a library into {}", folder.display()))?;
+    Ok(folder.join(file))
+}
+
+/// Whether a process is alive and has one of the libraries in it.
+pub fn is_injected(pid: u32) -> bool {
+    fs::read(format!("/proc/{pid}/maps")).is_ok_and(|maps| String::from_utf8_lossy(&maps).contains(PREFIX))
+}
+
+/// `LD_PRELOAD` has no way to quote a separator or one of the loader's own `$` variables.
+fn can_preload_from(folder: &Path) -> bool {
+    !folder.as_os_str().as_encoded_bytes().iter().any(|byte| b" :;$".contains(byte))
+        && statvfs(folder).is_ok_and(|mount| !mount.f_flag.contains(StatVfsMountFlags::NOEXEC))
+}

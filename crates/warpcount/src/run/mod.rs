@@ -1,0 +1,161 @@
+//! `run`: checks all that could cost the user a long run, starts the program under an injected library, waits for it,
+//! and writes the profile. The program keeps its standard streams, and its exit status becomes ours.
+
+mod compile;
+mod environment;
+pub mod libraries;
+mod supervise;
+
+use std::io::{self, IsTerminal};
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::{Command, ExitCode};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use anyhow::{Result, anyhow, ensure};
+use warpcount_profile::{Ingested, Run, quote_command};
+use warpcount_spool::{Engine, Settings};
+use warpcount_toolkit::Disassembler;
+
+use crate::cli::{self, EngineChoice};
+use crate::recording::{Recording, is_same_file};
+use crate::{driver, terminal, view};
+pub use compile::DEFAULT_ARCH;
+pub use supervise::CannotStart;
+use supervise::Supervisor;
+
+pub fn program(arguments: &cli::Run) -> Result<ExitCode> {
+    let program = Path::new(&arguments.command[0]);
+    let is_source = program.extension().is_some_and(|extension| extension == "cu");
+    if !is_source && !arguments.nvcc_flags.is_empty() {
+        cli::wrong_usage("--nvcc-flags is for a .cu file");
+    }
+    let words: Vec<_> = arguments.command.iter().map(|word| word.to_string_lossy()).collect();
+    record(&arguments.record, program, quote_command(&words), |engine, scratch| {
+        let mut command = Command::new(match is_source {
+            true => compile::compile(program, &arguments.nvcc_flags, engine, arguments.record.arch, scratch)?,
+            false => program.to_owned(),
+        });
+        command.args(&arguments.command[1..]);
+        Ok(command)
+    })
+}
+
+/// Records the command that `prepare` makes of `input`. It may put files, executables too, in the folder it is given.
+pub fn record(
+    flags: &cli::Record,
+    input: &Path,
+    title: String,
+    prepare: impl FnOnce(Engine, &Path) -> Result<Command>,
+) -> Result<ExitCode> {
+    if flags.engine == EngineChoice::Gpu && flags.arch.is_some() {
+        cli::wrong_usage("--arch chooses what the CPU engine emulates, so it cannot go with --engine gpu");
+    }
+    ensure!(!is_same_file(input, &flags.output), "cannot write {}: it is what is to be run", flags.output.display());
+    // From here on a signal cannot leave an empty spool behind.
+    let mut supervisor = Supervisor::new()?;
+    let recording = Recording::begin(&flags.output, describe(flags, title), !flags.no_source)?;
+    mention_abandoned(&recording.target());
+
+    let start = || {
+        let (disassembler, engine) = (Disassembler::find()?, choose_engine(flags)?);
+        disassembler.tool().version()?;
+        let library = libraries::unpack(engine)?;
+        let scratch = tempfile::tempdir_in(library.parent().unwrap_or(&library))?;
+        let mut command = prepare(engine, scratch.path())?;
+        environment::inject(&mut command, engine, &library, &settings(flags, &recording), disassembler.tool());
+        let ending = supervisor.run(&mut command, &recording)?;
+        Ok((disassembler, engine, ending))
+    };
+    let (disassembler, engine, ending) = match start() {
+        Ok(started) => started,
+        Err(error) => {
+            recording.discard();
+            return Err(error);
+        }
+    };
+
+    let exit_status = ending.status.code().or(ending.status.signal().map(|signal| -signal));
+    let target = recording.target();
+    let outcome = recording.save(&target, exit_status, &ending.notices, &disassembler).and_then(|saved| match saved {
+        Ingested::Written { .. } => view::summary(&flags.output, &flags.layout),
+        Ingested::Nothing { problems } => Ok(explain_nothing(flags, engine, problems)),
+    });
+    let failed = match outcome {
+        Ok(exact) if exact || !flags.strict => false,
+        Ok(_) if !ending.status.success() => true,
+        Ok(_) => {
+            terminal::say("failing, because of --strict");
+            true
+        }
+        Err(error) => {
+            terminal::say(format_args!("{error:#}"));
+            true
+        }
+    };
+    Ok(if failed && ending.status.success() { ExitCode::FAILURE } else { supervise::pass_on(ending.status) })
+}
+
+fn describe(flags: &cli::Record, command: String) -> Run {
+    let started = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs().cast_signed();
+    Run {
+        version: env!("CARGO_PKG_VERSION").to_owned(),
+        label: flags.label.clone(),
+        command,
+        started,
+        exit_status: None,
+    }
+}
+
+fn settings(flags: &cli::Record, recording: &Recording) -> Settings {
+    Settings {
+        spool: recording.folder().to_owned(),
+        kernels: flags.filters.kernels.as_ref().map(|pattern| pattern.as_str().to_owned()),
+        launches: flags.filters.launches.clone(),
+        range: flags.filters.range.clone(),
+        arch: flags.arch.map(|arch| arch.0),
+        progress: io::stderr().is_terminal(),
+    }
+}
+
+/// A machine with a GPU never falls back to the CPU unasked, which would turn a long job into an endless one.
+fn choose_engine(flags: &cli::Record) -> Result<Engine> {
+    if flags.engine == EngineChoice::Cpu || flags.arch.is_some() {
+        return Ok(Engine::Cpu);
+    }
+    if driver::has_gpu_device() {
+        return Ok(Engine::Gpu);
+    }
+    match driver::probe() {
+        Ok(_) => Ok(Engine::Gpu),
+        Err(_) if flags.engine == EngineChoice::Auto => Ok(Engine::Cpu),
+        Err(reason) => Err(anyhow!(no_gpu(&reason))),
+    }
+}
+
+pub fn no_gpu(reason: &str) -> String {
+    format!("no GPU can be used: {reason}; `--engine cpu` needs none")
+}
+
+/// Says why there is no profile. Gives whether that is all right.
+fn explain_nothing(flags: &cli::Record, engine: Engine, mut problems: Vec<String>) -> bool {
+    if problems.is_empty() && engine == Engine::Gpu {
+        problems.extend(driver::probe().err().map(|reason| no_gpu(&reason)));
+    }
+    problems.dedup();
+    problems.iter().for_each(terminal::say);
+    if problems.is_empty() {
+        let which = if flags.filters.any() { " that the filters select" } else { "" };
+        let output = flags.output.display();
+        terminal::say(format_args!("the program launched no CUDA kernel{which}, so {output} was not written"));
+    }
+    problems.is_empty()
+}
+
+fn mention_abandoned(target: &Path) {
+    let folder = target.parent().unwrap_or(target);
+    if Recording::abandoned(folder).is_ok_and(|found| !found.is_empty()) {
+        let command = quote_command(&["warpcount", "recover", &folder.to_string_lossy()]);
+        terminal::say(format_args!("an earlier run left records that were never saved; `{command}` saves them"));
+    }
+}

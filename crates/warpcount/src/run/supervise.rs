@@ -1,0 +1,154 @@
+//! Waits for the program and for what it leaves running, and passes signals in and the exit status out.
+//!
+//! No signal that can be caught ends the recorder before the profile is written.
+
+use std::fmt;
+use std::io::{self, ErrorKind};
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::process::{Command, ExitCode, ExitStatus};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use rustix::process::{self, Pid, Resource, Rlimit, Signal, WaitOptions};
+use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+use signal_hook::iterator::SignalsInfo;
+use signal_hook::iterator::exfiltrator::WithRawSiginfo;
+use signal_hook::low_level;
+use warpcount_profile::{Notice, NoticeKind};
+
+use crate::recording::Recording;
+use crate::terminal;
+
+const PASSED_ON: [i32; 6] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2];
+
+/// How long processes that outlive the program get to begin using CUDA. After it they are taken for daemons.
+const GRACE: Duration = Duration::from_secs(10);
+const SILENT_WAIT: Duration = Duration::from_secs(1);
+const POLL: Duration = Duration::from_millis(20);
+
+#[derive(Debug)]
+pub struct CannotStart {
+    pub program: PathBuf,
+    pub error: io::Error,
+}
+
+impl CannotStart {
+    /// A shell's.
+    pub fn exit_code(&self) -> ExitCode {
+        ExitCode::from(if self.error.kind() == ErrorKind::NotFound { 127 } else { 126 })
+    }
+}
+
+impl fmt::Display for CannotStart {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let program = self.program.display();
+        write!(f, "cannot run {program}: {}", self.error)?;
+        let not_on_path = self.error.kind() == ErrorKind::NotFound && self.program.components().count() == 1;
+        if not_on_path && self.program.is_file() { write!(f, "; write ./{program}") } else { Ok(()) }
+    }
+}
+
+impl std::error::Error for CannotStart {}
+
+pub struct Ending {
+    pub status: ExitStatus,
+    pub notices: Vec<Notice>,
+}
+
+pub struct Supervisor {
+    signals: SignalsInfo<WithRawSiginfo>,
+}
+
+impl Supervisor {
+    pub fn new() -> Result<Self> {
+        // A signal that we were told to ignore, as by nohup, stays ignored for the program.
+        let ignored = ignored_signals();
+        let caught = PASSED_ON.into_iter().filter(|signal| ignored >> (signal - 1) & 1 == 0);
+        // Orphans then become our children. If the system refuses, only those that already record are waited for.
+        let _ = process::set_child_subreaper(Some(process::getpid()));
+        Ok(Self { signals: SignalsInfo::new(caught.chain([SIGCHLD]))? })
+    }
+
+    /// An error means that the program never started.
+    pub fn run(&mut self, command: &mut Command, recording: &Recording) -> Result<Ending> {
+        ensure!(!self.interrupted(), "interrupted before the program started");
+        let child = command.spawn().map_err(|error| CannotStart { program: command.get_program().into(), error })?;
+        let status = self.wait_for_program(Pid::from_child(&child));
+        let mut notices = Vec::new();
+        if let Some(signal) = status.signal() {
+            let name = low_level::signal_name(signal).map_or_else(|| format!("signal {signal}"), str::to_owned);
+            let message = format!("the program was killed by {name}");
+            notices.push(Notice { kind: NoticeKind::Incomplete, process: None, message });
+        }
+        notices.extend(self.wait_for_orphans(recording));
+        Ok(Ending { status, notices })
+    }
+
+    fn wait_for_program(&mut self, program: Pid) -> ExitStatus {
+        loop {
+            while let Ok(Some((pid, status))) = process::wait(WaitOptions::NOHANG) {
+                if pid == program {
+                    // The Ctrl-C that ended it must not also end the wait for its children.
+                    self.interrupted();
+                    return ExitStatus::from_raw(status.as_raw());
+                }
+            }
+            // The terminal's signals, which have a positive code, have reached the program already.
+            for signal in self.signals.wait().filter(|signal| signal.si_signo != SIGCHLD && signal.si_code <= 0) {
+                // It fails only if the program has just ended.
+                let _ = Signal::from_named_raw(signal.si_signo).map(|signal| process::kill_process(program, signal));
+            }
+        }
+    }
+
+    fn wait_for_orphans(&mut self, recording: &Recording) -> Option<Notice> {
+        let (start, mut announced) = (Instant::now(), false);
+        let notice = |kind, message: &str| Some(Notice { kind, process: None, message: message.to_owned() });
+        loop {
+            let (children, writers) = (has_live_children(), !recording.live_writers().is_empty());
+            if !children && !writers {
+                return None;
+            }
+            if self.interrupted() {
+                return notice(NoticeKind::Incomplete, "processes that outlived the program were still running");
+            }
+            if !writers && start.elapsed() > GRACE {
+                let message = "processes that outlived the program had launched nothing, and were left running";
+                return notice(NoticeKind::Note, message);
+            }
+            if start.elapsed() > SILENT_WAIT && !std::mem::replace(&mut announced, true) {
+                terminal::say("waiting for processes that have outlived the program; Ctrl-C saves the profile now");
+            }
+            std::thread::sleep(POLL);
+        }
+    }
+
+    /// Takes the signals that have come.
+    fn interrupted(&mut self) -> bool {
+        self.signals.pending().filter(|signal| signal.si_signo != SIGCHLD).count() != 0
+    }
+}
+
+/// Reaps the dead ones on the way.
+fn has_live_children() -> bool {
+    std::iter::repeat_with(|| process::wait(WaitOptions::NOHANG))
+        .find(|it| !matches!(it, Ok(Some(_))))
+        .is_some_and(|it| it.is_ok())
+}
+
+/// Bit 0 is signal 1.
+fn ignored_signals() -> u64 {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok()).unwrap_or(0)
+}
+
+/// Ends as the program did. Dying of the same signal is what makes a shell's loop stop at Ctrl-C.
+pub fn pass_on(status: ExitStatus) -> ExitCode {
+    let Some(signal) = status.signal() else { return ExitCode::from(status.code().unwrap_or(1) as u8) };
+    // Our core must not overwrite the program's.
+    let _ = process::setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
+    let _ = low_level::emulate_default_handler(signal);
+    ExitCode::from(128 + signal as u8)
+}

@@ -1,0 +1,132 @@
+//! `report` and `export`, and the summary after a run.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use anyhow::{Context as _, Result, anyhow, ensure};
+use warpcount_formats::csv::{Exporter, Table};
+use warpcount_profile::{NoticeKind, Profile, Selection, quote_command};
+use warpcount_report::table::printable;
+use warpcount_report::{Context, Options, View};
+
+use crate::recording::is_same_file;
+use crate::{cli, terminal};
+
+const SUMMARY_KERNELS: usize = 10;
+/// For the summary, where names that fill pages would be of no use even in a log.
+const SUMMARY_WIDTH: usize = 160;
+
+pub fn report(arguments: &cli::Report) -> Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    let options = options(&arguments.layout, arguments.filters.selection(), terminal::width(io::stdout()));
+    for (position, path) in arguments.files.iter().enumerate() {
+        let profile = open(path)?;
+        if position != 0 {
+            writeln!(out)?;
+        }
+        let report = Context::new(&profile, &options).and_then(|it| it.report(view(&arguments.layout), &mut out));
+        report.map_err(|error| report_error(error, path))?;
+    }
+    Ok(out.flush()?)
+}
+
+pub fn export(arguments: &cli::Export) -> Result<()> {
+    let cli::Format::Csv = arguments.to;
+    let profiles = arguments.files.iter().map(|path| open(path)).collect::<Result<Vec<_>>>()?;
+    let out: Box<dyn Write> = match &arguments.output {
+        Some(path) => {
+            let overwrites = arguments.files.iter().any(|profile| is_same_file(profile, path));
+            ensure!(!overwrites, "cannot write {}: it is the profile that is being exported", path.display());
+            Box::new(File::create(path).with_context(|| format!("cannot write {}", path.display()))?)
+        }
+        None => Box::new(io::stdout().lock()),
+    };
+    let table = match arguments.table {
+        cli::Table::Launches => Table::Launches,
+        cli::Table::Instructions => Table::Instructions,
+        cli::Table::Opcodes => Table::Opcodes,
+    };
+    let options = Options { selection: arguments.filters.selection(), ..Options::default() };
+    let mut exporter = Exporter::new(table, out).map_err(output_error)?;
+    for (profile, path) in profiles.iter().zip(&arguments.files) {
+        exporter.export(profile, &options.selection).map_err(|error| match error {
+            warpcount_formats::Error::Profile(error) => profile_error(error, path),
+            warpcount_formats::Error::Io(error) => output_error(error),
+        })?;
+        let context = Context::new(profile, &options).map_err(|error| report_error(error, path))?;
+        context.warnings().iter().for_each(terminal::say);
+    }
+    Ok(())
+}
+
+/// Shows a profile that has just been written. Gives whether it is complete, with every launch counted.
+pub fn summary(path: &Path, layout: &cli::Layout) -> Result<bool> {
+    let profile = open(path)?;
+    let width = terminal::width(io::stderr()).unwrap_or(SUMMARY_WIDTH);
+    let mut options = options(layout, Selection::default(), Some(width));
+    let for_newcomer = layout.view.is_none();
+    options.top = options.top.or(for_newcomer.then_some(SUMMARY_KERNELS));
+    let context = Context::new(&profile, &options).map_err(|error| report_error(error, path))?;
+
+    let mut out = BufWriter::new(io::stderr().lock());
+    let mut show = || {
+        writeln!(out)?;
+        context.report(view(layout), &mut out)?;
+        writeln!(out, "\n{}", printable(&format!("Saved as {}", path.display())))?;
+        if for_newcomer && context.overview.all.counted != 0 {
+            write_next_steps(path, &mut out)?;
+        }
+        Ok(out.flush()?)
+    };
+    // The profile is safe, and a standard error that cannot be written must not change the exit status.
+    if let Err(warpcount_report::Error::Profile(error)) = show() {
+        return Err(profile_error(error, path));
+    }
+    let faultless = profile.notices.iter().all(|notice| notice.kind == NoticeKind::Note);
+    Ok(faultless && context.overview.uncounted.is_empty())
+}
+
+fn write_next_steps(path: &Path, out: &mut dyn Write) -> io::Result<()> {
+    let file = match path.to_string_lossy() {
+        default if default == cli::DEFAULT_PROFILE => String::new(),
+        other => format!(" {}", printable(&quote_command(&[other]))),
+    };
+    writeln!(out, "Efficiency is the share of a warp's 32 lanes that were active and not predicated off. Next:")?;
+    writeln!(out, "  warpcount report{file} --view sass --kernels NAME      every instruction, with its source line")?;
+    writeln!(out, "  warpcount report{file} --view opcodes                  the instruction mix")?;
+    writeln!(out, "  warpcount export{file} --to csv --table instructions   every count of every launch")
+}
+
+fn open(path: &Path) -> Result<Profile> {
+    Profile::open(path).map_err(|error| profile_error(error, path))
+}
+
+fn options(layout: &cli::Layout, selection: Selection, width: Option<usize>) -> Options {
+    Options { selection, sort: layout.sort, top: layout.top, width }
+}
+
+fn view(layout: &cli::Layout) -> View {
+    match layout.view {
+        None | Some(cli::View::Kernels) => View::Kernels,
+        Some(cli::View::Launches) => View::Launches,
+        Some(cli::View::Ranges) => View::Ranges,
+        Some(cli::View::Opcodes) => View::Opcodes,
+        Some(cli::View::Sass) => View::Sass,
+    }
+}
+
+fn report_error(error: warpcount_report::Error, path: &Path) -> anyhow::Error {
+    match error {
+        warpcount_report::Error::Profile(error) => profile_error(error, path),
+        warpcount_report::Error::Io(error) => output_error(error),
+    }
+}
+
+fn profile_error(error: warpcount_profile::Error, path: &Path) -> anyhow::Error {
+    anyhow!("cannot read {}: {error}", path.display())
+}
+
+fn output_error(error: io::Error) -> anyhow::Error {
+    anyhow::Error::new(error).context("cannot write the output")
+}

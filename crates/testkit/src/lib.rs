@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 pub use compile::{cubin, executable, nvcc_output, ptx};
 pub use warpcount_toolkit::ToolKind;
-use warpcount_toolkit::{Disassembler, FETCHED_FOLDER, Tool, WHEEL_ROOT};
+use warpcount_toolkit::{Disassembler, Tool};
 
 /// The flags that the goldens were recorded with.
 pub const GOLDEN_FLAGS: &[&str] = &["-arch=sm_90", "-O2", "-lineinfo"];
@@ -35,7 +35,7 @@ pub fn disassembler() -> Disassembler {
 
 /// The pinned `libcublasLt.so.13`, or the file that `WARPCOUNT_TEST_CUBLASLT` names.
 pub fn cublas_lt() -> PathBuf {
-    let fetched = || build_folder().join(FETCHED_FOLDER).join(WHEEL_ROOT).join("lib/libcublasLt.so.13");
+    let fetched = || build_folder().join("wheels-cublas/nvidia/cu13/lib/libcublasLt.so.13");
     let library = std::env::var_os("WARPCOUNT_TEST_CUBLASLT").map_or_else(fetched, PathBuf::from);
     assert!(library.is_file(), "{} is missing; {ADVICE}", library.display());
     library

@@ -13,5 +13,4 @@ pub use cache::Cache;
 pub use disassembler::Disassembler;
 pub use error::ToolError;
 pub use listing::{Line, Listing};
-pub use locate::{FETCHED_FOLDER, WHEEL_ROOT};
 pub use tool::{Tool, ToolKind};

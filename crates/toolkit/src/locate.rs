@@ -10,10 +10,10 @@ use crate::tool::command_without_preload;
 use crate::{ToolError, ToolKind};
 
 /// Where in Cargo's build folder `cargo xtask` puts NVIDIA's wheels.
-pub const FETCHED_FOLDER: &str = "wheels";
+const FETCHED_FOLDER: &str = "wheels";
 
 /// The toolkit's root in a folder of installed wheels.
-pub const WHEEL_ROOT: &str = "nvidia/cu13";
+const WHEEL_ROOT: &str = "nvidia/cu13";
 
 const ROOT_VARIABLE: &str = "WARPCOUNT_CUDA";
 

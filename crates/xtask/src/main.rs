@@ -1,0 +1,82 @@
+//! Developer tasks. This crate has no dependencies, so that a task starts at once.
+
+mod wheels;
+
+use std::error::Error;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+use std::{env, thread};
+
+type Result<T = ()> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
+
+const USAGE: &str = "\
+usage: cargo xtask TASK
+  demo           profile examples/divergence.cu and show the report
+  test [ARGS]    run all tests; ARGS go to `cargo test`
+  fetch          only fetch the pinned NVIDIA wheels, as the other tasks do when they are missing";
+
+fn main() -> ExitCode {
+    let arguments: Vec<_> = env::args().skip(1).collect();
+    let result = match arguments.split_first().map(|(task, rest)| (task.as_str(), rest)) {
+        Some(("demo", [])) => demo(),
+        Some(("test", rest)) => test(rest),
+        Some(("fetch", [])) => fetch(),
+        _ => {
+            eprintln!("{USAGE}");
+            return ExitCode::from(2);
+        }
+    };
+    result.inspect_err(|error| eprintln!("xtask: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+fn fetch() -> Result {
+    [wheels::TOOLS, wheels::CUBLAS].iter().try_for_each(|set| set.fetch(&build_folder()?))
+}
+
+fn test(arguments: &[String]) -> Result {
+    fetch()?;
+    run(cargo().args(["test", "--workspace"]).args(arguments))
+}
+
+fn demo() -> Result {
+    let folder = build_folder()?;
+    thread::scope(|scope| {
+        let fetching = scope.spawn(|| wheels::TOOLS.fetch(&folder));
+        run(cargo().args(["build", "--package", "warpcount"]))?;
+        fetching.join().map_err(|_| "the download failed")?
+    })?;
+    let steps = ["run examples/divergence.cu", "report --view sass --kernels scattered"];
+    for step in steps {
+        eprintln!("\n$ warpcount {step}");
+        run(Command::new(folder.join("debug/warpcount")).current_dir(workspace()).args(step.split(' ')))?;
+    }
+    eprintln!("\nThe command is {}. Try it on a program of your own.", folder.join("debug/warpcount").display());
+    Ok(())
+}
+
+fn workspace() -> &'static Path {
+    Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."))
+}
+
+/// This program is `debug/xtask` in it.
+fn build_folder() -> Result<PathBuf> {
+    Ok(env::current_exe()?.ancestors().nth(2).ok_or("xtask must be run by Cargo")?.to_owned())
+}
+
+fn cargo() -> Command {
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+    cargo.current_dir(workspace());
+    // Cargo describes this package to us. Passed on, that would make some build scripts think they must run again.
+    for (name, _) in env::vars_os() {
+        if name.to_str().is_some_and(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")) {
+            cargo.env_remove(name);
+        }
+    }
+    cargo
+}
+
+fn run(command: &mut Command) -> Result {
+    let program = command.get_program().display().to_string();
+    let status = command.status().map_err(|error| format!("cannot run {program}: {error}"))?;
+    if status.success() { Ok(()) } else { Err(format!("{program} failed ({status})").into()) }
+}

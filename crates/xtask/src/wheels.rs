@@ -1,0 +1,73 @@
+//! NVIDIA's wheels, pinned because the goldens belong to one compiler. They go into the build folder, where the
+//! toolkit and the test kit look for them.
+
+use std::fs::{self, File};
+use std::path::Path;
+use std::process::Command;
+
+use crate::{Result, run};
+
+pub struct Wheels {
+    folder: &'static str,
+    /// A variable that points at the user's own copy.
+    unless: &'static str,
+    pins: &'static [&'static str],
+    /// Links in `nvidia/cu13/lib` that a wheel cannot hold, as (name, target).
+    links: &'static [(&'static str, &'static str)],
+}
+
+pub const TOOLS: Wheels = Wheels {
+    folder: "wheels",
+    unless: "WARPCOUNT_CUDA",
+    pins: &[
+        "nvidia-cuda-nvcc==13.0.88",
+        "nvidia-nvvm==13.0.88",
+        "nvidia-cuda-crt==13.0.88",
+        "nvidia-cuda-runtime==13.0.96",
+        "nvidia-cuda-cccl==13.0.85",
+        "nvidia-cuda-nvdisasm==13.2.86",
+        "nvidia-nvtx==13.0.85",
+    ],
+    links: &[("libcudart.so", "libcudart.so.13")],
+};
+
+/// Tens of thousands of real kernels for the tests. The demo does without its 400 MB.
+pub const CUBLAS: Wheels = Wheels {
+    folder: "wheels-cublas",
+    unless: "WARPCOUNT_TEST_CUBLASLT",
+    pins: &["nvidia-cublas==13.0.0.19"],
+    links: &[],
+};
+
+impl Wheels {
+    /// The list of pins is written last, so an interrupted download is started again.
+    pub fn fetch(&self, build_folder: &Path) -> Result {
+        let (folder, pins) = (build_folder.join(self.folder), self.pins.join("\n"));
+        let lock = File::create(folder.with_extension("lock"))?;
+        lock.lock()?;
+        let stamp = folder.join("pins.txt");
+        if std::env::var_os(self.unless).is_some() || fs::read_to_string(&stamp).is_ok_and(|found| found == pins) {
+            return Ok(());
+        }
+        eprintln!("Fetching {} into {}", self.pins.join(", "), folder.display());
+        if folder.exists() {
+            fs::remove_dir_all(&folder)?;
+        }
+        let mut pip = Command::new("python3");
+        pip.args([
+            "-m",
+            "pip",
+            "install",
+            "--quiet",
+            "--disable-pip-version-check",
+            "--no-deps",
+            "--only-binary=:all:",
+        ]);
+        run(pip.env("PIP_ROOT_USER_ACTION", "ignore").arg("--target").arg(&folder).args(self.pins))
+            .map_err(|error| format!("{error}; the wheels need Python with pip, and access to PyPI"))?;
+        for (name, target) in self.links {
+            std::os::unix::fs::symlink(target, folder.join("nvidia/cu13/lib").join(name))?;
+        }
+        Ok(fs::write(stamp, pins)?)
+    }
+}

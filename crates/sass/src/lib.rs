@@ -3,6 +3,7 @@
 mod arch;
 mod decode;
 mod effects;
+pub mod listing;
 mod registers;
 mod word;
 

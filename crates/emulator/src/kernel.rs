@@ -1,0 +1,106 @@
+//! A translated kernel, and what it asks of a launch.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use warpcount_cubin::{Cubin, Function, ParameterBank, attribute};
+use warpcount_sass::Arch;
+use warpcount_spool::{Code, Counts, ModuleHash};
+
+use crate::launch::Context;
+use crate::link::Image;
+use crate::program::Program;
+use crate::{Allocation, Launch, LaunchError, LoadError, Observer, Properties, schedule};
+
+#[derive(Clone, Debug)]
+pub struct Requirements {
+    /// Per thread.
+    pub registers: u32,
+    /// Per thread, where it is known.
+    pub stack_bytes: Option<u32>,
+    /// Per block, without what the system reserves.
+    pub static_shared_bytes: u32,
+    /// From `__launch_bounds__`.
+    pub max_threads: Option<u32>,
+    pub required_block: Option<[u32; 3]>,
+    /// From `__cluster_dims__`.
+    pub required_cluster: Option<[u32; 3]>,
+    pub parameters: ParameterBank,
+}
+
+/// Where a kernel's own shared memory starts. Before Hopper the system's part is out of the kernel's sight.
+pub(crate) fn shared_origin(arch: Arch) -> u32 {
+    if arch >= Arch(90) { 1024 } else { 0 }
+}
+
+impl Requirements {
+    pub(crate) fn of(cubin: &Cubin, kernel: &Function) -> Result<Self, LoadError> {
+        let attributes = cubin.function_attributes(kernel)?;
+        let shape = |kind| attributes.iter().find(|attribute| attribute.kind == kind)?.words().try_into().ok();
+        let shared_bytes = u32::try_from(cubin.shared_bytes(kernel)).unwrap_or(u32::MAX);
+        Ok(Self {
+            registers: kernel.registers,
+            stack_bytes: kernel.stack_bytes,
+            static_shared_bytes: shared_bytes.saturating_sub(shared_origin(cubin.arch())),
+            max_threads: shape(attribute::MAX_THREADS).map(|[x, y, z]: [u32; 3]| x.saturating_mul(y).saturating_mul(z)),
+            required_block: shape(attribute::REQUIRED_THREADS),
+            required_cluster: shape(attribute::CLUSTER_SHAPE),
+            parameters: cubin.parameter_bank(kernel)?,
+        })
+    }
+
+    /// How many blocks of this size one SM holds at once; 0 if such a block cannot be launched.
+    pub fn blocks_per_sm(&self, properties: &Properties, threads: u32, dynamic_shared_bytes: u32) -> u32 {
+        properties.blocks_per_sm(threads, self.registers, self.static_shared_bytes.saturating_add(dynamic_shared_bytes))
+    }
+}
+
+pub struct Kernel {
+    name: String,
+    requirements: Requirements,
+    code: Code,
+    pub(crate) arch: Arch,
+    pub(crate) image: Arc<Image>,
+    pub(crate) banks: HashMap<u8, Allocation>,
+    pub(crate) program: Program,
+}
+
+impl Kernel {
+    pub(crate) fn new(
+        cubin: &Cubin,
+        entry: &Function,
+        module: ModuleHash,
+        image: Arc<Image>,
+        program: Program,
+    ) -> Result<Self, LoadError> {
+        Ok(Self {
+            name: entry.name.to_owned(),
+            requirements: Requirements::of(cubin, entry)?,
+            code: Code { module, functions: program.probes() },
+            arch: cubin.arch(),
+            banks: image.banks(cubin, entry.text),
+            image,
+            program,
+        })
+    }
+
+    /// Mangled.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn requirements(&self) -> &Requirements {
+        &self.requirements
+    }
+
+    /// Which histograms of a launch's [`Counts`] describe each instruction.
+    pub fn code(&self) -> &Code {
+        &self.code
+    }
+
+    /// Runs the whole grid before it returns. Several host threads may do so at once.
+    pub fn launch(&self, launch: &Launch, observer: &dyn Observer) -> Result<Counts, LaunchError> {
+        let context = Context::new(self, launch, observer)?;
+        Ok(self.program.counts(schedule::run(&context)?))
+    }
+}

@@ -1,0 +1,99 @@
+//! The common single-precision instructions, with vector code for rounding to nearest.
+
+use super::compare::Combination;
+use super::{Lowered, Lowering};
+use crate::arithmetic::compare::{Comparison, Extreme};
+use crate::arithmetic::format::{Format, Rounding};
+use crate::arithmetic::single::{self, Mode};
+use crate::rows::{Destination, Source, truth};
+
+pub fn lower(l: &mut Lowering) -> Option<Lowered> {
+    Some(match l.opcode {
+        "FADD" => arithmetic(l, |[a, b], mode| single::add(a, b, mode)),
+        "FMUL" => multiply(l),
+        "FFMA" => arithmetic(l, |[a, b, c], mode| single::multiply_add(a, b, c, mode)),
+        "FSETP" => compare(l),
+        "FSEL" => select(l),
+        "FMNMX" => extreme(l),
+        _ => return None,
+    })
+}
+
+pub fn rounding(l: &mut Lowering) -> Rounding {
+    let modes = [("RN", Rounding::Nearest), ("RM", Rounding::Down), ("RP", Rounding::Up), ("RZ", Rounding::Zero)];
+    l.choice(&modes).unwrap_or_default()
+}
+
+fn operands<const N: usize>(l: &mut Lowering) -> Lowered<(Mode, Destination, [Source; N])> {
+    let mode = Mode { rounding: rounding(l), flush: l.flag("FTZ"), saturate: l.flag("SAT") };
+    let (result, mut inputs) = (l.destination()?, [Source::ZERO; N]);
+    for input in &mut inputs {
+        *input = l.float_source()?;
+    }
+    Ok((mode, result, inputs))
+}
+
+fn arithmetic<const N: usize>(
+    l: &mut Lowering,
+    function: impl Fn([u32; N], Mode) -> u32 + Send + Sync + Copy + 'static,
+) -> Lowered {
+    const FLUSH: Mode = Mode { flush: true, ..Mode::PLAIN };
+    let (mode, result, inputs) = operands(l)?;
+    match mode {
+        Mode::PLAIN => l.vectorized(inputs, [result], move |inputs| [function(inputs, Mode::PLAIN)]),
+        FLUSH => l.vectorized(inputs, [result], move |inputs| [function(inputs, FLUSH)]),
+        _ => l.lanewise(inputs, [result], move |inputs| [function(inputs, mode)]),
+    }
+    Ok(())
+}
+
+fn multiply(l: &mut Lowering) -> Lowered {
+    let Some(scale) = l.choice(&[("D8", -3), ("D4", -2), ("D2", -1), ("M2", 1), ("M4", 2), ("M8", 3)]) else {
+        return arithmetic(l, |[a, b], mode| single::multiply(a, b, mode));
+    };
+    let (mode, result, inputs) = operands(l)?;
+    l.lanewise(inputs, [result], move |[a, b]| [single::multiply_scaled(a, b, scale, mode)]);
+    Ok(())
+}
+
+/// The next two operands, with `.FTZ` applied.
+fn flushed_pair(l: &mut Lowering) -> Lowered<[Source; 2]> {
+    let (flush, pair) = (l.flag("FTZ"), [l.float_source()?, l.float_source()?]);
+    Ok(if flush { pair.map(|row| l.derive([row], |[value]| single::flush(value))) } else { pair })
+}
+
+fn compare(l: &mut Lowering) -> Lowered {
+    let comparison = l.named(Comparison::named).ok_or("this comparison")?;
+    // The four outcomes, found by trying, let the host's vector comparisons do the work.
+    let holds = |a: f32| truth(comparison.holds(Format::F32, a.to_bits().into(), 0));
+    let [less, equal, greater, unordered] = [-1.0, 0.0, 1.0, f32::NAN].map(holds);
+    let results = [l.destination()?, l.destination()?];
+    let inputs = flushed_pair(l)?;
+    Combination::take(l, results)?.apply(l, |l, result| {
+        l.vectorized(inputs, [result], move |[a, b]| {
+            let (a, b) = (f32::from_bits(a), f32::from_bits(b));
+            let ordered = truth(a < b) & less | truth(a == b) & equal | truth(a > b) & greater;
+            [ordered | truth(a.is_nan() | b.is_nan()) & unordered]
+        });
+    });
+    Ok(())
+}
+
+fn select(l: &mut Lowering) -> Lowered {
+    let (result, [a, b], (condition, flip)) = (l.destination()?, flushed_pair(l)?, l.invertible()?);
+    l.select(condition, flip, [a, b], result);
+    Ok(())
+}
+
+fn extreme(l: &mut Lowering) -> Lowered {
+    let extreme = Extreme { flush: l.flag("FTZ"), keep_nan: l.flag("NAN"), xor_sign: l.flag("XORSIGN") };
+    if extreme.xor_sign {
+        // It compares magnitudes anyway, and needs the signs that `|x|` would drop.
+        l.operands.iter_mut().for_each(|operand| operand.absolute = false);
+    }
+    let (result, inputs) = (l.destination()?, [l.float_source()?, l.float_source()?, l.predicate()?]);
+    l.vectorized(inputs, [result], move |[a, b, minimum]| {
+        [extreme.choose(Format::F32, a.into(), b.into(), minimum != 0) as u32]
+    });
+    Ok(())
+}

@@ -1,0 +1,112 @@
+//! Gives rows to the registers and constants of a kernel in the order of their first use, so a warp's state is small.
+
+use std::collections::HashMap;
+
+use warpcount_sass::listing::File;
+
+use super::Lowered;
+use crate::Properties;
+use crate::rows::{ALL_LANES, Destination, Source, TRUE};
+
+/// What fills a constant row when a launch starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Constant {
+    Immediate(u32),
+    Bank { bank: u8, offset: u32 },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Slot {
+    Register(File, u16),
+    Temporary(u32),
+    /// The program counter that a lane keeps while it is not running.
+    SavedAddress(u8),
+}
+
+pub struct Layout {
+    /// Row 0, [`Destination::DISCARD`], has no slot.
+    slots: HashMap<Slot, u32>,
+    pub constants: Vec<Constant>,
+    constant_rows: HashMap<Constant, u32>,
+    /// How many instructions access memory. Each remembers the allocation that it used last.
+    pub memory_sites: usize,
+    /// The predicates that have been destinations since the program's builder last looked.
+    pub written_predicates: Vec<(File, u8)>,
+}
+
+impl Layout {
+    pub fn new() -> Self {
+        let mut layout = Self {
+            slots: HashMap::new(),
+            constants: Vec::new(),
+            constant_rows: HashMap::new(),
+            memory_sites: 0,
+            written_predicates: Vec::new(),
+        };
+        let fixed = [layout.immediate(0), layout.immediate(TRUE)];
+        debug_assert_eq!(fixed, [Source::ZERO, Source::TRUE]);
+        layout
+    }
+
+    pub fn rows_per_warp(&self) -> usize {
+        self.slots.len() + 1
+    }
+
+    pub fn register(&mut self, file: File, number: u8, part: u8) -> Destination {
+        let uniform = matches!(file, File::Uniform | File::UniformPredicate);
+        self.slot(Slot::Register(file, u16::from(number) + u16::from(part)), uniform)
+    }
+
+    pub fn written_register(&mut self, file: File, number: u8, part: u8) -> Destination {
+        if matches!(file, File::Predicate | File::UniformPredicate) {
+            self.written_predicates.push((file, number));
+        }
+        self.register(file, number, part)
+    }
+
+    pub fn temporary(&mut self, number: u32) -> Destination {
+        self.slot(Slot::Temporary(number), true)
+    }
+
+    pub fn memory_site(&mut self) -> usize {
+        self.memory_sites += 1;
+        self.memory_sites - 1
+    }
+
+    pub fn saved_address(&mut self, part: u8) -> Destination {
+        self.slot(Slot::SavedAddress(part), false)
+    }
+
+    fn slot(&mut self, slot: Slot, whole: bool) -> Destination {
+        let next = self.rows_per_warp() as u32;
+        Destination { index: *self.slots.entry(slot).or_insert(next), forced: if whole { ALL_LANES } else { 0 } }
+    }
+
+    pub fn immediate(&mut self, value: u32) -> Source {
+        self.intern(Constant::Immediate(value))
+    }
+
+    pub fn immediate_value(&self, source: Source) -> Option<u32> {
+        match self.constants.get(source.index as usize) {
+            Some(&Constant::Immediate(value)) if source.constant => Some(value),
+            _ => None,
+        }
+    }
+
+    pub fn constant(&mut self, bank: u8, offset: i64) -> Lowered<Source> {
+        // The listing shows the upper half of a bank as negative offsets.
+        let offset = offset.rem_euclid(Properties::CONSTANT_BYTES.into()) as u32;
+        if !offset.is_multiple_of(4) {
+            return Err("a misaligned constant".into());
+        }
+        Ok(self.intern(Constant::Bank { bank, offset }))
+    }
+
+    fn intern(&mut self, constant: Constant) -> Source {
+        let index = *self.constant_rows.entry(constant).or_insert_with(|| {
+            self.constants.push(constant);
+            self.constants.len() as u32 - 1
+        });
+        Source { index, constant: true }
+    }
+}

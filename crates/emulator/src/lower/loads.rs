@@ -1,0 +1,138 @@
+//! Plain loads and stores in every space.
+
+use warpcount_sass::listing::Value;
+
+use super::operands::is_zero;
+use super::{Lowered, Lowering};
+use crate::memory::OFFSET_BITS;
+use crate::memory::access::{load, store};
+use crate::memory::locate::{Addressing, Pointer};
+use crate::rows::{Destination, Row, Source, truth};
+
+pub fn lower(l: &mut Lowering) -> Option<Lowered> {
+    Some(match l.opcode {
+        "LD" => lower_load(l, Addressing::Generic),
+        "LDG" => lower_load(l, Addressing::Global),
+        "LDS" => lower_load(l, Addressing::Shared),
+        "LDL" => lower_load(l, Addressing::Local),
+        "LDC" | "LDCU" => load_constant(l),
+        "ST" => lower_store(l, Addressing::Generic),
+        "STG" => lower_store(l, Addressing::Global),
+        "STS" => lower_store(l, Addressing::Shared),
+        "STL" => lower_store(l, Addressing::Local),
+        "QSPC" => query_space(l),
+        _ => return None,
+    })
+}
+
+fn registers_for(bytes: u32) -> u8 {
+    bytes.div_ceil(4) as u8
+}
+
+fn lower_load(l: &mut Lowering, addressing: Addressing) -> Lowered {
+    let size @ (bytes, _) = l.access_size();
+    let (results, pointer) = (l.destinations(registers_for(bytes))?, l.pointer(addressing)?);
+    emit_load(l, pointer, size, &results);
+    Ok(())
+}
+
+pub fn emit_load(l: &mut Lowering, pointer: Pointer, (bytes, signed): (u32, bool), results: &[Destination]) {
+    fn sized<const BYTES: u32, const N: usize>(l: &mut Lowering, pointer: Pointer, results: &[Destination]) {
+        let results: [Destination; N] = std::array::from_fn(|part| results[part]);
+        l.vector_step(
+            #[inline(always)]
+            move |machine, mask| {
+                let rows = load::<N>(machine, &pointer, BYTES, mask)?;
+                for part in 0..N {
+                    machine.registers.write(results[part], &rows[part], mask);
+                }
+                Ok(())
+            },
+        );
+    }
+    match bytes {
+        1 => sized::<1, 1>(l, pointer, results),
+        2 => sized::<2, 1>(l, pointer, results),
+        4 => sized::<4, 1>(l, pointer, results),
+        8 => sized::<8, 2>(l, pointer, results),
+        _ => sized::<16, 4>(l, pointer, results),
+    }
+    if signed {
+        let unused = 32 - 8 * bytes;
+        l.vectorized([results[0].source()], [results[0]], move |[value]| {
+            [(value as i32).wrapping_shl(unused).wrapping_shr(unused) as u32]
+        });
+    }
+}
+
+fn load_constant(l: &mut Lowering) -> Lowered {
+    let size @ (bytes, _) = l.access_size();
+    let (results, value) = (l.destinations(registers_for(bytes))?, l.plain()?);
+    match value {
+        // A word at a fixed place is known when the launch starts.
+        Value::Constant(_, ref address) if bytes >= 4 && address.registers.iter().all(is_zero) => {
+            for (part, result) in (0..).zip(results) {
+                let word = l.row(&value, part)?;
+                l.copy(word, result);
+            }
+        }
+        Value::Constant(bank, address) => {
+            let pointer = l.pointer_to(Addressing::Constant(bank), address)?;
+            emit_load(l, pointer, size, &results);
+        }
+        _ => return Err("this kind of operand".into()),
+    }
+    Ok(())
+}
+
+fn lower_store(l: &mut Lowering, addressing: Addressing) -> Lowered {
+    let (bytes, _) = l.access_size();
+    let (pointer, values) = (l.pointer(addressing)?, l.sources(registers_for(bytes))?);
+    emit_store(l, pointer, bytes, &values);
+    Ok(())
+}
+
+pub fn emit_store(l: &mut Lowering, pointer: Pointer, bytes: u32, values: &[Source]) {
+    fn sized<const BYTES: u32, const N: usize>(l: &mut Lowering, pointer: Pointer, values: &[Source]) {
+        let values: [Source; N] = std::array::from_fn(|part| values[part]);
+        l.vector_step(
+            #[inline(always)]
+            move |machine, mask| {
+                let mut rows = [Row::ZERO; N];
+                for part in 0..N {
+                    rows[part] = *machine.registers.read(values[part]);
+                }
+                store(machine, &pointer, BYTES, mask, &rows)
+            },
+        );
+    }
+    match bytes {
+        1 => sized::<1, 1>(l, pointer, values),
+        2 => sized::<2, 1>(l, pointer, values),
+        4 => sized::<4, 1>(l, pointer, values),
+        8 => sized::<8, 2>(l, pointer, values),
+        _ => sized::<16, 4>(l, pointer, values),
+    }
+}
+
+/// Tells whether a generic address is in global, local, the block's shared or the cluster's shared memory.
+fn query_space(l: &mut Lowering) -> Lowered {
+    let spaces =
+        [("G", Addressing::Global), ("L", Addressing::Local), ("S", Addressing::Shared), ("D", Addressing::Cluster)];
+    let wanted = l.required(&spaces)?;
+    let (answer, register, pointer) = (l.destination()?, l.destination()?, l.pointer(Addressing::Generic)?);
+    if register != Destination::DISCARD {
+        return Err("a register result".into());
+    }
+    l.step(move |machine, mask| {
+        let is_wanted = |lane| {
+            let address = pointer.address(machine, lane);
+            let space = pointer.resolve(address);
+            let is_own = space == Addressing::Cluster && address as u32 >> OFFSET_BITS == machine.status.rank;
+            truth(space == wanted || is_own && wanted == Addressing::Shared)
+        };
+        machine.registers.write(answer, &Row::from_fn(is_wanted), mask);
+        Ok(())
+    });
+    Ok(())
+}

@@ -1,0 +1,81 @@
+//! Memory operands, and the modifiers that all accesses share.
+
+use warpcount_sass::listing::{Address, File, Value};
+
+use super::operands::{is_zero, suffixed};
+use super::{Lowered, Lowering};
+use crate::memory::locate::{Addressing, Pointer};
+use crate::rows::{Source, join, split};
+
+/// Caching and ordering. Every access here is as strongly ordered as any of them asks.
+const POLICIES: &[&str] = &[
+    "CONSTANT", "STRONG", "MMIO", "PRIVATE", "CTA", "SM", "GPU", "SYS", "U", "EF", "EL", "EN", "EU", "LU", "NA",
+    "BYPASS", "LTC64B", "LTC128B", "LTC256B", "EFL2", "ENL2", "ELL2",
+];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Register {
+    /// As wide as the space's addresses.
+    Natural,
+    Narrow,
+    Wide,
+    /// Narrow, and shifted left.
+    Scaled(u32),
+}
+
+impl Lowering<'_> {
+    /// The next operand, `[…]`.
+    pub fn pointer(&mut self, addressing: Addressing) -> Lowered<Pointer> {
+        let Value::Memory(address) = self.plain()? else { return Err("an operand that is not an address".into()) };
+        self.pointer_to(addressing, address)
+    }
+
+    pub fn pointer_to(&mut self, addressing: Addressing, address: Address) -> Lowered<Pointer> {
+        self.ignore(POLICIES);
+        let wide = matches!(addressing, Addressing::Global | Addressing::Generic);
+        if wide {
+            self.required(&[("E", ())])?;
+        }
+        let mut terms = Vec::new();
+        for register in address.registers.into_iter().filter(|register| !is_zero(register)) {
+            let suffixes = [
+                ("U32", Register::Narrow),
+                ("64", Register::Wide),
+                ("X4", Register::Scaled(2)),
+                ("X8", Register::Scaled(3)),
+                ("X16", Register::Scaled(4)),
+            ];
+            let (value @ Value::Register(File::General | File::Uniform, _), kind) =
+                suffixed(register, &suffixes, Some(Register::Natural))?
+            else {
+                return Err("this kind of address".into());
+            };
+            let low = self.row(&value, 0)?;
+            terms.push(match kind {
+                Register::Scaled(shift) => [self.derive([low], move |[index]| index.wrapping_shl(shift)), Source::ZERO],
+                Register::Natural | Register::Wide if wide => [low, self.row(&value, 1)?],
+                _ => [low, Source::ZERO],
+            });
+        }
+        let base = terms.into_iter().reduce(|[a0, a1], [b0, b1]| {
+            if !wide {
+                return [self.derive([a0, b0], |[a, b]| a.wrapping_add(b)), Source::ZERO];
+            }
+            let sum = [self.temporary(), self.temporary()];
+            self.vectorized([a0, a1, b0, b1], sum, |[a0, a1, b0, b1]| split(join(a0, a1).wrapping_add(join(b0, b1))));
+            sum.map(|word| word.source())
+        });
+        Ok(Pointer {
+            addressing,
+            base: base.unwrap_or([Source::ZERO; 2]),
+            offset: address.offset,
+            site: self.layout.memory_site(),
+        })
+    }
+
+    /// How many bytes each lane moves, and whether a narrow value is signed.
+    pub fn access_size(&mut self) -> (u32, bool) {
+        let narrow = self.choice(&[("U8", (1, false)), ("S8", (1, true)), ("U16", (2, false)), ("S16", (2, true))]);
+        narrow.unwrap_or_else(|| (self.choice(&[("32", 4), ("64", 8), ("128", 16)]).unwrap_or(4), false))
+    }
+}

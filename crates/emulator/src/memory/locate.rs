@@ -1,0 +1,111 @@
+//! From an instruction's address to host memory, or to the reason why there is none.
+
+use super::{LOCAL_WINDOW, OFFSET_BITS, OFFSET_MASK, SHARED_WINDOW};
+use crate::fault::{Step, Trap};
+use crate::machine::Machine;
+use crate::rows::{Source, split};
+use crate::{Access, Cause, Operation, Space};
+
+/// How an instruction's addresses are meant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Addressing {
+    Global,
+    /// Global, unless they fall in the window of shared or local memory.
+    Generic,
+    /// In the block's own shared memory.
+    Shared,
+    /// In the shared memory of the block that they name.
+    Cluster,
+    Local,
+    Constant(u8),
+}
+
+/// The memory operand of one instruction.
+#[derive(Clone, Copy, Debug)]
+pub struct Pointer {
+    pub addressing: Addressing,
+    pub base: [Source; 2],
+    pub offset: i64,
+    /// The instruction's place in [`Global`](super::global::Global).
+    pub site: usize,
+}
+
+impl Pointer {
+    #[inline(always)]
+    pub fn address(&self, machine: &Machine, lane: usize) -> u64 {
+        machine.registers.wide(self.base, lane).wrapping_add_signed(self.offset)
+    }
+
+    /// Replaces generic addressing with the kind that `address` calls for.
+    #[inline(always)]
+    pub fn resolve(&self, address: u64) -> Addressing {
+        match (self.addressing, split(address)[1]) {
+            (Addressing::Generic, SHARED_WINDOW) => Addressing::Cluster,
+            (Addressing::Generic, LOCAL_WINDOW) => Addressing::Local,
+            (Addressing::Generic, _) => Addressing::Global,
+            (addressing, _) => addressing,
+        }
+    }
+
+    /// Where `size` bytes at `address` are in host memory, valid until the step ends.
+    ///
+    /// `None` if they are out of bounds, or local and so not contiguous.
+    #[inline(always)]
+    pub fn span(&self, machine: &mut Machine, address: u64, size: u64) -> Option<*mut u8> {
+        let global = |machine: &mut Machine, address: u64| {
+            let covered = machine.global.covers(machine.context.device.memory(), self.site, address, size);
+            covered.then_some(address as *mut u8)
+        };
+        let low = address as u32;
+        match self.resolve(address) {
+            Addressing::Global | Addressing::Generic => global(machine, address),
+            addressing @ (Addressing::Shared | Addressing::Cluster) => {
+                let rank = if addressing == Addressing::Shared { machine.status.rank } else { low >> OFFSET_BITS };
+                let per_block = machine.context.shape.shared_bytes as usize;
+                let block = machine.shared.get_mut(rank as usize * per_block..)?.get_mut(..per_block)?;
+                Some(block.get_mut((low & OFFSET_MASK) as usize..)?.get_mut(..size as usize)?.as_mut_ptr())
+            }
+            Addressing::Constant(bank) => {
+                let bank = machine.context.banks.get(bank)?;
+                let address = bank.address + u64::from(low);
+                if bank.contains(address, size) { global(machine, address) } else { None }
+            }
+            Addressing::Local => None,
+        }
+    }
+
+    /// The checked host address of one lane's access, which is not to local memory.
+    #[inline(always)]
+    pub fn locate(
+        &self,
+        machine: &mut Machine,
+        lane: usize,
+        address: u64,
+        bytes: u32,
+        why: Operation,
+    ) -> Step<*mut u8> {
+        let place = if address.is_multiple_of(bytes.into()) { self.span(machine, address, bytes.into()) } else { None };
+        place.ok_or_else(|| self.fault(machine, lane, address, bytes, why))
+    }
+
+    /// Explains why an access has failed.
+    #[cold]
+    pub fn fault(&self, machine: &Machine, lane: usize, address: u64, bytes: u32, operation: Operation) -> Box<Trap> {
+        let low = address as u32;
+        let (space, address) = match self.resolve(address) {
+            Addressing::Global | Addressing::Generic => (Space::Global, address),
+            Addressing::Shared | Addressing::Cluster => (Space::Shared, low.into()),
+            Addressing::Local => (Space::Local, low.into()),
+            Addressing::Constant(_) => (Space::Constant, low.into()),
+        };
+        let access = Access { operation, space, address, bytes };
+        let out_of_bounds = |nearest| Cause::OutOfBounds { access, nearest };
+        let cause = match space {
+            _ if !address.is_multiple_of(bytes.into()) => Cause::Misaligned(access),
+            Space::Global => out_of_bounds(machine.context.device.memory().nearest(address)),
+            Space::Local => machine.local.overflow(low).unwrap_or(out_of_bounds(None)),
+            Space::Shared | Space::Constant => out_of_bounds(None),
+        };
+        cause.in_lane(lane)
+    }
+}

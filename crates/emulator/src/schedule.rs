@@ -1,0 +1,227 @@
+//! Hands a launch's clusters to host threads, and tells when they can never finish.
+//!
+//! Clusters start in order and mostly run to their end one by one. One that seems to wait for another is set aside
+//! and a further one starts, up to as many as the real device holds at once. So whatever makes progress there does here.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use crate::cluster::{Cluster, Turn, Worker};
+use crate::launch::{Context, volume};
+use crate::machine::Histogram;
+use crate::simd::StandardFloats;
+use crate::{Deadlock, Fault};
+
+/// Work that is shorter than this is not worth a further thread, nor a visit to the queue.
+const WORTHWHILE: Duration = Duration::from_micros(100);
+/// How much may be set aside on the mere suspicion that it waits.
+const SUSPECT_BYTES: usize = 96 << 20;
+const TURNS_PER_CHECK: u64 = 8;
+/// A cluster that has run this long may be waiting although it never yields or repeats itself.
+const LONG_TURNS: u64 = 256;
+const FINGERPRINTS: usize = 64;
+/// How long everything must repeat itself to count as a deadlock.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// A cluster that has started.
+struct Resident {
+    cluster: Cluster,
+    turns: u64,
+    fingerprints: VecDeque<u64>,
+    /// Whether its state was one that it had before, at the last check.
+    repeats: bool,
+}
+
+enum Job {
+    Start(Range<u64>),
+    Resume(Resident),
+}
+
+/// What a host thread reports when it comes for more work.
+struct Report {
+    finished: u64,
+    /// The rest of its batch.
+    unstarted: Range<u64>,
+    /// With whether it seems to wait.
+    paused: Option<(Resident, bool)>,
+    /// Whether the job was a cluster that repeated itself.
+    repeated: bool,
+}
+
+struct Queue {
+    /// The lowest indices are last.
+    unstarted: Vec<Range<u64>>,
+    paused: VecDeque<Resident>,
+    finished: u64,
+    /// Jobs that are under way and not known to repeat themselves.
+    productive: usize,
+    last_progress: Instant,
+    turns_since_progress: usize,
+    fault: Option<Box<Fault>>,
+}
+
+struct Scheduler<'a> {
+    context: &'a Context<'a>,
+    queue: Mutex<Queue>,
+}
+
+/// Runs the grid, and returns the sum of the host threads' histograms.
+pub fn run(context: &Context) -> Result<Vec<Histogram>, Box<Fault>> {
+    let (clusters, started) = (volume(context.shape.clusters), Instant::now());
+    let queue = Queue {
+        unstarted: std::iter::once(0..clusters).collect(),
+        paused: VecDeque::new(),
+        finished: 0,
+        productive: 0,
+        last_progress: started,
+        turns_since_progress: 0,
+        fault: None,
+    };
+    let scheduler = Scheduler { context, queue: Mutex::new(queue) };
+    let histograms = std::thread::scope(|scope| {
+        let mut wanted = (context.device.threads() as u64).min(clusters) - 1;
+        let mut helpers = Vec::new();
+        let mut sum = scheduler.work(&mut || {
+            if wanted > 0 && started.elapsed() >= WORTHWHILE {
+                // A thread that cannot be had only costs time.
+                let spawn = |_| std::thread::Builder::new().spawn_scoped(scope, || scheduler.work(&mut || ())).ok();
+                helpers.extend((0..std::mem::take(&mut wanted)).map_while(spawn));
+            }
+        });
+        for helper in helpers {
+            let part = helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            sum.as_flattened_mut().iter_mut().zip(part.as_flattened()).for_each(|(bin, more)| *bin += more);
+        }
+        sum
+    });
+    let fault = scheduler.queue().fault.take();
+    fault.map_or(Ok(histograms), Err)
+}
+
+impl Scheduler<'_> {
+    fn work(&self, after_job: &mut dyn FnMut()) -> Vec<Histogram> {
+        let _floats = StandardFloats::enter();
+        let mut worker = Worker::new(self.context);
+        let (mut spare, mut report, mut batch) = (None, None, 1);
+        while let Some(job) = self.exchange(report.take(), batch) {
+            let started = Instant::now();
+            match self.perform(job, &mut worker, &mut spare) {
+                Ok(done) => {
+                    let was_short = done.paused.is_none() && started.elapsed() < WORTHWHILE / 2;
+                    batch = if was_short { batch * 2 } else { batch.div_ceil(2) };
+                    report = Some(done);
+                }
+                Err(fault) => _ = self.queue().fault.get_or_insert(fault),
+            }
+            after_job();
+        }
+        worker.histograms
+    }
+
+    fn perform(&self, job: Job, worker: &mut Worker, spare: &mut Option<Cluster>) -> Result<Report, Box<Fault>> {
+        let (mut resumed, unstarted) = match job {
+            Job::Start(range) => (None, range),
+            Job::Resume(resident) => (Some(resident), 0..0),
+        };
+        let repeated = resumed.as_ref().is_some_and(|resident| resident.repeats);
+        let mut report = Report { finished: 0, unstarted, paused: None, repeated };
+        while let Some(mut resident) = resumed.take().or_else(|| Some(self.start(report.unstarted.next()?, spare))) {
+            match resident.cluster.take_turn(self.context, worker)? {
+                Turn::Finished => {
+                    report.finished += 1;
+                    *spare = Some(resident.cluster);
+                }
+                Turn::Paused { polling } => {
+                    resident.check();
+                    let waits = polling || resident.repeats || resident.turns.is_multiple_of(LONG_TURNS);
+                    report.paused = Some((resident, waits));
+                    break;
+                }
+            }
+        }
+        Ok(report)
+    }
+
+    fn start(&self, index: u64, spare: &mut Option<Cluster>) -> Resident {
+        let mut cluster = spare.take().unwrap_or_else(|| Cluster::new(self.context));
+        cluster.start(self.context, index);
+        Resident { cluster, turns: 0, fingerprints: VecDeque::new(), repeats: false }
+    }
+
+    /// Takes a report and gives the next job, which starts at most `batch` clusters.
+    fn exchange(&self, report: Option<Report>, batch: u64) -> Option<Job> {
+        let mut queue = self.queue();
+        let admit = report.is_some_and(|report| self.record(&mut queue, report));
+        if queue.fault.is_some() {
+            return None;
+        }
+        let fresh = if admit || queue.paused.is_empty() { queue.take_unstarted(batch) } else { None };
+        let job = fresh.map(Job::Start).or_else(|| queue.paused.pop_front().map(Job::Resume))?;
+        let repeats = matches!(&job, Job::Resume(resident) if resident.repeats);
+        queue.productive += usize::from(!repeats);
+        let (shape, finished) = (&self.context.shape, queue.finished);
+        drop(queue);
+        self.context.observer.progress(finished * volume(shape.cluster), volume(shape.grid));
+        Some(job)
+    }
+
+    /// Returns whether a further cluster should start.
+    fn record(&self, queue: &mut Queue, Report { finished, unstarted, paused, repeated }: Report) -> bool {
+        queue.finished += finished;
+        if !unstarted.is_empty() {
+            queue.unstarted.push(unstarted);
+            queue.unstarted.sort_by_key(|range| std::cmp::Reverse(range.start));
+        }
+        queue.turns_since_progress += 1;
+        if queue.productive > 0 || finished > 0 {
+            (queue.last_progress, queue.turns_since_progress) = (Instant::now(), 0);
+        }
+        queue.productive -= usize::from(!repeated);
+        let Some((resident, waits)) = paused else { return false };
+
+        let residents = queue.paused.len() + 1;
+        let all_checked = queue.turns_since_progress > 2 * TURNS_PER_CHECK as usize * (residents + 1);
+        if all_checked && queue.last_progress.elapsed() > PATIENCE {
+            queue.last_progress = Instant::now();
+            if !self.context.observer.stalled() {
+                queue.fault.get_or_insert(resident.cluster.deadlock(self.context, Deadlock::Spin));
+            }
+        }
+        let needed = self.context.cooperative || resident.repeats;
+        let affordable = needed || residents * resident.cluster.bytes() < SUSPECT_BYTES;
+        queue.paused.push_back(resident);
+        waits && affordable && (residents as u64) < self.context.shape.resident_clusters
+    }
+
+    fn queue(&self) -> MutexGuard<'_, Queue> {
+        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Queue {
+    fn take_unstarted(&mut self, most: u64) -> Option<Range<u64>> {
+        let range = self.unstarted.pop()?;
+        let end = range.end.min(range.start.saturating_add(most));
+        self.unstarted.extend((end < range.end).then_some(end..range.end));
+        Some(range.start..end)
+    }
+}
+
+impl Resident {
+    /// Counts a turn, and now and then looks whether the cluster is getting anywhere.
+    fn check(&mut self) {
+        self.turns += 1;
+        if self.turns.is_multiple_of(TURNS_PER_CHECK) {
+            let fingerprint = self.cluster.fingerprint();
+            self.repeats = self.fingerprints.contains(&fingerprint);
+            if self.repeats {
+                self.cluster.rotate_lanes();
+            } else {
+                self.fingerprints.push_front(fingerprint);
+                self.fingerprints.truncate(FINGERPRINTS);
+            }
+        }
+    }
+}

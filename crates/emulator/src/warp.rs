@@ -1,0 +1,150 @@
+//! Runs one warp until it ends, waits for other warps or has had its turn.
+
+use crate::convergence::{Convergence, Group, Wait};
+use crate::fault::{Step, Trap};
+use crate::machine::Machine;
+use crate::program::{Pc, Program, Run, Transfer};
+use crate::rows::{Mask, Source, first_lane};
+use crate::{Cause, system};
+
+/// How many runs a warp makes before the others get a turn.
+pub const TURN: i32 = 4096;
+/// A warp that yields is likely to be polling, so its turn ends soon.
+const YIELD_COST: i32 = TURN / 16;
+const CYCLES_PER_RUN: u64 = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    Exited,
+    /// All live lanes wait for something outside the warp, or in vain.
+    Blocked,
+    Paused {
+        polling: bool,
+    },
+}
+
+/// A trap, and the instruction that raised it.
+pub type Located = (Pc, Box<Trap>);
+
+/// `budget` is what is left of the warp's turn. It lasts across barriers, so that a loop around one ends its turn too.
+pub fn run(machine: &mut Machine, flow: &mut Convergence, budget: &mut i32) -> Result<Stop, Located> {
+    let program = &machine.context.kernel.program;
+    let mut polling = false;
+    while let Some(Group { mut pc, mut lanes }) = flow.next(&mut machine.registers) {
+        machine.live = flow.live;
+        // The group runs until it has no lanes left.
+        while lanes != 0 {
+            if *budget <= 0 {
+                *budget = TURN;
+                flow.push(Group { pc, lanes });
+                return Ok(Stop::Paused { polling });
+            }
+            *budget -= 1;
+            let Some(Some(run)) = program.runs.get(pc as usize) else {
+                return Err((pc.saturating_sub(1), Cause::BadJump(program.address_of(pc)).in_lane(first_lane(lanes))));
+            };
+            execute(machine, program, run, lanes)?;
+
+            let taking = if run.ending.conditional { machine.enabled } else { lanes };
+            pc = run.last + 1;
+            match run.ending.transfer {
+                _ if taking == 0 => {}
+                Transfer::Jump(target) if taking == lanes => pc = target,
+                Transfer::Converge(barrier) if are_all_here(machine, barrier.source(), taking) => {}
+                transfer => {
+                    if let Transfer::Yield = transfer {
+                        *budget -= YIELD_COST;
+                        polling = true;
+                    }
+                    divert(machine, flow, transfer, Group { pc, lanes: taking }).map_err(|trap| (run.last, trap))?;
+                    machine.live = flow.live;
+                    lanes &= !taking;
+                }
+            }
+        }
+    }
+    Ok(if flow.live == 0 { Stop::Exited } else { Stop::Blocked })
+}
+
+#[inline(always)]
+fn execute(machine: &mut Machine, program: &Program, run: &Run, active: Mask) -> Result<(), Located> {
+    machine.active = active;
+    machine.status.clock += CYCLES_PER_RUN;
+    machine.histograms[run.histogram][active.count_ones() as usize] += 1;
+    for step in &program.steps[run.steps.clone()] {
+        let mask = if step.guarded { machine.enabled } else { active };
+        if mask != 0 {
+            (step.action)(machine, mask).map_err(|trap| (step.pc, trap))?;
+        }
+    }
+    Ok(())
+}
+
+#[inline(always)]
+fn are_all_here(machine: &Machine, members: Source, lanes: Mask) -> bool {
+    machine.registers.read(members)[first_lane(lanes)] & machine.live & !lanes == 0
+}
+
+/// Takes lanes out of the running group. `group` has them at the instruction after the transfer.
+fn divert(machine: &mut Machine, flow: &mut Convergence, transfer: Transfer, group: Group) -> Step {
+    match transfer {
+        Transfer::Jump(pc) => flow.push(Group { pc, ..group }),
+        Transfer::Computed { base, distance, .. } => jump(machine, flow, base, distance, group.lanes)?,
+        Transfer::Exit => flow.live &= !group.lanes,
+        Transfer::Yield => flow.give_way(group),
+        Transfer::Converge(barrier) => flow.wait(group, Wait::Converge(barrier), &machine.registers),
+        Transfer::Gather { members, exclusive } => {
+            let missing = machine.live & !group.lanes;
+            let complete = |lanes| machine.registers.read(members)[first_lane(lanes)] & missing == 0;
+            if !exclusive && partition(machine, [members; 2], group.lanes).all(complete) {
+                flow.push(group);
+            } else {
+                wait_for_members(machine, flow, group, members, Wait::Gather);
+            }
+        }
+        Transfer::Collective { members } => wait_for_members(machine, flow, group, members, Wait::Collective),
+        Transfer::Barrier(barrier) => flow.wait(group, Wait::Barrier(barrier), &machine.registers),
+        Transfer::ClusterArrive => flow.wait(group, Wait::ClusterArrive, &machine.registers),
+        Transfer::ClusterWait => flow.wait(group, Wait::ClusterPhase, &machine.registers),
+    }
+    Ok(())
+}
+
+fn wait_for_members(machine: &Machine, flow: &mut Convergence, group: Group, members: Source, wait: fn(Mask) -> Wait) {
+    for lanes in partition(machine, [members; 2], group.lanes) {
+        flow.wait(
+            Group { lanes, ..group },
+            wait(machine.registers.read(members)[first_lane(lanes)]),
+            &machine.registers,
+        );
+    }
+}
+
+/// The lanes that agree on a pair of registers.
+fn agreeing(machine: &Machine, pair: [Source; 2], lanes: Mask) -> Mask {
+    let rows = pair.map(|source| machine.registers.read(source));
+    rows.into_iter().fold(lanes, |same, row| same & row.lanes_equal(row[first_lane(lanes)]))
+}
+
+fn partition(machine: &Machine, pair: [Source; 2], mut lanes: Mask) -> impl Iterator<Item = Mask> {
+    std::iter::from_fn(move || {
+        let part = (lanes != 0).then(|| agreeing(machine, pair, lanes))?;
+        lanes &= !part;
+        Some(part)
+    })
+}
+
+fn jump(machine: &mut Machine, flow: &mut Convergence, base: u64, distance: [Source; 2], mut lanes: Mask) -> Step {
+    let kernel = machine.context.kernel;
+    while lanes != 0 {
+        let (part, leader) = (agreeing(machine, distance, lanes), first_lane(lanes));
+        let mut address = base.wrapping_add(machine.registers.wide(distance, leader));
+        if let Some(name) = kernel.image.external(address) {
+            address = system::call(machine, name, part)?;
+        }
+        let pc = kernel.program.entry_at(address).ok_or_else(|| Cause::BadJump(address).in_lane(leader))?;
+        flow.push(Group { pc, lanes: part });
+        lanes &= !part;
+    }
+    Ok(())
+}

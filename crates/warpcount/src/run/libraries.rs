@@ -25,6 +25,7 @@ pub fn unpack(engine: Engine) -> Result<PathBuf> {
         "there is no private folder to load a library from; set WARPCOUNT_CACHE to one that only you can write to, \
          that allows executables, and whose path has no space or colon",
     )?;
+    cache.prune();
     let folder = format!("{name}-{}", env!("LIBRARIES_HASH"));
     let file = format!("{PREFIX}{name}.so");
     let (entry, folder) = (format!("{folder}/{file}"), cache.folder().join(folder));

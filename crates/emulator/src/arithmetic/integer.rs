@@ -1,5 +1,7 @@
 //! Integer and bit operations that have no one-line equivalent in Rust.
 
+use super::convert::Integer;
+
 /// `LOP3.LUT` and `PLOP3.LUT`: bit `4a + 2b + c` of `table`, for every bit position.
 #[inline(always)]
 pub fn lookup(table: u8, a: u32, b: u32, c: u32) -> u32 {
@@ -102,8 +104,16 @@ pub fn extend(value: u32, width: u32, signed: bool, wrap: bool) -> u32 {
     if signed { (top as i32).unbounded_shr(unused) as u32 } else { top.unbounded_shr(unused) }
 }
 
-/// Element `index` of a word of packed integers that are `bits` wide, extended to 32 bits.
+/// Element `index` of a word of packed integers.
 #[inline(always)]
-pub fn element(word: u32, bits: u32, index: u32, signed: bool) -> i32 {
-    extend(word >> (bits * index), bits, signed, false) as i32
+pub fn element(elements: Integer, word: u32, index: u32) -> i64 {
+    elements.read(u64::from(word) >> (elements.bits * index)) as i64
+}
+
+/// Applies `function` to each pair of elements, and packs the low bits of its results.
+pub fn elementwise(elements: Integer, a: u32, b: u32, function: impl Fn(i64, i64) -> i64) -> u32 {
+    (0..32 / elements.bits).fold(0, |packed, index| {
+        let result = function(element(elements, a, index), element(elements, b, index)) as u32;
+        packed | extend(result, elements.bits, false, false) << (elements.bits * index)
+    })
 }

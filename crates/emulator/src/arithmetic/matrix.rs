@@ -207,3 +207,13 @@ pub fn transpose(register: &Register) -> Register {
         half(lane % 4 * 2) | half(lane % 4 * 2 + 1) << 16
     })
 }
+
+/// `MOVM.U4TO8.M832`: turns a matrix of 8 × 32 nibbles into one of bytes.
+pub fn widen_nibbles(register: &Register) -> [Register; 2] {
+    [0, 1].map(|half| {
+        std::array::from_fn(|lane| {
+            let nibbles = register[lane / 4 * 4 + half * 2 + lane % 4 / 2] >> (lane % 2 * 16);
+            (0..4).fold(0, |bytes, place| bytes | (nibbles >> (4 * place) & 0xf) << (8 * place))
+        })
+    })
+}

@@ -6,40 +6,57 @@ use crate::rows::{Destination, Source, TRUE, join, split, truth};
 pub fn lower(l: &mut Lowering) -> Option<Lowered> {
     Some(match l.opcode {
         "ISETP" => compare(l),
-        "IMNMX" | "VIMNMX" => extreme(l),
+        "IMNMX" => extreme(l),
         _ => return None,
     })
+}
+
+/// `.AND`, `.OR` or `.XOR`.
+#[derive(Clone, Copy)]
+pub struct Logic {
+    /// Whether the result holds where both operands hold, and where just one does.
+    both: u32,
+    one: u32,
+}
+
+impl Logic {
+    pub fn take(l: &mut Lowering) -> Lowered<Self> {
+        let (both, one) = l.required(&[("AND", (TRUE, 0)), ("OR", (TRUE, TRUE)), ("XOR", (0, TRUE))])?;
+        Ok(Self { both, one })
+    }
+
+    #[inline(always)]
+    pub fn apply(self, a: u32, b: u32) -> u32 {
+        a & b & self.both | (a ^ b) & self.one
+    }
 }
 
 /// What `p, q, …, other` mean: `p` is the test combined with `other`, and `q` is its negation combined likewise.
 pub struct Combination {
     results: [Destination; 2],
     other: Source,
-    /// Whether the result holds where both hold, and where just one does.
-    both: u32,
-    one: u32,
+    logic: Logic,
 }
 
 impl Combination {
     /// Consumes `.AND`, `.OR` or `.XOR` and the next operand.
     pub fn take(l: &mut Lowering, results: [Destination; 2]) -> Lowered<Self> {
-        let (both, one) = l.required(&[("AND", (TRUE, 0)), ("OR", (TRUE, TRUE)), ("XOR", (0, TRUE))])?;
-        Ok(Self { results, other: l.predicate()?, both, one })
+        Ok(Self { results, logic: Logic::take(l)?, other: l.predicate()? })
     }
 
     /// `test` adds the steps that write the test's outcome to the destination that it is given.
     pub fn apply(self, l: &mut Lowering, test: impl FnOnce(&mut Lowering, Destination)) {
-        let Self { results, other, both, one } = self;
-        if (results[1], other, one) == (Destination::DISCARD, Source::TRUE, 0) {
+        let Self { results, other, logic } = self;
+        if (results[1], other, logic.one) == (Destination::DISCARD, Source::TRUE, 0) {
             return test(l, results[0]);
         }
         let outcome = l.temporary();
         test(l, outcome);
-        Self::combine(l, [outcome.source(), other], results, both, one);
+        Self::combine(l, [outcome.source(), other], results, logic);
     }
 
-    fn combine(l: &mut Lowering, inputs: [Source; 2], results: [Destination; 2], both: u32, one: u32) {
-        let combine = move |a: u32, b: u32| a & b & both | (a ^ b) & one;
+    fn combine(l: &mut Lowering, inputs: [Source; 2], results: [Destination; 2], logic: Logic) {
+        let combine = move |a: u32, b: u32| logic.apply(a, b);
         if results[1] == Destination::DISCARD {
             l.vectorized(inputs, [results[0]], move |[outcome, other]| [combine(outcome, other)]);
         } else {

@@ -12,9 +12,10 @@ pub fn lower(l: &mut Lowering) -> Option<Lowered> {
         "FADD" => arithmetic(l, |[a, b], mode| single::add(a, b, mode)),
         "FMUL" => multiply(l),
         "FFMA" => arithmetic(l, |[a, b, c], mode| single::multiply_add(a, b, c, mode)),
-        "FSETP" => compare(l),
+        "FSETP" => set_predicates(l),
+        "FSET" => set(l),
         "FSEL" => select(l),
-        "FMNMX" => extreme(l),
+        "FMNMX" | "FMNMX3" => extreme(l),
         _ => return None,
     })
 }
@@ -62,12 +63,29 @@ fn flushed_pair(l: &mut Lowering) -> Lowered<[Source; 2]> {
     Ok(if flush { pair.map(|row| l.derive([row], |[value]| single::flush(value))) } else { pair })
 }
 
-fn compare(l: &mut Lowering) -> Lowered {
-    let comparison = l.named(Comparison::named).ok_or("this comparison")?;
+pub fn comparison(l: &mut Lowering) -> Lowered<Comparison> {
+    l.named(Comparison::named).ok_or_else(|| "this comparison".into())
+}
+
+fn set_predicates(l: &mut Lowering) -> Lowered {
+    let results = [l.destination()?, l.destination()?];
+    compare(l, results)
+}
+
+/// `FSET.BF` gives 1.0 where the comparison holds, and else 0.
+fn set(l: &mut Lowering) -> Lowered {
+    l.required(&[("BF", ())])?;
+    let (result, outcome) = (l.destination()?, l.temporary());
+    compare(l, [outcome, Destination::DISCARD])?;
+    l.vectorized([outcome.source()], [result], |[outcome]| [outcome & 1f32.to_bits()]);
+    Ok(())
+}
+
+fn compare(l: &mut Lowering, results: [Destination; 2]) -> Lowered {
+    let comparison = comparison(l)?;
     // The four outcomes, found by trying, let the host's vector comparisons do the work.
     let holds = |a: f32| truth(comparison.holds(Format::F32, a.to_bits().into(), 0));
     let [less, equal, greater, unordered] = [-1.0, 0.0, 1.0, f32::NAN].map(holds);
-    let results = [l.destination()?, l.destination()?];
     let inputs = flushed_pair(l)?;
     Combination::take(l, results)?.apply(l, |l, result| {
         l.vectorized(inputs, [result], move |[a, b]| {
@@ -91,9 +109,16 @@ fn extreme(l: &mut Lowering) -> Lowered {
         // It compares magnitudes anyway, and needs the signs that `|x|` would drop.
         l.operands.iter_mut().for_each(|operand| operand.absolute = false);
     }
-    let (result, inputs) = (l.destination()?, [l.float_source()?, l.float_source()?, l.predicate()?]);
-    l.vectorized(inputs, [result], move |[a, b, minimum]| {
-        [extreme.choose(Format::F32, a.into(), b.into(), minimum != 0) as u32]
-    });
+    let choose =
+        move |[a, b, minimum]: [u32; 3]| [extreme.choose(Format::F32, a.into(), b.into(), minimum != 0) as u32];
+    let (result, mut a, b) = (l.destination()?, l.float_source()?, l.float_source()?);
+    let third = if l.opcode == "FMNMX3" { Some(l.float_source()?) } else { None };
+    let minimum = l.predicate()?;
+    if let Some(c) = third {
+        let partial = l.temporary();
+        l.vectorized([a, c, minimum], [partial], choose);
+        a = partial.source();
+    }
+    l.vectorized([a, b, minimum], [result], choose);
     Ok(())
 }

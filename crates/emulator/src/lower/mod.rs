@@ -14,6 +14,7 @@ mod loads;
 mod lowering;
 mod moves;
 mod multiply;
+mod numeric;
 mod operands;
 mod pointers;
 mod special;
@@ -30,6 +31,8 @@ use crate::{Cause, Unsupported};
 
 /// Each gives `None`, and consumes nothing, for an opcode that is not its own.
 const GROUPS: &[fn(&mut Lowering) -> Option<Lowered>] = &[
+    // First, as it takes the packed forms of `VIADD`.
+    numeric::lower,
     add::lower,
     atomics::lower,
     bits::lower,

@@ -30,6 +30,9 @@ pub const CLUSTER_SHAPE: u8 = 0x3d;
 /// Takes the place of [`PARAMETER`] where the parameters exceed 4 KB.
 pub const LARGE_PARAMETER: u8 = 0x45;
 
+/// The records of the module's own `.nv.info` that are a function's symbol and one figure.
+pub const FUNCTION_FIGURES: [u8; 5] = [FRAME_SIZE, MIN_STACK_SIZE, MAX_STACK_SIZE, REGISTERS, 0x3b];
+
 const FORMAT_16_BITS: u8 = 3;
 const FORMAT_SIZED: u8 = 4;
 

@@ -9,7 +9,7 @@ use object::{LittleEndian as Le, pod};
 use warpcount_sass::Arch;
 
 use crate::error::slice;
-use crate::{Error, Function, Symbol, function, symbol};
+use crate::{Error, Function, Symbol, SymbolIndex, function, symbol};
 
 pub(crate) type Header = FileHeader64<Le>;
 const EM_CUDA: u16 = 190;
@@ -95,6 +95,7 @@ pub struct Cubin<'a> {
     pub(crate) functions: Vec<Function<'a>>,
     pub(crate) section_names: SectionIndex,
     attached: HashMap<SectionIndex, Vec<SectionIndex>>,
+    pub(crate) defined: HashMap<SectionIndex, Vec<SymbolIndex>>,
     dialect: Dialect,
 }
 
@@ -162,6 +163,10 @@ impl<'a> Cubin<'a> {
                 attached.entry(owner).or_default().push(index);
             }
         }
+        let mut defined: HashMap<_, Vec<_>> = HashMap::new();
+        for (index, section) in (0..).zip(&symbols).filter_map(|(index, symbol)| Some((index, symbol.section?))) {
+            defined.entry(section).or_default().push(SymbolIndex(index));
+        }
         let segments = entries(bytes, header.e_phoff.get(Le), header.e_phnum.get(Le).into(), "the program headers")?;
         let section_names = SectionIndex(section_names);
         let mut cubin = Cubin {
@@ -172,6 +177,7 @@ impl<'a> Cubin<'a> {
             functions: Vec::new(),
             section_names,
             attached,
+            defined,
             dialect,
         };
         cubin.functions = function::find_all(&cubin)?;

@@ -50,6 +50,12 @@ impl<'a> Cubin<'a> {
         (0..).map(SymbolIndex).zip(&self.symbols)
     }
 
+    /// The symbols that a section defines.
+    pub fn symbols_in(&self, section: SectionIndex) -> impl Iterator<Item = (SymbolIndex, &Symbol<'a>)> {
+        let indices = self.defined.get(&section).into_iter().flatten();
+        indices.map(|&index| (index, &self.symbols[index.0 as usize]))
+    }
+
     pub fn symbol(&self, index: SymbolIndex) -> Option<&Symbol<'a>> {
         self.symbols.get(index.0 as usize)
     }

@@ -4,6 +4,7 @@ mod arch;
 mod decode;
 mod effects;
 pub mod listing;
+pub mod encode;
 mod registers;
 mod word;
 

@@ -66,6 +66,7 @@ pub struct RegisterSet([u64; 6]);
 
 impl RegisterSet {
     pub const EMPTY: RegisterSet = RegisterSet([0; 6]);
+    pub const GENERAL: RegisterSet = RegisterSet([u64::MAX, u64::MAX, u64::MAX, u64::MAX, 0, 0]);
     pub const ALL: RegisterSet = RegisterSet([u64::MAX; 6]);
 
     pub fn insert(&mut self, register: Register) {

@@ -1,0 +1,182 @@
+//! A kernel and the functions that it may call, as one run of decoded instructions.
+//!
+//! Later phases name an instruction by its index in this run. Every target in here is such an index, and is in range.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
+
+use warpcount_cubin::{CallGraph, Cubin, Function, Relocation, SymbolIndex, attribute};
+use warpcount_sass::{Decoded, Family, Flow, INSTRUCTION_BYTES, Word, decode};
+
+use crate::Refusal;
+
+const STEP: i64 = INSTRUCTION_BYTES as i64;
+/// A constant operand's offset is signed, in 16 bits.
+const CONSTANT_REACH: u32 = 0x8000;
+/// What device code calls to start a kernel or a graph.
+const DEVICE_LAUNCHERS: [&str; 4] = ["cudaLaunchDevice", "__cudaCDP2LaunchDevice", "cnpLaunch", "cudaGraphLaunch"];
+
+pub struct Piece<'a> {
+    pub function: Function<'a>,
+    pub range: Range<usize>,
+    pub is_pointed_at: bool,
+}
+
+/// Where the twin's last parameter goes.
+#[derive(Clone, Copy, Debug)]
+pub struct CounterParameter {
+    pub ordinal: u16,
+    /// From the start of constant bank 0.
+    pub in_bank: u16,
+    /// From the first parameter.
+    pub offset: u16,
+}
+
+pub struct Unit<'a> {
+    pub family: Family,
+    /// The kernel comes first.
+    pub pieces: Vec<Piece<'a>>,
+    pub words: Vec<Word>,
+    pub decoded: Vec<Decoded>,
+    pub relocations: BTreeMap<usize, Vec<Relocation>>,
+    /// Where each symbol of these sections points.
+    pub symbols: HashMap<SymbolIndex, usize>,
+    /// The targets of each indexed branch.
+    pub tables: HashMap<usize, Vec<usize>>,
+    pub parameter: CounterParameter,
+}
+
+impl<'a> Unit<'a> {
+    pub fn new(cubin: &Cubin<'a>, calls: &CallGraph, kernel: &Function<'a>) -> Result<Self, Refusal> {
+        if !cubin.is_linked() {
+            return Err(Refusal::Unlinked);
+        }
+        let mut unit = Unit {
+            family: cubin.arch().family().ok_or(Refusal::Architecture(cubin.arch()))?,
+            pieces: Vec::new(),
+            words: Vec::new(),
+            decoded: Vec::new(),
+            relocations: BTreeMap::new(),
+            symbols: HashMap::new(),
+            tables: HashMap::new(),
+            parameter: counter_parameter(cubin, kernel)?,
+        };
+        for function in calls.reachable(cubin, kernel) {
+            unit.append(cubin, function, calls.is_pointed_at(&function))?;
+        }
+        Ok(unit)
+    }
+
+    pub fn len(&self) -> usize {
+        self.words.len()
+    }
+
+    pub fn kernel(&self) -> &Function<'a> {
+        &self.pieces[0].function
+    }
+
+    /// The place that the instruction's relative operand names: a target, or what an indexed jump adds to.
+    pub fn relative_target(&self, index: usize) -> Option<usize> {
+        self.decoded[index].flow.distance().map(|distance| (index as i64 + 1 + distance / STEP) as usize)
+    }
+
+    /// The function that a `CALL.ABS` names by a relocation, if it is one of ours.
+    pub fn relocated_callee(&self, index: usize) -> Option<usize> {
+        let Flow::AbsoluteCall { register: None } = self.decoded[index].flow else { return None };
+        self.relocations.get(&index)?.iter().find_map(|relocation| self.relocated_target(relocation))
+    }
+
+    /// The instruction whose address a relocation takes.
+    pub fn relocated_target(&self, relocation: &Relocation) -> Option<usize> {
+        let target = self
+            .symbols
+            .get(&relocation.symbol)?
+            .checked_add_signed((relocation.addend.unwrap_or(0) / STEP) as isize)?;
+        (target < self.len()).then_some(target)
+    }
+
+    /// Whether the call may enter the driver's code, as for `printf`.
+    pub fn may_leave(&self, index: usize) -> bool {
+        matches!(self.decoded[index].flow, Flow::AbsoluteCall { .. }) && self.relocated_callee(index).is_none()
+    }
+
+    fn append(&mut self, cubin: &Cubin<'a>, function: Function<'a>, is_pointed_at: bool) -> Result<(), Refusal> {
+        let start = self.len();
+        self.words.extend(Word::all(cubin.code(&function)));
+        let range = start..self.len();
+        if range.is_empty() {
+            return Err(Refusal::at(start, "a function has no code"));
+        }
+        let index_of = |offset: u64| {
+            let index = start.saturating_add(offset as usize / INSTRUCTION_BYTES);
+            range.contains(&index).then_some(index).ok_or(Refusal::at(index, "a table names a place outside the code"))
+        };
+
+        self.decoded.reserve(range.len());
+        for index in range.clone() {
+            let decoded = decode(self.words[index], self.family)
+                .map_err(|error| Refusal::Instruction { offset: index * INSTRUCTION_BYTES, error })?;
+            self.decoded.push(decoded);
+            let misaligned = decoded.flow.distance().is_some_and(|distance| distance % STEP != 0);
+            if misaligned || self.relative_target(index).is_some_and(|target| !range.contains(&target)) {
+                return Err(Refusal::at(index, "a relative operand leaves its function"));
+            }
+        }
+        for (index, symbol) in cubin.symbols_in(function.text) {
+            if symbol.is_function() || symbol.is_section() {
+                self.symbols.insert(index, index_of(symbol.value)?);
+            }
+        }
+        let relocations = cubin.relocations(function.text)?;
+        let mut named: Vec<_> = relocations.iter().map(|relocation| relocation.symbol).collect();
+        for relocation in relocations {
+            self.relocations.entry(index_of(relocation.offset)?).or_default().push(relocation);
+        }
+        for record in cubin.function_attributes(&function)? {
+            match record.kind {
+                attribute::EXTERNS => named.extend(record.words().into_iter().map(SymbolIndex)),
+                attribute::INDIRECT_BRANCH_TARGETS => {
+                    for (branch, targets) in
+                        branch_tables(&mut record.words()).ok_or(Refusal::Attribute(record.kind))?
+                    {
+                        let targets =
+                            targets.iter().map(|&target| index_of(target.into())).collect::<Result<_, _>>()?;
+                        self.tables.insert(index_of((*branch).into())?, targets);
+                    }
+                }
+                _ => {}
+            }
+        }
+        let mut names = named.into_iter().filter_map(|symbol| cubin.symbol(symbol)).map(|symbol| symbol.name);
+        if names.any(|name| DEVICE_LAUNCHERS.iter().any(|launcher| name.starts_with(launcher))) {
+            return Err(Refusal::DeviceLaunch);
+        }
+        self.pieces.push(Piece { function, range, is_pointed_at });
+        Ok(())
+    }
+}
+
+/// Splits attribute 0x34 into each branch's offset and its targets.
+pub fn branch_tables(mut words: &mut [u32]) -> Option<Vec<(&mut u32, &mut [u32])>> {
+    let mut tables = Vec::new();
+    while !words.is_empty() {
+        let ([branch, _, count], rest) = words.split_first_chunk_mut()?;
+        let (targets, rest) = rest.split_at_mut_checked(*count as usize)?;
+        tables.push((branch, targets));
+        words = rest;
+    }
+    Some(tables)
+}
+
+fn counter_parameter(cubin: &Cubin<'_>, kernel: &Function<'_>) -> Result<CounterParameter, Refusal> {
+    let bank = cubin.parameter_bank(kernel)?;
+    let end = bank.base + bank.size;
+    let in_bank = end.next_multiple_of(8);
+    // Texture handles, where a kernel has any, stand behind the parameters.
+    let ends_with_parameters = cubin.section(bank.section).size() <= in_bank.into();
+    if !ends_with_parameters || in_bank + 8 > CONSTANT_REACH {
+        return Err(Refusal::NoParameterRoom);
+    }
+    let ordinal = bank.parameters.len() as u16;
+    Ok(CounterParameter { ordinal, in_bank: in_bank as u16, offset: (in_bank - bank.base) as u16 })
+}

@@ -1,0 +1,280 @@
+//! The few instructions that the rewriter writes. Each comes unguarded, with one stall cycle and no scoreboards.
+//!
+//! Registers are plain numbers, and a 64-bit operand is named by its even register. Instructions on uniform registers
+//! are encoded for Hopper alone.
+
+use crate::{Control, Family, Field, Guard, Word};
+
+const DESTINATION: Field = Field::new(16, 8);
+const SOURCE_A: Field = Field::new(24, 8);
+const SOURCE_B: Field = Field::new(32, 8);
+const SOURCE_C: Field = Field::new(64, 8);
+const IMMEDIATE: Field = Field::new(32, 32);
+const PREDICATE_OUT: Field = Field::new(81, 3);
+/// A predicate's number, then a bit that negates it.
+const PREDICATE_IN: Field = Field::new(87, 4);
+const SPECIAL_REGISTER: Field = Field::new(72, 8);
+/// A bank's number above an offset in bytes.
+const CONSTANT: Field = Field::new(38, 21);
+/// The signed offset in a memory operand.
+pub const MEMORY_OFFSET: Field = Field::new(40, 24);
+
+const RZ: u8 = 255;
+const PT: u8 = 7;
+/// Compiled code keeps its stack pointer here.
+pub const STACK_POINTER: u8 = 1;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Special {
+    /// A bit for each lane below this one.
+    LowerLanes = 0x39,
+    /// `%smid`.
+    Sm = 0x43,
+}
+
+/// A predicate operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Condition {
+    pub predicate: u8,
+    pub negated: bool,
+}
+
+impl Condition {
+    pub const TRUE: Condition = Condition::is(PT);
+
+    pub const fn is(predicate: u8) -> Self {
+        Self { predicate, negated: false }
+    }
+
+    pub const fn is_not(predicate: u8) -> Self {
+        Self { predicate, negated: true }
+    }
+
+    /// A guard's predicate, of whichever file.
+    pub fn of(guard: Guard) -> Self {
+        match guard {
+            Guard::Always => Self::TRUE,
+            Guard::Never => Self::is_not(PT),
+            Guard::Lane { predicate, negated } | Guard::Uniform { predicate, negated } => Self { predicate, negated },
+        }
+    }
+
+    fn bits(self) -> u8 {
+        self.predicate | u8::from(self.negated) << 3
+    }
+}
+
+impl Word {
+    #[must_use]
+    pub fn guarded(self, condition: Condition) -> Word {
+        self.with(Field::GUARD, condition.bits().into())
+    }
+
+    /// Sets the stall count. A long one lets other warps go first.
+    #[must_use]
+    pub fn stalling(self, stall: u8) -> Word {
+        self.with_control(Control { stall, keep_issuing: stall < 3, ..self.control() })
+    }
+
+    /// Adds to the wait mask.
+    #[must_use]
+    pub fn waiting(self, scoreboards: u8) -> Word {
+        let control = self.control();
+        self.with_control(Control { wait: control.wait | scoreboards, ..control })
+    }
+
+    #[must_use]
+    pub fn holding_until_read(self, scoreboard: u8) -> Word {
+        self.with_control(Control { read_scoreboard: Some(scoreboard), ..self.control() })
+    }
+
+    #[must_use]
+    pub fn holding_until_written(self, scoreboard: u8) -> Word {
+        self.with_control(Control { write_scoreboard: Some(scoreboard), ..self.control() })
+    }
+
+    #[must_use]
+    pub fn without_reuse(self) -> Word {
+        self.with_control(Control { reuse: 0, ..self.control() })
+    }
+
+    /// Whether its constant operand is the one that gives a kernel its first stack pointer.
+    pub fn names_stack_top(self, family: Family) -> bool {
+        self.get(CONSTANT) == if family >= Family::Blackwell { 0x37c } else { 0x28 }
+    }
+
+    fn set(self, field: Field, value: impl Into<u64>) -> Word {
+        self.with(field, value.into())
+    }
+}
+
+/// `modifiers` are the bits from 64 up.
+fn instruction(opcode: u16, modifiers: u32) -> Word {
+    Word(u128::from(modifiers) << 64 | u128::from(opcode))
+        .guarded(Condition::TRUE)
+        .with_control(Control::default())
+        .stalling(1)
+}
+
+fn memory_offset(word: Word, offset: i32) -> Word {
+    word.set(MEMORY_OFFSET, offset as u32 & 0xff_ffff)
+}
+
+/// `NOP`
+pub fn nop() -> Word {
+    instruction(0x918, 0)
+}
+
+/// `BRA`, to the next instruction until it is given a distance.
+pub fn branch() -> Word {
+    instruction(0x947, 0).set(PREDICATE_IN, PT)
+}
+
+/// `MOV Rd, value`
+pub fn move_immediate(to: u8, value: u32) -> Word {
+    instruction(0x802, 0xf00).set(DESTINATION, to).set(IMMEDIATE, value)
+}
+
+/// `S2R Rd, SR`
+pub fn read_special(to: u8, special: Special) -> Word {
+    instruction(0x919, 0).set(DESTINATION, to).set(SPECIAL_REGISTER, special as u8)
+}
+
+/// `LDC.64 Rd, c[0x0][offset]`
+pub fn load_constant_pair(to: u8, offset: u16) -> Word {
+    instruction(0xb82, 0xa00).set(DESTINATION, to).set(SOURCE_A, RZ).set(CONSTANT, offset)
+}
+
+/// `VOTE.ANY Rd, PT, condition`: a bit for each active lane where it holds.
+pub fn ballot(to: u8, condition: Condition) -> Word {
+    instruction(0x806, 0x100).set(DESTINATION, to).set(PREDICATE_OUT, PT).set(PREDICATE_IN, condition.bits())
+}
+
+/// `POPC Rd, Rb`
+pub fn count_bits(to: u8, from: u8) -> Word {
+    instruction(0x309, 0).set(DESTINATION, to).set(SOURCE_B, from)
+}
+
+/// `LOP3.LUT Pd, RZ, Ra, Rb, RZ, 0xc0, !PT`: whether the two share a bit.
+pub fn test_bits(to: u8, a: u8, b: u8) -> Word {
+    let word = instruction(0x212, 0x0780_c0ff).set(DESTINATION, RZ);
+    word.set(PREDICATE_OUT, to).set(SOURCE_A, a).set(SOURCE_B, b)
+}
+
+/// `ISETP.EQ.U32.AND Pd, PT, Ra, 0, also`. A relocation supplies the immediate.
+pub fn test_equal(to: u8, a: u8, also: Condition) -> Word {
+    instruction(0x80c, 0x0070_2070).set(PREDICATE_OUT, to).set(SOURCE_A, a).set(PREDICATE_IN, also.bits())
+}
+
+/// `PLOP3.LUT Pd, PT, PT, PT, UPc, 0x80, 0x0`
+pub fn copy_uniform_predicate(to: u8, from: u8) -> Word {
+    instruction(0x81c, 0x03f0_f008).set(PREDICATE_OUT, to).set(Field::new(68, 3), from)
+}
+
+/// `IMAD Rd, Ra, factor, Rc`
+pub fn multiply_add(to: u8, a: u8, factor: u32, c: u8) -> Word {
+    instruction(0x824, 0x078e_0200).set(DESTINATION, to).set(SOURCE_A, a).set(IMMEDIATE, factor).set(SOURCE_C, c)
+}
+
+/// `IMAD.WIDE.U32 Rd, Ra, factor, Rd`
+pub fn advance_pair(pair: u8, a: u8, factor: u32) -> Word {
+    instruction(0x825, 0x078e_0000).set(DESTINATION, pair).set(SOURCE_A, a).set(IMMEDIATE, factor).set(SOURCE_C, pair)
+}
+
+/// `P2R Rd, PR, RZ, bit`
+pub fn save_predicate(to: u8, predicate: u8) -> Word {
+    instruction(0x803, 0).set(DESTINATION, to).set(SOURCE_A, RZ).set(IMMEDIATE, 1u32 << predicate)
+}
+
+/// `R2P PR, Ra, bit`
+pub fn restore_predicate(predicate: u8, from: u8) -> Word {
+    instruction(0x804, 0).set(SOURCE_A, from).set(IMMEDIATE, 1u32 << predicate)
+}
+
+/// `STL.64 [R1+offset], Rb`
+pub fn store_on_stack(pair: u8, offset: i32) -> Word {
+    memory_offset(instruction(0x387, 0x0010_0a00).set(SOURCE_A, STACK_POINTER).set(SOURCE_B, pair), offset)
+}
+
+/// `LDL.64 Rd, [R1+offset]`
+pub fn load_from_stack(pair: u8, offset: i32) -> Word {
+    memory_offset(instruction(0x983, 0x0010_0a00).set(DESTINATION, pair).set(SOURCE_A, STACK_POINTER), offset)
+}
+
+/// `RED.E.ADD.64.STRONG.GPU [Ra+offset], Rb`, in the form that needs no descriptor.
+pub fn add_to_memory(family: Family, address: u8, offset: i32, value: u8) -> Word {
+    let word = match family {
+        Family::Turing => instruction(0x98e, 0x0011_4500),
+        _ => instruction(0x98e, 0x0c10_e500).set(SOURCE_C, family.uniform_zero()),
+    };
+    memory_offset(word.set(SOURCE_A, address).set(SOURCE_B, value), offset)
+}
+
+/// What only Hopper gets: a probe that works on the uniform datapath.
+pub mod hopper {
+    use super::*;
+
+    const URZ: u8 = 63;
+
+    /// `ELECT Pd, URZ, PT`: true in one active lane.
+    pub fn elect(to: u8) -> Word {
+        instruction(0x82f, 0).set(DESTINATION, URZ).set(PREDICATE_OUT, to).set(PREDICATE_IN, PT)
+    }
+
+    /// `VOTEU.ANY URd, UPT, condition`
+    pub fn ballot(to: u8, condition: Condition) -> Word {
+        instruction(0x886, 0x100).set(DESTINATION, to).set(PREDICATE_OUT, PT).set(PREDICATE_IN, condition.bits())
+    }
+
+    /// `UPOPC URd, URb`
+    pub fn count_bits(to: u8, from: u8) -> Word {
+        instruction(0x2bf, 0x0800_0000).set(DESTINATION, to).set(SOURCE_B, from)
+    }
+
+    /// `ULEA URd, URindex, URbase, 0x3`
+    pub fn index_words(to: u8, index: u8, base: u8) -> Word {
+        instruction(0x291, 0x0f8e_183f).set(DESTINATION, to).set(SOURCE_A, index).set(SOURCE_B, base)
+    }
+
+    /// `UMOV URd, URb`
+    pub fn copy(to: u8, from: u8) -> Word {
+        instruction(0xc82, 0x0800_0000).set(DESTINATION, to).set(SOURCE_B, from)
+    }
+
+    /// `UMOV URd, URZ`
+    pub fn clear(to: u8) -> Word {
+        copy(to, URZ)
+    }
+
+    /// `S2UR URd, SR`
+    pub fn read_special(to: u8, special: Special) -> Word {
+        instruction(0x9c3, 0).set(DESTINATION, to).set(SPECIAL_REGISTER, special as u8)
+    }
+
+    /// `ULDC.64 URd, c[0x0][offset]`
+    pub fn load_constant_pair(to: u8, offset: u16) -> Word {
+        instruction(0xab9, 0xa00).set(DESTINATION, to).set(CONSTANT, offset)
+    }
+
+    /// `UIMAD.WIDE.U32 URd, URa, factor, URd`
+    pub fn advance_pair(pair: u8, a: u8, factor: u32) -> Word {
+        let word = instruction(0x8a5, 0x0f8e_0000).set(DESTINATION, pair);
+        word.set(SOURCE_A, a).set(IMMEDIATE, factor).set(SOURCE_C, pair)
+    }
+
+    /// `R2UR URd, Ra`
+    pub fn to_uniform(to: u8, from: u8) -> Word {
+        instruction(0x2ca, 0).set(DESTINATION, to).set(SOURCE_A, from).set(PREDICATE_OUT, PT)
+    }
+
+    /// `MOV Rd, URb`
+    pub fn from_uniform(to: u8, from: u8) -> Word {
+        instruction(0xc02, 0x0800_0f00).set(DESTINATION, to).set(SOURCE_B, from)
+    }
+
+    /// `REDG.E.ADD.64.STRONG.GPU [RZ.U32+URc+offset], Rb`
+    pub fn add_to_memory(address: u8, offset: i32, value: u8) -> Word {
+        let word = instruction(0x98e, 0x0810_e500).set(SOURCE_A, RZ).set(SOURCE_B, value);
+        memory_offset(word.set(SOURCE_C, address), offset)
+    }
+}

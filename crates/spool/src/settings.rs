@@ -14,6 +14,10 @@ const LAUNCHES: &str = "WARPCOUNT_LAUNCHES";
 const RANGE: &str = "WARPCOUNT_RANGE";
 const ARCH: &str = "WARPCOUNT_ARCH";
 const PROGRESS: &str = "WARPCOUNT_PROGRESS";
+const PROVEN: &str = "WARPCOUNT_PROVEN";
+
+/// The architecture whose rewritten code has run on a GPU in this project's own checks.
+const CHECKED_ARCH: u32 = 90;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Settings {
@@ -29,6 +33,8 @@ pub struct Settings {
     pub arch: Option<u32>,
     /// Whether the progress of long emulated launches is drawn on the standard error.
     pub progress: bool,
+    /// The further architectures on which a rewritten kernel has given right results on this machine.
+    pub proven: Vec<u32>,
 }
 
 impl Settings {
@@ -37,8 +43,13 @@ impl Settings {
         Self::from_variables(env::var_os)
     }
 
+    /// Whether the agent may load rewritten code on devices of this architecture.
+    pub fn is_proven(&self, arch: u32) -> bool {
+        arch == CHECKED_ARCH || self.proven.contains(&arch)
+    }
+
     /// Every variable, with `None` for those to remove, so that nothing is inherited from an enclosing run.
-    pub fn variables(&self) -> [(&'static str, Option<OsString>); 6] {
+    pub fn variables(&self) -> [(&'static str, Option<OsString>); 7] {
         [
             (SPOOL, Some(self.spool.clone().into())),
             (KERNELS, self.kernels.clone().map(Into::into)),
@@ -46,6 +57,7 @@ impl Settings {
             (RANGE, self.range.clone().map(Into::into)),
             (ARCH, self.arch.map(|arch| arch.to_string().into())),
             (PROGRESS, self.progress.then(|| "1".into())),
+            (PROVEN, Some(self.proven.iter().map(|arch| format!("{arch} ")).collect::<String>().into())),
         ]
     }
 
@@ -58,6 +70,7 @@ impl Settings {
             range: text(RANGE),
             arch: text(ARCH).and_then(|arch| arch.parse().ok()),
             progress: variable(PROGRESS).is_some(),
+            proven: text(PROVEN).unwrap_or_default().split(' ').filter_map(|arch| arch.parse().ok()).collect(),
         })
     }
 }
@@ -85,6 +98,7 @@ mod tests {
             range: Some("step 1".into()),
             arch: Some(86),
             progress: true,
+            proven: vec![80, 120],
         };
         for settings in [full, Settings { spool: "/spool".into(), ..Settings::default() }] {
             let variable = |name| settings.variables().into_iter().find(|(known, _)| *known == name)?.1;

@@ -115,6 +115,7 @@ fn settings(flags: &cli::Record, recording: &Recording) -> Settings {
         range: flags.filters.range.clone(),
         arch: flags.arch.map(|arch| arch.0),
         progress: io::stderr().is_terminal(),
+        proven: Vec::new(),
     }
 }
 

@@ -1,0 +1,63 @@
+//! A launch's arguments, in either of the driver's two forms, and the same with the counters' address added.
+
+use std::ffi::c_void;
+use std::ptr;
+
+use warpcount_inject::cuda::{extra, extra_buffer};
+use warpcount_instrument::Twin;
+
+use crate::driver::Address;
+use crate::error::{Error, Result};
+
+#[derive(Clone, Copy)]
+pub struct Arguments {
+    parameters: *mut *mut c_void,
+    extra: *mut *mut c_void,
+}
+
+impl Arguments {
+    /// # Safety
+    /// The two are as a launch of the kernel takes them, and outlive the result.
+    pub unsafe fn new(parameters: *mut *mut c_void, extra: *mut *mut c_void) -> Self {
+        Self { parameters, extra }
+    }
+
+    /// A pointer to each argument.
+    pub fn parameters(self) -> *mut *mut c_void {
+        self.parameters
+    }
+
+    /// The list that points at all arguments in one buffer.
+    pub fn extra(self) -> *mut *mut c_void {
+        self.extra
+    }
+
+    /// Calls `launch` with the arguments for the kernel's twin.
+    pub fn with_counters<T>(
+        self,
+        twin: &Twin,
+        mut counters: Address,
+        launch: impl FnOnce(Arguments) -> T,
+    ) -> Result<T> {
+        match (self.parameters.is_null(), self.extra.is_null()) {
+            (true, false) => {
+                // SAFETY: promised to `new`.
+                let mut buffer = unsafe { extra_buffer(self.extra) }.ok_or(Error::Parameters)?.to_vec();
+                buffer.resize(twin.parameter_offset, 0);
+                buffer.extend(counters.to_le_bytes());
+                let mut size = buffer.len();
+                let key = ptr::without_provenance_mut;
+                let (data, size) = (buffer.as_mut_ptr().cast(), (&raw mut size).cast());
+                let mut list = [key(extra::BUFFER_POINTER), data, key(extra::BUFFER_SIZE), size, key(extra::END)];
+                Ok(launch(Arguments { parameters: ptr::null_mut(), extra: list.as_mut_ptr() }))
+            }
+            (missing, true) if !missing || twin.parameter_count == 0 => {
+                // SAFETY: promised to `new`: there is a pointer for each parameter.
+                let own = (0..twin.parameter_count).map(|index| unsafe { self.parameters.add(index).read() });
+                let mut all: Vec<_> = own.chain([(&raw mut counters).cast()]).collect();
+                Ok(launch(Arguments { parameters: all.as_mut_ptr(), extra: ptr::null_mut() }))
+            }
+            _ => Err(Error::Parameters),
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! Why a launch is not counted. Reports print these.
+
+use std::sync::Arc;
+
+use warpcount_inject::cuda::Status;
+use warpcount_instrument::{Refusal, Violation};
+use warpcount_sass::Arch;
+
+use crate::driver;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{call} failed with {}", driver::status_name(*.status))]
+    Driver { call: &'static str, status: Status },
+    #[error(transparent)]
+    Refused(Arc<Refusal>),
+    #[error("its rewritten code failed verification: {0}")]
+    Unverified(Arc<Violation>),
+    #[error("its module cannot be read: {0}")]
+    Unreadable(Arc<warpcount_cubin::Error>),
+    #[error("its module has no code for this device that can be rewritten")]
+    NoCode,
+    #[error("its module is PTX for devices of several architectures")]
+    PtxForSeveral,
+    #[error("rewritten code has not been proven on {0}; `warpcount doctor` says why")]
+    Unproven(Arch),
+    #[error("its module was not loaded through a public driver call")]
+    UnknownModule,
+    #[error("its parameters are passed in an unknown form")]
+    Parameters,
+    #[error("it was launched through a deprecated call")]
+    DeprecatedLaunch,
+    #[error("its graph {0}")]
+    Graph(&'static str),
+    #[error("the results cannot be collected: {0}")]
+    Host(Arc<std::io::Error>),
+}
+
+impl From<warpcount_cubin::Error> for Error {
+    fn from(error: warpcount_cubin::Error) -> Self {
+        Error::Unreadable(Arc::new(error))
+    }
+}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        Error::Host(Arc::new(error))
+    }
+}

@@ -1,0 +1,213 @@
+//! Builds the private graph: twins in place of kernels, and a drain after each.
+//!
+//! A kernel reuses the slot of one that it already depends on, and waits for that one's drain too. So a chain of any
+//! length needs one slot, and no two of the program's nodes are ordered that were not before.
+
+use std::collections::{HashMap, HashSet};
+use std::ptr;
+use std::sync::Arc;
+
+use warpcount_inject::cuda::{Context, Function, Graph, GraphNode, KernelNodeParamsV1, KernelNodeParamsV2, Stream};
+
+use super::layout::{Kind, Layout, launched};
+use crate::agent::Agent;
+use crate::arguments::Arguments;
+use crate::context::ContextState;
+use crate::drain::{self, Drain};
+use crate::driver::graph::{self, OwnExec, OwnGraph};
+use crate::due::{Due, Receiver};
+use crate::error::{Error, Result};
+use crate::slots::Claim;
+use crate::target::Target;
+
+/// Of a graph's flags, the one that matters to a graph that can be cloned.
+const USE_NODE_PRIORITY: u64 = 8;
+
+pub struct Counted {
+    exec: OwnExec,
+    /// By the node's place in [`Layout::flatten`].
+    nodes: HashMap<usize, Result<Probed>>,
+}
+
+struct Probed {
+    target: Arc<Target>,
+    tag: u64,
+    slot: usize,
+}
+
+/// A kernel node that will run as a twin.
+struct Step {
+    graph: Graph,
+    node: GraphNode,
+    parameters: KernelNodeParamsV2,
+    target: Arc<Target>,
+    slot: usize,
+    /// The step that used the slot before.
+    after: Option<usize>,
+}
+
+struct Planner<'a> {
+    agent: &'a Agent,
+    context: &'a ContextState,
+    drain: &'a Drain,
+    skipped: HashSet<GraphNode>,
+    steps: Vec<Step>,
+    refused: Vec<(GraphNode, Error)>,
+    slot_bytes: Vec<u64>,
+}
+
+impl Counted {
+    /// `disabled` are places in [`Layout::flatten`]. `slots` are the graph's own, and grow as needed.
+    pub fn build(
+        agent: &'static Agent,
+        context: &ContextState,
+        source: Graph,
+        flags: u64,
+        disabled: &HashSet<usize>,
+        slots: &mut Vec<Claim>,
+    ) -> Result<Self> {
+        let clone = OwnGraph::clone_of(source)?;
+        let layout = Layout::read(clone.0)?;
+        let places: HashMap<_, _> = layout.flatten().iter().map(|node| node.handle).zip(0..).collect();
+        let skipped = places.iter().filter(|(_, place)| disabled.contains(place)).map(|(&node, _)| node).collect();
+        let drain = context.drain(agent)?;
+        let mut planner =
+            Planner { agent, context, drain, skipped, steps: Vec::new(), refused: Vec::new(), slot_bytes: Vec::new() };
+        planner.plan(&layout);
+
+        for (number, &bytes) in planner.slot_bytes.iter().enumerate() {
+            match slots.get_mut(number) {
+                Some(slot) if slot.bytes() >= bytes => {}
+                Some(slot) => *slot = context.slots.claim(None, bytes)?,
+                None => slots.push(context.slots.claim(None, bytes)?),
+            }
+        }
+        let mut nodes: HashMap<_, _> =
+            planner.refused.drain(..).map(|(node, reason)| (places[&node], Err(reason))).collect();
+        let mut drains = Vec::new();
+        for step in &planner.steps {
+            let tag = context.new_tag();
+            drains.push(planner.apply(step, &slots[step.slot], tag)?);
+            if let Some(after) = step.after {
+                graph::add_edge(step.graph, drains[after], step.node)?;
+            }
+            nodes.insert(places[&step.node], Ok(Probed { target: Arc::clone(&step.target), tag, slot: step.slot }));
+        }
+        let exec = clone.instantiate(flags & USE_NODE_PRIORITY)?;
+        planner.skipped.iter().try_for_each(|&node| exec.disable(node))?;
+        Ok(Self { exec, nodes })
+    }
+
+    /// Why the kernel at this place does not run as a twin.
+    pub fn refusal(&self, place: usize) -> Option<&Error> {
+        self.nodes.get(&place)?.as_ref().err()
+    }
+
+    /// `receiver` names one for each place that is recorded. An error means that nothing was launched.
+    pub fn launch(
+        &self,
+        agent: &Agent,
+        context: &ContextState,
+        stream: Stream,
+        slots: &[Claim],
+        receiver: impl Fn(usize) -> Option<Receiver>,
+    ) -> Result<()> {
+        let probed = || self.nodes.iter().filter_map(|(&place, node)| Some((place, node.as_ref().ok()?)));
+        for (_, node) in probed() {
+            slots[node.slot].prepare(stream)?;
+            let (countable, twin) = node.target.ready(agent)?;
+            countable.upload_weights(context, twin, stream)?;
+        }
+        for (place, node) in probed() {
+            let due = Due {
+                receiver: receiver(place),
+                target: Arc::clone(&node.target),
+                _slot: slots[node.slot].in_flight(),
+            };
+            context.expect(node.tag, due);
+        }
+        self.exec.launch(stream).inspect_err(|_| probed().for_each(|(_, node)| context.withdraw(node.tag)))
+    }
+}
+
+impl Planner<'_> {
+    fn plan(&mut self, layout: &Layout) {
+        // For each node, the steps before it whose slots nobody has taken over yet.
+        let mut offered: Vec<Vec<usize>> = Vec::with_capacity(layout.nodes.len());
+        let mut successors_left: Vec<_> = layout.nodes.iter().map(|node| node.successor_count).collect();
+        for node in &layout.nodes {
+            let mut free = Vec::new();
+            for &predecessor in &node.predecessors {
+                successors_left[predecessor] -= 1;
+                if successors_left[predecessor] == 0 {
+                    free.append(&mut offered[predecessor]);
+                } else if free.is_empty() {
+                    free.extend(offered[predecessor].pop());
+                }
+            }
+            match &node.kind {
+                Kind::Kernel(_) if self.skipped.contains(&node.handle) => {}
+                Kind::Kernel(parameters) => match self.twin_of(parameters) {
+                    Ok((target, bytes)) => {
+                        let after = free.pop();
+                        let slot = after.map_or(self.slot_bytes.len(), |after| self.steps[after].slot);
+                        self.slot_bytes.resize(self.slot_bytes.len().max(slot + 1), 0);
+                        self.slot_bytes[slot] = self.slot_bytes[slot].max(bytes);
+                        free.push(self.steps.len());
+                        self.steps.push(Step {
+                            graph: layout.graph,
+                            node: node.handle,
+                            parameters: *parameters,
+                            target,
+                            slot,
+                            after,
+                        });
+                    }
+                    Err(reason) => self.refused.push((node.handle, reason)),
+                },
+                Kind::Child(child) => self.plan(child),
+                Kind::Conditional | Kind::Other => {}
+            }
+            offered.push(free);
+        }
+    }
+
+    /// The kernel, if it can be counted, and the bytes of slot that it needs.
+    fn twin_of(&self, parameters: &KernelNodeParamsV2) -> Result<(Arc<Target>, u64)> {
+        if ![Context::NULL, self.context.handle].contains(&parameters.context) {
+            return Err(Error::Graph("runs it in another context than the stream's"));
+        }
+        let target = self.context.target(self.agent, launched(parameters))?;
+        let bytes = self.drain.slot_bytes(target.ready(self.agent)?.1);
+        Ok((target, bytes))
+    }
+
+    /// Gives the new drain node.
+    fn apply(&self, step: &Step, slot: &Claim, tag: u64) -> Result<GraphNode> {
+        let (countable, twin) = step.target.ready(self.agent)?;
+        let node = |v1| KernelNodeParamsV2 { v1, kernel: Function::NULL, context: Context::NULL };
+        let own = step.parameters.v1;
+        let mut launch = self.drain.describe(twin, slot.address(), countable.weights(self.context, twin)?, tag);
+        let mut values = launch.values.each_mut().map(|value| ptr::from_mut(value).cast());
+        let drain = KernelNodeParamsV1 {
+            function: self.drain.function,
+            grid: [launch.grid[0], launch.grid[1], 1],
+            block: [drain::THREADS, 1, 1],
+            shared_bytes: 0,
+            parameters: values.as_mut_ptr(),
+            extra: ptr::null_mut(),
+        };
+        // SAFETY: the node's arguments are its kernel's, and nothing has changed the node since they were read. The
+        // drain takes the values that `describe` gives.
+        unsafe {
+            Arguments::new(own.parameters, own.extra).with_counters(twin, slot.address(), |arguments| {
+                let (parameters, extra) = (arguments.parameters(), arguments.extra());
+                graph::set_kernel_parameters(
+                    step.node,
+                    &node(KernelNodeParamsV1 { function: countable.twin, parameters, extra, ..own }),
+                )
+            })??;
+            graph::add_kernel_after(step.graph, step.node, &node(drain))
+        }
+    }
+}

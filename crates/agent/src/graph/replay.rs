@@ -1,0 +1,223 @@
+//! Follows one of the program's executable graphs through its updates and launches.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use warpcount_inject::LaunchShape;
+use warpcount_inject::cuda::{Event, Graph, GraphExec, GraphNode, Status};
+
+use super::counted::Counted;
+use super::layout::{Kind, Layout, launched};
+use crate::agent::{Agent, Place};
+use crate::context::ContextState;
+use crate::driver::graph::{self, OwnGraph};
+use crate::driver::{self, RelaxedCapture};
+use crate::due::{Receiver, Unrecorded};
+use crate::error::{Error, Result};
+use crate::slots::Claim;
+use crate::target::{Target, uncounted};
+
+const DEVICE_LAUNCH: u64 = 4;
+
+pub struct Replay {
+    flags: u64,
+    /// What the program's graph runs now, or why we cannot have a copy of that.
+    source: Result<OwnGraph>,
+    /// The program names a node by its handle in the graph that it first instantiated. We name it by its place in
+    /// [`Layout::flatten`], which no update changes.
+    places: HashMap<GraphNode, usize>,
+    /// The nodes of `source`, by place.
+    handles: Vec<GraphNode>,
+    disabled: HashSet<usize>,
+    kernels: Vec<KernelNode>,
+    is_stale: bool,
+    counted: Option<(Arc<ContextState>, Result<Counted>)>,
+    slots: Vec<Claim>,
+    /// The end of the latest launch. The driver orders the launches of one graph, but here there are several.
+    latest: Option<Event>,
+}
+
+struct KernelNode {
+    place: usize,
+    target: Arc<Target>,
+    shape: LaunchShape,
+}
+
+impl Replay {
+    pub fn new(agent: &Agent, exec: GraphExec, graph: Graph) -> Self {
+        let (places, handles, disabled, kernels, counted, slots, latest) = Default::default();
+        let (flags, source) = (graph::flags(exec).unwrap_or(0), Err(Error::Graph("cannot be read")));
+        let mut replay =
+            Self { flags, source, places, handles, disabled, kernels, is_stale: false, counted, slots, latest };
+        replay.places = replay.follow(agent, graph).into_iter().zip(0..).collect();
+        replay
+    }
+
+    /// The program's graph now runs what `graph` says. Gives the nodes of `graph` by place.
+    pub fn follow(&mut self, agent: &Agent, graph: Graph) -> Vec<GraphNode> {
+        self.counted = None;
+        self.source = match self.flags & DEVICE_LAUNCH {
+            0 => OwnGraph::clone_of(graph)
+                .map_err(|_| Error::Graph("has memory, conditional or device-updatable nodes, and cannot be cloned")),
+            _ => Err(Error::Graph("can be launched from the device")),
+        };
+        self.is_stale = true;
+        self.handles.clear();
+        match Layout::read(graph) {
+            Ok(layout) => {
+                if self.source.is_err() {
+                    self.survey(agent, &layout);
+                }
+                layout.flatten().iter().map(|node| node.handle).collect()
+            }
+            Err(error) => {
+                agent.recorder.problem(format!("a graph's launches are not recorded: {error}"));
+                Vec::new()
+            }
+        }
+    }
+
+    /// Repeats on our copy what the program has done to one node.
+    pub fn update(&mut self, agent: &Agent, node: GraphNode, change: impl FnOnce(GraphNode) -> Result<()>) {
+        if self.handles.is_empty() {
+            self.refresh(agent);
+        }
+        if self.source.is_err() {
+            return;
+        }
+        let own = self.places.get(&node).and_then(|&place| self.handles.get(place)).copied();
+        let changed = own.ok_or(Error::Graph("was updated in a way that cannot be followed")).and_then(|own| {
+            // A new child graph brings new nodes.
+            if graph::node_kind(own)? == graph::CHILD_GRAPH_NODE {
+                self.handles.clear();
+            }
+            change(own)
+        });
+        match changed {
+            Ok(()) => self.is_stale = true,
+            Err(error) => self.source = Err(error),
+        }
+        self.counted = None;
+    }
+
+    pub fn set_enabled(&mut self, agent: &Agent, node: GraphNode, enabled: bool) {
+        self.update(agent, node, |_| Ok(()));
+        if let Some(&place) = self.places.get(&node) {
+            if enabled {
+                self.disabled.remove(&place)
+            } else {
+                self.disabled.insert(place)
+            };
+        }
+    }
+
+    /// `issue` launches the program's own graph.
+    pub fn launch(&mut self, agent: &'static Agent, place: &Place, issue: &dyn Fn() -> Status) -> Status {
+        let _relaxed = RelaxedCapture::new();
+        self.refresh(agent);
+        let running: Vec<_> =
+            (0..self.kernels.len()).filter(|&index| !self.disabled.contains(&self.kernels[index].place)).collect();
+        let numbers = agent.recorder.take_numbers(running.len() as u64);
+        let is_selected =
+            |&(index, number): &(usize, u64)| agent.recorder.selects(self.kernels[index].target.entry(), number);
+        let selected: Vec<_> = running.into_iter().zip(numbers.clone()).filter(is_selected).collect();
+
+        if let Some(latest) = self.latest {
+            // If this fails, so does the launch.
+            let _ = driver::wait_for_event(place.stream, latest);
+        }
+        // A result may arrive at once, and must not reach the spool before its launch does.
+        let unrecorded = Arc::new(Unrecorded::default());
+        let counting = (!selected.is_empty()).then(|| self.launch_counted(agent, place, &selected, &unrecorded));
+        let status = if let Some(Ok(())) = counting { Status::SUCCESS } else { issue() };
+        if status != Status::SUCCESS {
+            agent.recorder.return_numbers(numbers);
+            return status;
+        }
+        for &(index, number) in &selected {
+            let kernel = &self.kernels[index];
+            kernel.target.record(
+                agent,
+                &place.context,
+                number,
+                LaunchShape { stream: place.stream_id, ..kernel.shape },
+            );
+            let refusal = || self.counted.as_ref()?.1.as_ref().ok()?.refusal(kernel.place);
+            if let Some(reason) = counting.as_ref().and_then(|result| result.as_ref().err()).or_else(refusal) {
+                agent.recorder.outcome(number, uncounted(reason));
+            }
+        }
+        unrecorded.release(agent.recorder);
+        self.latest = self
+            .latest
+            .or_else(|| driver::create_event().ok())
+            .filter(|&event| driver::record_event(event, place.stream).is_ok());
+        if !selected.is_empty() {
+            agent.collector.launched(agent, &place.context);
+        }
+        status
+    }
+
+    fn launch_counted(
+        &mut self,
+        agent: &'static Agent,
+        place: &Place,
+        selected: &[(usize, u64)],
+        unrecorded: &Arc<Unrecorded>,
+    ) -> Result<()> {
+        let (source, context) = (self.source.as_ref().map_err(Clone::clone)?.0, &place.context);
+        let (built_in, counted) = self.counted.get_or_insert_with(|| {
+            (Arc::clone(context), Counted::build(agent, context, source, self.flags, &self.disabled, &mut self.slots))
+        });
+        if !Arc::ptr_eq(built_in, context) {
+            return Err(Error::Graph("is launched in several contexts"));
+        }
+        let numbers: HashMap<_, _> =
+            selected.iter().map(|&(index, number)| (self.kernels[index].place, number)).collect();
+        counted.as_ref().map_err(Clone::clone)?.launch(agent, context, place.stream, &self.slots, |place| {
+            Some(Receiver::Graph(*numbers.get(&place)?, Arc::clone(unrecorded)))
+        })
+    }
+
+    fn refresh(&mut self, agent: &Agent) {
+        let Some(source) = self.source.as_ref().ok().filter(|_| self.is_stale) else { return };
+        match Layout::read(source.0) {
+            Ok(layout) => {
+                self.handles = layout.flatten().iter().map(|node| node.handle).collect();
+                self.survey(agent, &layout);
+            }
+            Err(error) => self.source = Err(error),
+        }
+        self.is_stale = false;
+    }
+
+    fn survey(&mut self, agent: &Agent, layout: &Layout) {
+        let context =
+            driver::current_context().ok_or(Error::Graph("has no context")).and_then(|handle| agent.context(handle));
+        let unknown = |name: &str, reason| Arc::new(Target::Uncountable { entry: agent.recorder.kernel(name), reason });
+        self.kernels.clear();
+        for (place, node) in layout.flatten().into_iter().enumerate() {
+            let mut shape = LaunchShape { stream: 0, grid: [0; 3], block: [0; 3], dynamic_shared_bytes: 0 };
+            let target = match &node.kind {
+                Kind::Kernel(parameters) => {
+                    (shape.grid, shape.block, shape.dynamic_shared_bytes) =
+                        (parameters.v1.grid, parameters.v1.block, parameters.v1.shared_bytes);
+                    let found = context.clone().and_then(|context| context.target(agent, launched(parameters)));
+                    found.unwrap_or_else(|reason| {
+                        unknown(&driver::name(launched(parameters)).unwrap_or_default().0, reason)
+                    })
+                }
+                Kind::Conditional => unknown("(conditional graph node)", Error::Graph("has conditional nodes")),
+                Kind::Child(_) | Kind::Other => continue,
+            };
+            self.kernels.push(KernelNode { place, target, shape });
+        }
+    }
+}
+
+impl Drop for Replay {
+    fn drop(&mut self) {
+        // An event that cannot be destroyed is only leaked.
+        let _ = self.latest.map(driver::destroy_event);
+    }
+}

@@ -1,0 +1,100 @@
+//! The driver calls that the agent wraps.
+//!
+//! A program reaches a wrapper by linking to its name, by `dlsym` on the driver, or by `cuGetProcAddress`.
+
+mod contexts;
+mod graphs;
+mod launches;
+mod lookup;
+mod modules;
+
+use std::cell::Cell;
+use std::ffi::c_void;
+
+use warpcount_inject::cuda::{Status, Stream};
+use warpcount_inject::guard;
+
+use crate::agent::Agent;
+use crate::driver::Symbol;
+
+pub struct Hook {
+    symbol: &'static Symbol,
+    /// The CUDA version for which `cuGetProcAddress` gives this form of the call.
+    version: i32,
+    wrapper: fn() -> *mut c_void,
+}
+
+fn all() -> impl Iterator<Item = &'static Hook> {
+    [contexts::HOOKS, graphs::HOOKS, launches::HOOKS, lookup::HOOKS, modules::HOOKS].into_iter().flatten()
+}
+
+/// Defines wrappers, and a table `HOOKS` of them. Each reads `name @ version (parameters) |agent, real| body`, where
+/// `real` takes the same parameters and calls the driver, and a third name is given what a null stream means. A body may use the arguments as the driver would.
+macro_rules! hooks {
+    ($($($name:ident @ $version:literal),+ ($($parameters:tt)*) |$agent:tt, $real:ident $(, $default:ident)?| $body:expr;)*) => {
+        $($crate::hooks::hooks!(@each [$($name)+] ($($parameters)*) ($agent $real $($default)?) $body);)*
+        pub(super) const HOOKS: &[$crate::hooks::Hook] = &[$($($crate::hooks::Hook {
+            symbol: &$name::SYMBOL,
+            version: $version,
+            wrapper: || $name as *mut std::ffi::c_void,
+        },)+)*];
+    };
+    (@each [$($name:ident)+] $parameters:tt $names:tt $body:expr) => {
+        $($crate::hooks::hooks!(@one $name $parameters $names $body);)+
+    };
+    (@one $name:ident ($($parameter:ident: $type:ty),* $(,)?) ($agent:tt $real:ident $($default:ident)?) $body:expr) => {
+        #[allow(non_snake_case)]
+        mod $name {
+            pub static SYMBOL: $crate::driver::Symbol = $crate::driver::Symbol::new(concat!(stringify!($name), "\0"));
+        }
+
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name($($parameter: $type),*) -> warpcount_inject::cuda::Status {
+            use warpcount_inject::cuda::Status;
+            let Some(address) = $name::SYMBOL.address() else { return Status::NOT_INITIALIZED };
+            $(let $default = $crate::hooks::default_stream(stringify!($name));)?
+            let made = std::cell::Cell::new(None);
+            // SAFETY: the signature is the one in cuda.h, and the caller keeps that call's contract.
+            unsafe {
+                let function = std::mem::transmute::<*mut std::ffi::c_void, unsafe extern "C" fn($($type),*) -> Status>(address.as_ptr());
+                let $real = |$($parameter: $type),*| {
+                    let status = function($($parameter),*);
+                    made.set(Some(status));
+                    status
+                };
+                $crate::hooks::enter(|$agent| $body).or(made.get().filter(|&status| status == Status::SUCCESS)).unwrap_or_else(|| function($($parameter),*))
+            }
+        }
+    };
+}
+use hooks;
+
+fn default_stream(call: &str) -> Stream {
+    if call.ends_with("_ptsz") { Stream::PER_THREAD } else { Stream::LEGACY }
+}
+
+thread_local! {
+    static INSIDE: Cell<bool> = const { Cell::new(false) };
+}
+
+/// `None` if `body` did not run, or did not finish.
+fn enter(body: impl FnOnce(&'static Agent) -> Status) -> Option<Status> {
+    // The driver, and tools beside us, may call public functions from within one.
+    if INSIDE.replace(true) {
+        return None;
+    }
+    let result = guard(|| Agent::get().map(body)).unwrap_or_else(|panic| {
+        let _ = guard(|| Agent::get().map(|agent| agent.recorder.problem(panic.to_string())));
+        None
+    });
+    INSIDE.set(false);
+    result
+}
+
+/// Runs `then` if the program's call succeeded, and passes its status on.
+fn after(status: Status, then: impl FnOnce()) -> Status {
+    if status == Status::SUCCESS {
+        then();
+    }
+    status
+}

@@ -1,0 +1,65 @@
+//! The driver's start, the ends of contexts and of the process, and the profiler's switch.
+
+use std::ffi::c_int;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use warpcount_inject::cuda::{Context, Status};
+
+use super::{after, hooks};
+use crate::agent::Agent;
+use crate::driver;
+
+/// The first with every call that the agent needs.
+const OLDEST_DRIVER: u32 = 12_040;
+
+hooks! {
+    cuInit @ 2000 (flags: u32) |agent, real| started(agent, real(flags));
+    cuCtxDestroy @ 2000, cuCtxDestroy_v2 @ 4000 (context: Context) |agent, real| destroy(agent, Some(context), || real(context));
+    cuDevicePrimaryCtxReset @ 7000, cuDevicePrimaryCtxReset_v2 @ 11000 (device: c_int) |agent, real|
+        destroy(agent, driver::active_primary_context(device), || real(device));
+    cuDevicePrimaryCtxRelease @ 7000, cuDevicePrimaryCtxRelease_v2 @ 11000 (device: c_int) |agent, real| {
+        // Only the last release ends the context, and the others must not wait.
+        let context = driver::active_primary_context(device);
+        after(real(device), || {
+            if let (Some(context), None) = (context, driver::active_primary_context(device)) {
+                agent.forget_context(context);
+            }
+        })
+    };
+    cuProfilerStart @ 4000 () |agent, real| after(real(), || agent.recorder.profiler_start());
+    cuProfilerStop @ 4000 () |agent, real| after(real(), || agent.recorder.profiler_stop());
+}
+
+fn started(agent: &Agent, status: Status) -> Status {
+    static TOLD: AtomicBool = AtomicBool::new(false);
+    let problem = match (status, driver::version()) {
+        // A program may hide the GPUs from a helper process on purpose.
+        (Status::NO_DEVICE, _) | (Status::SUCCESS, Ok(OLDEST_DRIVER..)) => return status,
+        (Status::SUCCESS, _) => {
+            "the CUDA driver is too old to count with; version 12.4 (release 550) or later is needed".to_owned()
+        }
+        _ => format!("the CUDA driver did not start: {}", driver::status_name(status)),
+    };
+    if !TOLD.swap(true, Ordering::Relaxed) {
+        agent.recorder.problem(problem);
+    }
+    status
+}
+
+fn destroy(agent: &Agent, context: Option<Context>, real: impl FnOnce() -> Status) -> Status {
+    let Some(context) = context else { return real() };
+    agent.finish_context(context);
+    after(real(), || agent.forget_context(context))
+}
+
+/// Python's worker processes end this way, without the exit handlers.
+#[unsafe(no_mangle)]
+extern "C" fn _exit(status: c_int) -> ! {
+    if let Some(agent) = Agent::existing() {
+        agent.collector.hurry();
+    }
+    loop {
+        // SAFETY: it is what the C library's `_exit` does.
+        unsafe { libc::syscall(libc::SYS_exit_group, status) };
+    }
+}

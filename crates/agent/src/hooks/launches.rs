@@ -1,0 +1,98 @@
+//! Every call that launches a kernel.
+
+use std::ffi::{c_int, c_void};
+use std::ptr;
+
+use warpcount_inject::cuda::{Function, LaunchConfig, Status, Stream};
+
+use super::hooks;
+use crate::agent::Agent;
+use crate::arguments::Arguments;
+use crate::launch::{Request, launch};
+
+type List = *mut *mut c_void;
+
+/// `CUDA_LAUNCH_PARAMS`.
+#[repr(C)]
+struct DeviceLaunch {
+    function: Function,
+    grid: [u32; 3],
+    block: [u32; 3],
+    shared_bytes: u32,
+    stream: Stream,
+    parameters: List,
+}
+
+hooks! {
+    cuLaunchKernel @ 4000, cuLaunchKernel_ptsz @ 7000
+    (function: Function, gx: u32, gy: u32, gz: u32, bx: u32, by: u32, bz: u32, shared: u32, stream: Stream, parameters: List, extra: List)
+    |agent, real, default| {
+        let (shape, arguments) = (([gx, gy, gz], [bx, by, bz], shared), Arguments::new(parameters, extra));
+        modern(agent, function, shape, named(stream, default), arguments, |function, arguments| {
+            real(function, gx, gy, gz, bx, by, bz, shared, stream, arguments.parameters(), arguments.extra())
+        })
+    };
+    cuLaunchCooperativeKernel @ 9000, cuLaunchCooperativeKernel_ptsz @ 9000
+    (function: Function, gx: u32, gy: u32, gz: u32, bx: u32, by: u32, bz: u32, shared: u32, stream: Stream, parameters: List)
+    |agent, real, default| {
+        let (shape, arguments) = (([gx, gy, gz], [bx, by, bz], shared), Arguments::new(parameters, ptr::null_mut()));
+        modern(agent, function, shape, named(stream, default), arguments, |function, arguments| {
+            real(function, gx, gy, gz, bx, by, bz, shared, stream, arguments.parameters())
+        })
+    };
+    cuLaunchKernelEx @ 11060, cuLaunchKernelEx_ptsz @ 11060
+    (config: *const LaunchConfig, function: Function, parameters: List, extra: List) |agent, real, default| {
+        let issue = |function, arguments: Arguments| real(config, function, arguments.parameters(), arguments.extra());
+        let arguments = Arguments::new(parameters, extra);
+        match config.as_ref() {
+            Some(it) => modern(agent, function, (it.grid, it.block, it.shared_bytes), named(it.stream, default), arguments, issue),
+            None => issue(function, arguments),
+        }
+    };
+
+    cuLaunch @ 2000 (function: Function) |agent, real| deprecated(agent, function, [1, 1], Stream::NULL, &|| real(function));
+    cuLaunchGrid @ 2000 (function: Function, x: u32, y: u32) |agent, real|
+        deprecated(agent, function, [x, y], Stream::NULL, &|| real(function, x, y));
+    cuLaunchGridAsync @ 2000 (function: Function, x: u32, y: u32, stream: Stream) |agent, real|
+        deprecated(agent, function, [x, y], stream, &|| real(function, x, y, stream));
+    cuLaunchCooperativeKernelMultiDevice @ 9000 (list: *const DeviceLaunch, count: u32, flags: c_int) |agent, real|
+        super::after(real(list, count, flags), || {
+            for &DeviceLaunch { function, grid, block, shared_bytes, stream, .. } in std::slice::from_raw_parts(list, count as usize) {
+                launch(agent, Request { function, grid, block, shared_bytes, stream, arguments: None }, &|_| Status::SUCCESS);
+            }
+        });
+}
+
+/// A name for the stream that means the same in every form of a call.
+pub fn named(stream: Stream, default: Stream) -> Stream {
+    if stream == Stream::NULL { default } else { stream }
+}
+
+fn modern(
+    agent: &'static Agent,
+    function: Function,
+    (grid, block, shared_bytes): ([u32; 3], [u32; 3], u32),
+    stream: Stream,
+    arguments: Arguments,
+    issue: impl Fn(Function, Arguments) -> Status,
+) -> Status {
+    launch(agent, Request { function, grid, block, shared_bytes, stream, arguments: Some(arguments) }, &|twin| {
+        let (function, arguments) = twin.unwrap_or((function, arguments));
+        issue(function, arguments)
+    })
+}
+
+fn deprecated(
+    agent: &'static Agent,
+    function: Function,
+    [x, y]: [u32; 2],
+    stream: Stream,
+    issue: &dyn Fn() -> Status,
+) -> Status {
+    let stream = named(stream, Stream::LEGACY);
+    launch(
+        agent,
+        Request { function, grid: [x, y, 1], block: [0; 3], shared_bytes: 0, stream, arguments: None },
+        &|_| issue(),
+    )
+}

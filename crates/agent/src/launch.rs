@@ -1,0 +1,118 @@
+//! One launch: the twin and its drain, or else the program's own call.
+
+use std::sync::Arc;
+
+use warpcount_inject::LaunchShape;
+use warpcount_inject::cuda::{Function, Status, Stream};
+
+use crate::agent::{Agent, Place};
+use crate::arguments::Arguments;
+use crate::due::{Due, Receiver};
+use crate::error::{Error, Result};
+use crate::target::{Target, uncounted};
+
+#[derive(Clone, Copy)]
+pub struct Request {
+    pub function: Function,
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub shared_bytes: u32,
+    /// Never null: the default stream is named as the legacy or the per-thread one.
+    pub stream: Stream,
+    /// `None` for the deprecated calls, which keep them in the function.
+    pub arguments: Option<Arguments>,
+}
+
+/// Makes the program's call, with another function and arguments if they are given.
+pub type Issue<'a> = &'a dyn Fn(Option<(Function, Arguments)>) -> Status;
+
+pub fn launch(agent: &'static Agent, request: Request, issue: Issue<'_>) -> Status {
+    let Some(place) = agent.place(request.stream) else { return issue(None) };
+    let target = match place.context.target(agent, request.function) {
+        Ok(target) => target,
+        Err(error) => {
+            let status = issue(None);
+            if status == Status::SUCCESS {
+                let entry = agent.recorder.kernel("(unknown kernel)");
+                let target = Target::Uncountable { entry, reason: error.clone() };
+                record_uncounted(agent, &place, &target, agent.recorder.take_numbers(1).start, request, &error);
+            }
+            return status;
+        }
+    };
+
+    let numbers = agent.recorder.take_numbers(1);
+    let number = numbers.start;
+    let failure = match agent
+        .recorder
+        .selects(target.entry(), number)
+        .then(|| count(agent, &place, &target, number, request, issue))
+    {
+        Some(Ok(())) => return Status::SUCCESS,
+        Some(Err(reason)) => Some(reason),
+        None => None,
+    };
+    let status = issue(None);
+    match failure {
+        _ if status != Status::SUCCESS => agent.recorder.return_numbers(numbers),
+        Some(reason) => record_uncounted(agent, &place, &target, number, request, &reason),
+        None => {}
+    }
+    status
+}
+
+/// An error means that the kernel has not been launched.
+fn count(
+    agent: &'static Agent,
+    place: &Place,
+    target: &Arc<Target>,
+    number: u64,
+    request: Request,
+    issue: Issue<'_>,
+) -> Result<()> {
+    let (context, stream) = (&place.context, place.stream);
+    let arguments = request.arguments.ok_or(Error::DeprecatedLaunch)?;
+    let (countable, twin) = target.ready(agent)?;
+    let drain = context.drain(agent)?;
+    let weights = countable.weights(context, twin)?;
+    countable.upload_weights(context, twin, stream)?;
+    let slot = context.slots.claim(Some(place.stream_id), drain.slot_bytes(twin))?;
+    slot.prepare(stream)?;
+
+    let status = arguments.with_counters(twin, slot.address(), |arguments| issue(Some((countable.twin, arguments))))?;
+    if status != Status::SUCCESS {
+        return Err(Error::Driver { call: "the launch of its twin", status });
+    }
+    target.record(agent, context, number, request.shape(place));
+    let tag = context.new_tag();
+    context.expect(
+        tag,
+        Due { receiver: Some(Receiver::Launch(number)), target: Arc::clone(target), _slot: slot.in_flight() },
+    );
+    if let Err(error) = drain.launch(&drain.describe(twin, slot.address(), weights, tag), stream) {
+        context.withdraw(tag);
+        slot.abandon();
+        agent.recorder.outcome(number, uncounted(&error));
+    }
+    agent.collector.launched(agent, context);
+    Ok(())
+}
+
+fn record_uncounted(agent: &Agent, place: &Place, target: &Target, number: u64, request: Request, reason: &Error) {
+    if agent.recorder.selects(target.entry(), number) {
+        target.record(agent, &place.context, number, request.shape(place));
+        agent.recorder.outcome(number, uncounted(reason));
+        agent.collector.launched(agent, &place.context);
+    }
+}
+
+impl Request {
+    fn shape(&self, place: &Place) -> LaunchShape {
+        LaunchShape {
+            stream: place.stream_id,
+            grid: self.grid,
+            block: self.block,
+            dynamic_shared_bytes: self.shared_bytes,
+        }
+    }
+}

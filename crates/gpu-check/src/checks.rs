@@ -1,0 +1,241 @@
+//! The checks. Each gives a few words on what it compared, or fails.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::os::unix::process::ExitStatusExt;
+
+use anyhow::{Context, Result, ensure};
+use warpcount_gpu_check::goldens::{self, Engine};
+use warpcount_gpu_check::{invariants, stress};
+
+use crate::workbench::{Run, Workbench, limited, succeeded};
+
+pub const GOLDEN_FLAGS: &str = "-arch=sm_90 -O2 -lineinfo";
+const CORPUS: [&str; 4] = ["basics", "control", "compute", "runtime"];
+/// Every form of probe, as `WARPCOUNT_PROBES` names them.
+const PROBES: [&str; 6] = ["fastest", "dead", "borrowed", "saved", "vector", "spilled"];
+const BUILDS: [(&str, &str); 4] = [
+    ("debug", "-arch=sm_90 -G"),
+    ("rdc", "-arch=sm_90 -rdc=true"),
+    ("ptx", "-arch=compute_90 -code=compute_90"),
+    ("per-thread", "-arch=sm_90 -cudart shared -default-stream per-thread"),
+];
+const STRESS_SEEDS: u64 = 6;
+const STRESS_KERNELS: usize = 24;
+const FRAMEWORKS: &str = "programs/gpu/frameworks.py";
+const LANE_COUNTS: [&str; 2] = ["thread_inst_executed", "thread_inst_executed_true"];
+const HISTOGRAMS: [&str; 2] = ["active_histogram", "predicate_histogram"];
+
+type Body = Box<dyn Fn(&Workbench) -> Result<String> + Send>;
+
+pub struct Check {
+    pub name: String,
+    pub run: Body,
+}
+
+impl Check {
+    pub fn new(name: impl Into<String>, run: impl Fn(&Workbench) -> Result<String> + Send + 'static) -> Self {
+        Self { name: name.into(), run: Box::new(run) }
+    }
+}
+
+/// The slow ones first.
+pub fn all() -> Vec<Check> {
+    let mut all = vec![Check::new("python/train", train)];
+    for name in ["compile", "jax", "cupy", "numba", "profiler"] {
+        all.push(Check::new(format!("python/{name}"), move |bench| passes(&framework(bench, &[], name)?)));
+    }
+    all.extend([
+        Check::new("python/ranges", ranges),
+        Check::new("python/torchrun", torchrun),
+        Check::new("python/children", children),
+    ]);
+    all.extend((0..STRESS_SEEDS).map(|seed| Check::new(format!("stress/{seed}"), move |bench| generated(bench, seed))));
+    for name in ["library", "launches", "graphs"] {
+        let source = format!("programs/gpu/{name}.cu");
+        all.push(Check::new(format!("program/{name}"), move |bench| program(bench, &source, "-arch=sm_90", &[])));
+    }
+    all.extend(CORPUS.map(|name| Check::new(format!("goldens/{name}"), move |bench| golden(bench, name))));
+    for (build, flags) in BUILDS {
+        all.push(Check::new(format!("build/{build}"), move |bench| {
+            let sources = ["corpus/control.cu", "corpus/runtime.cu", "programs/shapes.cu"];
+            let run = |source| program(bench, source, flags, &[]).context(source);
+            Ok(sources.into_iter().map(run).collect::<Result<Vec<_>>>()?.join("; "))
+        }));
+    }
+    all.push(Check::new("build/eager", |bench| {
+        program(bench, "corpus/runtime.cu", GOLDEN_FLAGS, &["CUDA_MODULE_LOADING=EAGER"])
+    }));
+    all.extend(
+        [("optimised", GOLDEN_FLAGS), BUILDS[0]]
+            .map(|(build, flags)| Check::new(format!("engines/{build}"), move |bench| engines(bench, flags))),
+    );
+    all.extend([
+        Check::new("program/loads", loads),
+        Check::new("program/nested", nested),
+        Check::new("program/filters", filters),
+        Check::new("crashes", crashes),
+    ]);
+    all
+}
+
+/// The program says that it is ok, every launch has its own counts, and there are as many as it says, if it does.
+fn passes(run: &Run<'_>) -> Result<String> {
+    let printed = run.printed()?;
+    let (_, claim) = printed.split_once(": ok").with_context(|| format!("it printed {printed:?}"))?;
+    let counted = run.counted()?;
+    let summary = format!("{counted} launches");
+    ensure!(
+        counted > 0 && (!claim.starts_with(", ") || claim.starts_with(&format!(", {summary}"))),
+        "{summary} counted, and it says: ok{claim}"
+    );
+    Ok(summary)
+}
+
+fn program(bench: &Workbench, source: &str, nvcc_flags: &str, flags: &[&str]) -> Result<String> {
+    passes(&bench.run(&[&["--strict"], flags].concat(), &[&bench.compile(source, nvcc_flags)?])?)
+}
+
+fn golden(bench: &Workbench, name: &str) -> Result<String> {
+    let program = bench.compile(format!("corpus/{name}.cu"), GOLDEN_FLAGS)?;
+    let mut rows = 0;
+    for probes in PROBES {
+        let run = bench.run(&["--strict", &format!("WARPCOUNT_PROBES={probes}")], &[&program])?;
+        passes(&run).context(probes)?;
+        rows = goldens::compare(&bench.tests.join("goldens"), name, &run.table("instructions")?, Engine::Gpu)
+            .context(probes)?;
+    }
+    Ok(format!("{rows} instructions equal Nsight Compute's, with each form of probe"))
+}
+
+fn generated(bench: &Workbench, seed: u64) -> Result<String> {
+    let source = bench.new_file("stress.cu");
+    fs::write(&source, stress::program(seed, STRESS_KERNELS, 600))?;
+    let program = bench.compile(&source, "-arch=sm_90")?;
+    let native = succeeded(&limited(&program).output()?)?;
+    let mut first = None;
+    for probes in PROBES {
+        let run = bench.run(&["--strict", &format!("WARPCOUNT_PROBES={probes}")], &[&program])?;
+        ensure!(run.printed().context(probes)? == native, "{probes} probes change the output");
+        let counts = run.table("instructions")?;
+        match &first {
+            Some(first) => invariants::same_columns(first, &counts, &LANE_COUNTS).context(probes)?,
+            None => first = Some(counts),
+        }
+    }
+    Ok(format!("{STRESS_KERNELS} kernels, same output and lanes with each form of probe"))
+}
+
+/// The two engines count the same, in kernels that have no goldens.
+fn engines(bench: &Workbench, flags: &str) -> Result<String> {
+    let program = bench.compile("programs/shapes.cu", flags)?;
+    let counts = |flags: &[&str]| {
+        let run = bench.run(flags, &[&program])?;
+        passes(&run).and_then(|_| run.table("instructions"))
+    };
+    let emulated = counts(&["--engine=cpu"]).context("cpu")?;
+    for probes in PROBES {
+        let counted = counts(&["--strict", &format!("WARPCOUNT_PROBES={probes}")]).context(probes)?;
+        // The driver's allocator lets lanes return one by one, so behind it only the lanes' totals are fixed.
+        invariants::same_columns(&emulated, &counted, &LANE_COUNTS).context(probes)?;
+    }
+    let only = "--kernels=uniform_guard|collective|virtual_call";
+    invariants::same_columns(&counts(&["--engine=cpu", only])?, &counts(&["--strict", only])?, &HISTOGRAMS)?;
+    Ok(format!("{} instructions", emulated.rows().len()))
+}
+
+fn loads(bench: &Workbench) -> Result<String> {
+    let build = |flags| bench.compile("programs/gpu/loads.cu", flags);
+    let images = [build("-arch=sm_90 -cubin")?, build("-arch=all-major -fatbin")?, build("-arch=sm_90 -ptx")?];
+    passes(&bench.run(&["--strict"], &[&build("-arch=sm_90 -lcuda")?, &images[0], &images[1], &images[2]])?)
+}
+
+fn nested(bench: &Workbench) -> Result<String> {
+    let run = bench.run(&[], &[&bench.compile("programs/gpu/nested.cu", "-arch=sm_90 -rdc=true")?])?;
+    run.printed()?;
+    let launches = run.table("launches")?;
+    let reasons: Vec<_> = launches.rows().map(|row| row.text("uncounted")).collect();
+    ensure!(matches!(reasons[..], ["", reason] if reason.contains("from the device")), "the reasons are {reasons:?}");
+    Ok("the launch from the device is named as uncounted".into())
+}
+
+fn filters(bench: &Workbench) -> Result<String> {
+    let program = bench.compile("corpus/runtime.cu", GOLDEN_FLAGS)?;
+    for (flag, expected) in [("--launches=5..8", "5 6 7"), ("--kernels=speak|shuffle", "11 12")] {
+        let run = bench.run(&["--strict", flag], &[&program])?;
+        passes(&run)?;
+        let launches = run.table("launches")?;
+        let numbers = launches.rows().map(|row| row.text("launch")).collect::<Vec<_>>().join(" ");
+        ensure!(numbers == expected, "{flag} recorded launches {numbers}");
+    }
+    Ok("by number, within graphs too, and by name".into())
+}
+
+fn crashes(bench: &Workbench) -> Result<String> {
+    let program = bench.compile("programs/gpu/crash.cu", "-arch=sm_90")?;
+    let endings = [
+        ("assert", 9),
+        ("illegal", 9),
+        ("_exit", 7),
+        ("segfault", 128 + 11),
+        ("interrupt", 128 + 2),
+        ("kill", 128 + 9),
+    ];
+    for (how, expected) in endings {
+        let run = bench.run(&[], &[&program, &how])?;
+        let status = run.output.status.code().or(run.output.status.signal().map(|signal| 128 + signal));
+        ensure!(status == Some(expected), "{how}: the status is {status:?}");
+        ensure!(run.counted().context(how)? == 3, "{how}: launches were lost");
+        let report = run.command("report", &[])?;
+        let says = |bytes: &[u8]| String::from_utf8_lossy(bytes).to_lowercase().contains("incomplete");
+        ensure!(says(&report.stdout) || says(&report.stderr), "{how}: the report does not say that it is incomplete");
+    }
+    Ok(format!("{} endings", endings.len()))
+}
+
+fn train(bench: &Workbench) -> Result<String> {
+    let script = bench.tests.join("corpus/train.py");
+    let loss = |printed: String| {
+        printed.strip_prefix("loss ").and_then(|rest| rest.split(',').next()?.parse::<f64>().ok()).context("no loss")
+    };
+    let run = bench.run(&["--strict"], &[&"python", &script])?;
+    let counted = loss(run.printed()?)?;
+    let native = loss(succeeded(&limited("python").arg(&script).output()?)?)?;
+    ensure!((native - counted).abs() <= 0.01, "the loss is {counted} in place of {native}");
+    let kernels = goldens::compare_train(&bench.tests.join("goldens"), &run.table("opcodes")?)?;
+    let launches = run.table("launches")?.rows().len();
+    Ok(format!("{launches} launches, loss {counted} (alone {native}), {kernels} kernels equal Nsight Compute's"))
+}
+
+fn framework<'a>(bench: &'a Workbench, flags: &[&str], name: &str) -> Result<Run<'a>> {
+    bench.run(&[&["--strict"], flags].concat(), &[&"python", &bench.tests.join(FRAMEWORKS), &name])
+}
+
+fn distinct(run: &Run<'_>, column: &str) -> Result<BTreeSet<String>> {
+    passes(run)?;
+    Ok(run.table("launches")?.rows().map(|row| row[column].to_owned()).collect())
+}
+
+fn ranges(bench: &Workbench) -> Result<String> {
+    let ranges = distinct(&framework(bench, &["--range=step"], "ranges")?, "ranges")?;
+    let is_right =
+        ranges.iter().all(|path| path.starts_with("step")) && ranges.iter().any(|path| path.contains("aten::linear"));
+    ensure!(is_right, "the ranges are {ranges:?}");
+    Ok(format!("{} ranges", ranges.len()))
+}
+
+fn torchrun(bench: &Workbench) -> Result<String> {
+    let script = bench.tests.join(FRAMEWORKS);
+    let local = ["--nproc-per-node=2", "--master-addr=127.0.0.1"];
+    let run = bench
+        .run(&["--strict"], &[&"python", &"-m", &"torch.distributed.run", &local[0], &local[1], &script, &"rank"])?;
+    let ranks = distinct(&run, "rank")?;
+    ensure!(ranks.iter().eq(["0", "1"]), "the ranks are {ranks:?}");
+    Ok("2 ranks".into())
+}
+
+fn children(bench: &Workbench) -> Result<String> {
+    let processes = distinct(&framework(bench, &[], "children")?, "pid")?;
+    ensure!(processes.len() == 2, "the processes are {processes:?}");
+    Ok("a forked and a spawned child".into())
+}

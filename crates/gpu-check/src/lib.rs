@@ -1,0 +1,8 @@
+//! What the GPU check shares with the tests that need no GPU: comparisons of exports, and generated kernels.
+
+pub mod goldens;
+pub mod invariants;
+pub mod stress;
+mod table;
+
+pub use table::{Row, Table};

@@ -1,0 +1,113 @@
+//! Compiles programs and runs them, alone and under the command, each within a time limit.
+
+use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use warpcount_gpu_check::{Table, invariants};
+
+const TIME_LIMIT_SECONDS: &str = "90";
+/// How much of a failed command's output is shown.
+const TAIL_LINES: usize = 12;
+
+type Compiled = Arc<OnceLock<Result<PathBuf, String>>>;
+
+pub struct Workbench {
+    warpcount: PathBuf,
+    pub tests: PathBuf,
+    folder: PathBuf,
+    files: AtomicU32,
+    compiled: Mutex<HashMap<(PathBuf, String), Compiled>>,
+}
+
+/// A finished `warpcount run`.
+pub struct Run<'a> {
+    workbench: &'a Workbench,
+    profile: PathBuf,
+    pub output: Output,
+}
+
+pub fn limited(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new("timeout");
+    command.args(["--kill-after=5", TIME_LIMIT_SECONDS]).arg(program);
+    command
+}
+
+/// Its standard output, if it succeeded.
+pub fn succeeded(output: &Output) -> Result<String> {
+    let text = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    let lines: Vec<_> =
+        text.iter().flat_map(|text| text.lines()).map(|line| line.chars().take(240).collect::<String>()).collect();
+    ensure!(
+        output.status.success(),
+        "{}\n{}",
+        output.status,
+        lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n")
+    );
+    Ok(text[0].to_string())
+}
+
+impl Workbench {
+    pub fn new(warpcount: &Path, tests: &Path, folder: &Path) -> Result<Self> {
+        fs::create_dir_all(folder)?;
+        let whole = |path: &Path| path.canonicalize().with_context(|| path.display().to_string());
+        let (files, compiled) = Default::default();
+        Ok(Self { warpcount: whole(warpcount)?, tests: whole(tests)?, folder: whole(folder)?, files, compiled })
+    }
+
+    pub fn new_file(&self, name: &str) -> PathBuf {
+        self.folder.join(format!("{}-{name}", self.files.fetch_add(1, Ordering::Relaxed)))
+    }
+
+    /// `source` is under the tests folder, or absolute. Checks that want the same program share it.
+    pub fn compile(&self, source: impl AsRef<Path>, flags: &str) -> Result<PathBuf> {
+        let source = self.tests.join(source);
+        let key = (source.clone(), flags.to_owned());
+        let once = Arc::clone(self.compiled.lock().map_err(|_| anyhow!("a check panicked"))?.entry(key).or_default());
+        let compile = || {
+            let built = self.new_file(&source.file_stem().unwrap_or_default().to_string_lossy());
+            succeeded(&limited("nvcc").arg(&source).args(flags.split(' ')).arg("-o").arg(&built).output()?)?;
+            anyhow::Ok(built)
+        };
+        once.get_or_init(|| compile().map_err(|error| format!("nvcc: {error:#}"))).clone().map_err(anyhow::Error::msg)
+    }
+
+    /// `warpcount run FLAGS -- COMMAND`, where a flag with `=` in it and no dash in front is an environment variable.
+    pub fn run(&self, flags: &[&str], command: &[&dyn AsRef<OsStr>]) -> Result<Run<'_>> {
+        let profile = self.new_file("profile.wcp");
+        let mut run = limited(&self.warpcount);
+        run.arg("run").arg("-o").arg(&profile);
+        for flag in flags {
+            match flag.split_once('=') {
+                Some((name, value)) if !name.starts_with('-') => run.env(name, value),
+                _ => run.arg(flag),
+            };
+        }
+        Ok(Run { workbench: self, output: run.arg("--").args(command).output()?, profile })
+    }
+}
+
+impl Run<'_> {
+    /// The program's output, if all went well.
+    pub fn printed(&self) -> Result<String> {
+        succeeded(&self.output)
+    }
+
+    pub fn command(&self, name: &str, flags: &[&str]) -> Result<Output> {
+        Ok(limited(&self.workbench.warpcount).arg(name).arg(&self.profile).args(flags).output()?)
+    }
+
+    pub fn table(&self, name: &str) -> Result<Table> {
+        Table::parse(succeeded(&self.command("export", &["--to", "csv", "--table", name])?)?.as_bytes())
+    }
+
+    /// The number of counted launches, whose counts are checked to be their own.
+    pub fn counted(&self) -> Result<usize> {
+        invariants::launches_are_apart(&self.table("launches")?, &self.table("instructions")?)
+    }
+}

@@ -1,0 +1,69 @@
+// Kernels that the rewriter must take apart with care: a uniform guard, a collective region, calls through pointers
+// and into the driver, and a count of lanes that is easy to get wrong.
+#include "../corpus/common.h"
+
+// The table's index is the same for all lanes, so the compiler guards its update with a uniform predicate.
+__constant__ unsigned table[64];
+__global__ void uniform_guard(unsigned *out, int rounds, unsigned skip) {
+  unsigned at = blockIdx.x, sum = threadIdx.x;
+#pragma unroll 1
+  for (int k = 0; k < rounds; k++) {
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, %2; @p mad.lo.u32 %0, %0, 5, %1; }" : "+r"(at) : "r"(k), "r"(skip));
+    sum += table[at % 64];
+  }
+  out[blockIdx.x * blockDim.x + threadIdx.x] = sum;
+}
+
+__global__ void collective(const unsigned *in, unsigned *out) {
+  unsigned v = in[threadIdx.x];
+  for (unsigned k = 0; k < in[threadIdx.x] % 3; k++) v = mix(v);
+  unsigned peers = __match_any_sync(~0u, in[threadIdx.x] % 4);
+  out[threadIdx.x] = __shfl_sync(peers, v, __ffs(peers) - 1);
+}
+
+struct Step { __device__ virtual unsigned take(unsigned v) const { return v + 1; } };
+struct Leap : Step { __device__ unsigned take(unsigned v) const override { return mix(v); } };
+__global__ void virtual_call(unsigned *out) {
+  Step step;
+  Leap leap;
+  const Step *volatile chosen = threadIdx.x % 3 ? &step : &leap;
+  out[threadIdx.x] = chosen->take(threadIdx.x);
+}
+
+__global__ void heap(unsigned *out) {
+  unsigned *volatile own = (unsigned *)malloc(4);
+  *own = threadIdx.x;
+  out[threadIdx.x] = *own * 2;
+  free(own);
+  if (threadIdx.x == 32) { printf("one\n"); printf("two\n"); }
+}
+
+int main() {
+  auto values = noise(64, 1000);
+  unsigned *in = upload(values), *out = zeros<unsigned>(256);
+  CUDA(cudaMemcpyToSymbol(table, values.data(), sizeof table));
+  uniform_guard<<<3, 40>>>(out, 7, 2);
+  auto got = download(out, 120);
+  for (unsigned i = 0; i < 120; i++) {
+    unsigned at = i / 40, sum = i % 40;
+    for (unsigned k = 0; k < 7; k++) sum += values[(at = k == 2 ? at : at * 5 + k) % 64];
+    EXPECT(got[i] == sum);
+  }
+
+  collective<<<1, 32>>>(in, out);
+  got = download(out, 32);
+  for (int i = 0; i < 32; i++) {
+    int first = 0;
+    while (values[first] % 4 != values[i] % 4) first++;
+    unsigned v = values[first];
+    for (unsigned k = 0; k < values[first] % 3; k++) v = mix(v);
+    EXPECT(got[i] == v);
+  }
+
+  virtual_call<<<1, 33>>>(out);
+  got = download(out, 33);
+  for (unsigned i = 0; i < 33; i++) EXPECT(got[i] == (i % 3 ? i + 1 : mix(i)));
+  heap<<<1, 33>>>(out);
+  EXPECT(download(out, 33)[32] == 64);
+  puts("shapes: ok");
+}

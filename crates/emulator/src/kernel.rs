@@ -7,10 +7,10 @@ use warpcount_cubin::{Cubin, Function, ParameterBank, attribute};
 use warpcount_sass::Arch;
 use warpcount_spool::{Code, Counts, ModuleHash};
 
-use crate::launch::Context;
+use crate::launch::{Context, Shape};
 use crate::link::Image;
 use crate::program::Program;
-use crate::{Allocation, Launch, LaunchError, LoadError, Observer, Properties, schedule};
+use crate::{Allocation, Launch, LaunchError, LoadError, Observer, Properties, Refusal, schedule};
 
 #[derive(Clone, Debug)]
 pub struct Requirements {
@@ -96,6 +96,11 @@ impl Kernel {
     /// Which histograms of a launch's [`Counts`] describe each instruction.
     pub fn code(&self) -> &Code {
         &self.code
+    }
+
+    /// Whether the device would accept the launch. Nothing runs.
+    pub fn check(&self, launch: &Launch) -> Result<(), Refusal> {
+        Shape::check(self, launch).map(drop)
     }
 
     /// Runs the whole grid before it returns. Several host threads may do so at once.

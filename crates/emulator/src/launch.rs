@@ -96,7 +96,7 @@ pub struct Shape {
 }
 
 impl Shape {
-    fn check(kernel: &Kernel, launch: &Launch) -> Result<Self, Refusal> {
+    pub fn check(kernel: &Kernel, launch: &Launch) -> Result<Self, Refusal> {
         let &Launch { grid, block, dynamic_shared_bytes, .. } = launch;
         let (needs, properties) = (kernel.requirements(), kernel.image.device.properties());
         let within = |shape: [u32; 3], limit: [u32; 3]| (0..3).all(|axis| (1..=limit[axis]).contains(&shape[axis]));

@@ -33,6 +33,8 @@ pub enum Command {
     Report(Report),
     /// Write a profile's tables for other programs
     Export(Export),
+    /// List the kernels in a file, and whether each can be counted
+    Inspect(Inspect),
     /// Check the driver, the GPUs and NVIDIA's tools
     Doctor,
     /// Write the profile of a run whose warpcount was killed or failed
@@ -208,6 +210,27 @@ pub enum Table {
     Launches,
     Instructions,
     Opcodes,
+}
+
+#[derive(Args)]
+pub struct Inspect {
+    /// An executable, a library, an object file, a fatbin or a cubin
+    pub binary: PathBuf,
+    /// Also check each rewritten kernel by rule
+    #[arg(long)]
+    pub verify: bool,
+    /// Only code for this architecture
+    #[arg(long, value_name = "sm_NN")]
+    pub arch: Option<Arch>,
+    /// Only kernels whose mangled or demangled name holds a match
+    #[arg(long, value_name = "REGEX")]
+    pub kernels: Option<KernelPattern>,
+    /// Leave out the list of kernels
+    #[arg(long)]
+    pub summary: bool,
+    /// How many of the most frequent opcodes to show
+    #[arg(long, value_name = "N", default_value_t = 4)]
+    pub opcodes: usize,
 }
 
 #[derive(Args)]

@@ -3,6 +3,7 @@
 mod cli;
 mod doctor;
 mod driver;
+mod inspect;
 mod launch;
 mod recording;
 mod recover;
@@ -35,6 +36,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Launch(arguments) => launch::run(&arguments),
         Command::Report(arguments) => view::report(&arguments).map(done),
         Command::Export(arguments) => view::export(&arguments).map(done),
+        Command::Inspect(arguments) => inspect::run(&arguments).map(done),
         Command::Doctor => doctor::run(),
         Command::Recover(arguments) => recover::run(&arguments).map(done),
         Command::Helper(Helper::Launch { job }) => launch::perform(&job).map(done),

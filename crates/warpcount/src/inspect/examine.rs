@@ -1,0 +1,106 @@
+//! Rewrites each cubin just as the agent would, and notes what became of its kernels.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::ops::Range;
+
+use anyhow::Result;
+use rayon::prelude::*;
+use warpcount_cubin::fatbin::{self, Entry, Kind};
+use warpcount_cubin::{Cubin, Function};
+use warpcount_instrument::{Options, Verifier, rewrite};
+use warpcount_sass::{Arch, INSTRUCTION_BYTES, Word, decode};
+
+use super::images;
+use crate::cli::Inspect;
+
+/// Stands for a word that the decoder does not know.
+const UNKNOWN_OPCODE: &str = "?";
+
+#[derive(Default)]
+pub struct Module {
+    /// `None` for an image too damaged to tell.
+    pub arch: Option<Arch>,
+    pub is_ptx: bool,
+    pub kernels: Vec<Kernel>,
+    pub failure: Option<String>,
+}
+
+pub struct Kernel {
+    pub name: String,
+    pub registers: u32,
+    /// The instructions of its own section, without the padding at the end.
+    pub opcodes: HashMap<&'static str, u64>,
+    pub verdict: Verdict,
+}
+
+pub enum Verdict {
+    Countable,
+    Refused(String),
+    /// It was rewritten, but the verifier objects.
+    Wrong(String),
+}
+
+pub fn image(file: &File, range: Range<u64>, request: &Inspect) -> Vec<Module> {
+    let wanted = |arch| request.arch.is_none_or(|wanted| wanted == arch);
+    let failed = |arch, error: anyhow::Error| {
+        let failure = Some(format!("the image at offset {:#x}: {error:#}", range.start));
+        Module { arch, failure, ..Module::default() }
+    };
+    let modules = || -> Result<Vec<Module>> {
+        let bytes = images::read(file, range.clone())?;
+        if !fatbin::is_fatbin(&bytes) {
+            let cubin = Cubin::parse(&bytes)?;
+            return wanted(cubin.arch()).then(|| module(&cubin, request)).into_iter().collect();
+        }
+        let entries = fatbin::entries(&bytes)?.into_par_iter().filter(|it| it.kind != Kind::Other && wanted(it.arch));
+        Ok(entries.map(|it| entry(&it, request).unwrap_or_else(|error| failed(Some(it.arch), error))).collect())
+    };
+    modules().unwrap_or_else(|error| vec![failed(None, error)])
+}
+
+fn entry(entry: &Entry<'_>, request: &Inspect) -> Result<Module> {
+    if entry.kind == Kind::Ptx {
+        return Ok(Module { arch: Some(entry.arch), is_ptx: true, ..Module::default() });
+    }
+    module(&Cubin::parse(&entry.contents()?)?, request)
+}
+
+fn module(cubin: &Cubin<'_>, request: &Inspect) -> Result<Module> {
+    let wanted = |name: &str| request.kernels.as_ref().is_none_or(|pattern| pattern.matches(name));
+    let rewritten = rewrite(cubin, &Options { wanted: &wanted, ..Options::default() })?;
+    let reread = request.verify.then(|| Cubin::parse(&rewritten.cubin)).transpose()?;
+    let verifier = reread.as_ref().map(|reread| Verifier::new(cubin, reread)).transpose()?;
+
+    let kernels = cubin.kernels().zip(&rewritten.kernels).filter(|(function, _)| wanted(function.name));
+    let kernels = kernels.map(|(function, outcome)| {
+        let verdict = match (&outcome.twin, &verifier) {
+            (Err(refusal), _) => Verdict::Refused(refusal.to_string()),
+            (Ok(twin), Some(verifier)) => match verifier.verify(function.name, twin) {
+                Ok(()) => Verdict::Countable,
+                Err(violation) => Verdict::Wrong(violation.to_string()),
+            },
+            (Ok(_), None) => Verdict::Countable,
+        };
+        Kernel {
+            name: function.name.to_owned(),
+            registers: function.registers,
+            opcodes: opcodes(cubin, function),
+            verdict,
+        }
+    });
+    Ok(Module { arch: Some(cubin.arch()), kernels: kernels.collect(), ..Module::default() })
+}
+
+fn opcodes(cubin: &Cubin<'_>, function: &Function<'_>) -> HashMap<&'static str, u64> {
+    let family = cubin.arch().family();
+    let mnemonic = |bytes: &[u8; INSTRUCTION_BYTES]| {
+        let decoded = family.and_then(|family| decode(Word(u128::from_le_bytes(*bytes)), family).ok());
+        decoded.map_or(UNKNOWN_OPCODE, |decoded| decoded.mnemonic)
+    };
+    let mut counts = HashMap::new();
+    for mnemonic in cubin.code(function).as_chunks().0.iter().rev().map(mnemonic).skip_while(|&it| it == "NOP") {
+        *counts.entry(mnemonic).or_default() += 1;
+    }
+    counts
+}

@@ -7,9 +7,10 @@ use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SymbolKind};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use warpcount_sass::INSTRUCTION_BYTES;
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::listing::{self, INSTRUCTION_BYTES};
+use crate::listing;
 use crate::{Cache, Listing, Tool, ToolError, ToolKind};
 
 /// Changes whenever the same output of nvdisasm would give another [`Listing`].
@@ -70,15 +71,18 @@ impl Disassembler {
     /// The text of every 16 bytes of `code`, spelled like [`Line::text`](crate::Line::text), with relative targets as
     /// offsets in `code`. `arch` is 90 for sm_90.
     pub fn disassemble_raw(&self, arch: u32, code: &[u8]) -> Result<Vec<String>, ToolError> {
-        // With the suffix nvdisasm also knows the instructions that only this very architecture has.
-        let option = format!("--binary=SM{arch}{}", if arch >= 90 { "a" } else { "" });
-        let content = xxh3_128(code);
-        if let Some(texts) = self.recall(content, &option) {
+        let (content, part) = (xxh3_128(code), format!("raw {arch}"));
+        if let Some(texts) = self.recall(content, &part) {
             return Ok(texts);
         }
+        self.run_raw(arch, code).inspect(|texts| self.remember(content, &part, texts))
+    }
+
+    pub(crate) fn run_raw(&self, arch: u32, code: &[u8]) -> Result<Vec<String>, ToolError> {
+        // With the suffix nvdisasm also knows the instructions that only this very architecture has.
+        let option = format!("--binary=SM{arch}{}", if arch >= 90 { "a" } else { "" });
         let texts = listing::parse_raw(&self.nvdisasm(&option, code)?);
         check_length("the code", texts.len(), code.len() / INSTRUCTION_BYTES)?;
-        self.remember(content, &option, &texts);
         Ok(texts)
     }
 
@@ -86,11 +90,11 @@ impl Disassembler {
         format!("{:032x}.sass", xxh3_128(format!("{CACHE_FORMAT} {} {content:x} {part}", self.identity).as_bytes()))
     }
 
-    fn recall<T: DeserializeOwned>(&self, content: u128, part: &str) -> Option<T> {
+    pub(crate) fn recall<T: DeserializeOwned>(&self, content: u128, part: &str) -> Option<T> {
         postcard::from_bytes(&self.cache.load(&self.key(content, part))?).ok()
     }
 
-    fn remember(&self, content: u128, part: &str, value: &impl Serialize) {
+    pub(crate) fn remember(&self, content: u128, part: &str, value: &impl Serialize) {
         if let Ok(bytes) = postcard::to_stdvec(value) {
             // A cache that cannot be written only costs time.
             let _ = self.cache.store(&self.key(content, part), &bytes);

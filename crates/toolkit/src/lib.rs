@@ -1,6 +1,7 @@
 //! Finds and runs NVIDIA's command-line tools.
 
 mod assembler;
+mod batch;
 mod cache;
 mod disassembler;
 mod error;
@@ -9,6 +10,7 @@ mod locate;
 mod tool;
 
 pub use assembler::assemble;
+pub use batch::Standalone;
 pub use cache::Cache;
 pub use disassembler::Disassembler;
 pub use error::ToolError;

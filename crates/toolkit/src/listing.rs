@@ -3,8 +3,7 @@
 use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
-
-pub(crate) const INSTRUCTION_BYTES: usize = 16;
+use warpcount_sass::INSTRUCTION_BYTES;
 
 /// One `.text` section.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -2,8 +2,9 @@
 
 use std::fs;
 
+use warpcount_cubin::Cubin;
 use warpcount_testkit::{GOLDEN_FLAGS, GOLDEN_PROGRAMS, cubin, disassembler, path, ptx};
-use warpcount_toolkit::{ToolError, assemble};
+use warpcount_toolkit::{Standalone, ToolError, assemble};
 
 #[test]
 fn the_text_equals_nsight_computes() {
@@ -45,4 +46,25 @@ fn assembled_ptx_is_the_code_that_nvcc_makes() {
     let listings = |cubin: &[u8]| disassembler().disassemble_all(cubin).unwrap();
     assert_eq!(listings(&assemble(&text, "sm_90").unwrap()), listings(&compiled));
     assert!(matches!(assemble(b"not ptx", "sm_90"), Err(ToolError::Failed { .. })));
+}
+
+#[test]
+fn a_batch_gives_the_text_that_each_cubin_would() {
+    for arch in ["-arch=sm_75", "-arch=sm_86", "-arch=sm_90", "-arch=sm_100", "-arch=sm_120"] {
+        let (mut functions, mut expected, mut found_arch) = (Vec::new(), Vec::new(), None);
+        for source in ["corpus/control.cu", "corpus/runtime.cu"] {
+            let bytes = fs::read(cubin(source, &[arch, "-O2", "-lineinfo"])).unwrap();
+            let parsed = Cubin::parse(&bytes).unwrap();
+            for (function, listing) in parsed.functions().iter().zip(disassembler().disassemble_all(&bytes).unwrap()) {
+                let standalone = Standalone::new(parsed.code(function), *found_arch.insert(parsed.arch()));
+                if let Some(code) = standalone.filter(|_| parsed.relocations(function.text).unwrap().is_empty()) {
+                    functions.push(code);
+                    expected.push(Vec::from_iter(listing.lines.into_iter().map(|line| line.text)));
+                }
+            }
+        }
+        let batch = disassembler().disassemble_batch(found_arch.unwrap(), &Vec::from_iter(&functions)).unwrap();
+        assert!(batch.len() == expected.len() && batch.len() > 8);
+        batch.concat().iter().zip(expected.concat()).for_each(|(ours, theirs)| assert_eq!(*ours, theirs, "{arch}"));
+    }
 }

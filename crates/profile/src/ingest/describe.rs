@@ -2,21 +2,38 @@
 //!
 //! Nothing here can fail the profile: the counts are worth keeping without their text.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::error::Error;
 
 use rayon::prelude::*;
 use warpcount_cubin::Cubin;
 use warpcount_cubin::lines::{LineTable, LocationIndex, SourceFile};
-use warpcount_sass::INSTRUCTION_BYTES;
+use warpcount_sass::{Arch, INSTRUCTION_BYTES};
 use warpcount_spool::{ModuleHash, Spool};
-use warpcount_toolkit::Disassembler;
+use warpcount_toolkit::{Disassembler, Standalone};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::survey::Survey;
 
-/// About a second of nvdisasm's work, which is worth its start.
-const BYTES_PER_CALL: usize = 1 << 20;
+/// nvdisasm takes as long for this much code as it does to start.
+const SMALLEST_BATCH_BYTES: usize = 256 << 10;
+/// Bounds its memory and ours.
+const LARGEST_BATCH_BYTES: usize = 2 << 20;
+
+pub(super) struct Description {
+    pub modules: HashMap<ModuleHash, Module>,
+    /// Why text or lines are missing.
+    pub complaints: BTreeSet<String>,
+}
+
+impl Description {
+    pub fn has_all_text(&self) -> bool {
+        !self.complaints.iter().any(|complaint| complaint.starts_with(NO_TEXT))
+    }
+}
+
+const NO_TEXT: &str = "the SASS text of some kernels is missing";
+const NO_LINES: &str = "the source lines of some kernels are missing";
 
 #[derive(Default)]
 pub(super) struct Module {
@@ -25,8 +42,7 @@ pub(super) struct Module {
     pub files: Vec<SourceFile>,
     /// A place's call comes before it.
     pub places: Vec<Place>,
-    pub has_text: bool,
-    pub complaints: Vec<String>,
+    complaints: Vec<String>,
 }
 
 pub(super) struct Function {
@@ -36,6 +52,8 @@ pub(super) struct Function {
     pub texts: Vec<String>,
     /// By instruction, into [`Module::places`].
     pub places: Vec<Option<usize>>,
+    /// Set if it can wait for a batch.
+    standalone: Option<Standalone>,
 }
 
 /// A location of the line table that outlives its cubin.
@@ -46,7 +64,7 @@ pub(super) struct Place {
     pub call: Option<usize>,
 }
 
-pub(super) fn modules(spool: &Spool, surveys: &[Survey], disassembler: &Disassembler) -> HashMap<ModuleHash, Module> {
+pub(super) fn describe(spool: &Spool, surveys: &[Survey], disassembler: &Disassembler) -> Description {
     let mut wanted = HashMap::<_, BTreeSet<&str>>::new();
     for code in surveys.iter().flat_map(|survey| &survey.kernels).filter_map(|kernel| kernel.code.as_ref()) {
         wanted.entry(code.module).or_default().extend(code.functions.iter().map(|function| function.name.as_str()));
@@ -54,11 +72,38 @@ pub(super) fn modules(spool: &Spool, surveys: &[Survey], disassembler: &Disassem
     let describe = |(hash, names): (ModuleHash, BTreeSet<&str>)| {
         let mut module = Module::default();
         if let Err(error) = module.read(spool, hash, &names, disassembler) {
-            module.complaints.push(format!("the SASS text of some kernels is missing: {error}"));
+            module.complaints.push(format!("{NO_TEXT}: {error}"));
         }
         (hash, module)
     };
-    Vec::from_iter(wanted).into_par_iter().with_max_len(1).map(describe).collect()
+    let mut modules: HashMap<_, _> = Vec::from_iter(wanted).into_par_iter().with_max_len(1).map(describe).collect();
+    let mut complaints = fill_in_batches(&mut modules, disassembler);
+    complaints.extend(modules.values_mut().flat_map(|module| module.complaints.drain(..)));
+    Description { modules, complaints }
+}
+
+/// Disassembles the standalone functions of all modules, in about one batch for each core.
+fn fill_in_batches(modules: &mut HashMap<ModuleHash, Module>, disassembler: &Disassembler) -> BTreeSet<String> {
+    let mut waiting = BTreeMap::<_, Vec<_>>::new();
+    for module in modules.values_mut() {
+        let functions = module.functions.values_mut().filter_map(|it| Some((it.standalone.take()?, &mut it.texts)));
+        waiting.entry(Arch(module.arch)).or_default().extend(functions);
+    }
+    let total: usize = waiting.values().flatten().map(|(code, _)| code.bytes()).sum();
+    let batch_bytes = (total / rayon::current_num_threads()).clamp(SMALLEST_BATCH_BYTES, LARGEST_BATCH_BYTES);
+    let batches = waiting.iter_mut().flat_map(|(&arch, functions)| {
+        let mut filled = 0;
+        let same_batch = move |(code, _): &(Standalone, _), _: &_| {
+            filled = Some(filled + code.bytes()).filter(|&bytes| bytes < batch_bytes).unwrap_or(0);
+            filled != 0
+        };
+        functions.chunk_by_mut(same_batch).map(move |batch| (arch, batch))
+    });
+    let failures = Vec::from_iter(batches).into_par_iter().with_max_len(1).filter_map(|(arch, batch)| {
+        let texts = disassembler.disassemble_batch(arch, &Vec::from_iter(batch.iter().map(|(code, _)| code)));
+        texts.map(|texts| batch.iter_mut().zip(texts).for_each(|((_, place), texts)| **place = texts)).err()
+    });
+    failures.map(|error| format!("{NO_TEXT}: {error}")).collect()
 }
 
 impl Module {
@@ -72,12 +117,14 @@ impl Module {
         let bytes = spool.load_cubin(hash)?;
         let cubin = Cubin::parse(&bytes)?;
         self.arch = cubin.arch().0;
-        let mut lines = LineTable::read(&cubin).unwrap_or_else(|error| {
-            self.complaints.push(format!("the source lines of some kernels are missing: {error}"));
+        let lines = LineTable::read(&cubin).unwrap_or_else(|error| {
+            self.complaints.push(format!("{NO_LINES}: {error}"));
             LineTable::default()
         });
 
-        let (mut known, mut code_bytes) = (HashMap::new(), 0);
+        self.files.clone_from(&lines.files);
+
+        let (mut known, mut bound) = (HashMap::new(), Vec::new());
         for function in cubin.functions() {
             let name = cubin.section(function.text).name.strip_prefix(".text.").unwrap_or(function.name);
             if names.contains(name) {
@@ -85,23 +132,18 @@ impl Module {
                 let locations = (0..code.len() as u32).step_by(INSTRUCTION_BYTES);
                 let locations = locations.map(|offset| lines.locate(function.text, offset));
                 let places = locations.map(|location| Some(self.place(&lines, location?, &mut known))).collect();
-                let described = Function { hash: xxh3_128(code), registers: function.registers, texts: vec![], places };
-                self.functions.insert(name.to_owned(), described);
-                code_bytes += code.len();
+                let unrelocated = cubin.relocations(function.text)?.is_empty();
+                let standalone = unrelocated.then(|| Standalone::new(code, cubin.arch())).flatten();
+                bound.extend(standalone.is_none().then_some(name));
+                let (hash, registers) = (xxh3_128(code), function.registers);
+                self.functions.insert(name.to_owned(), Function { hash, registers, texts: vec![], places, standalone });
             }
         }
-        self.files = std::mem::take(&mut lines.files);
-
-        let names = Vec::from_iter(names);
-        let calls = (code_bytes / BYTES_PER_CALL).clamp(1, rayon::current_num_threads());
-        let batches = names.par_chunks(names.len().div_ceil(calls).max(1));
-        let batches = batches.map(|batch| disassembler.disassemble(&bytes, batch)).collect::<Result<Vec<_>, _>>()?;
-        for listing in batches.into_iter().flatten() {
+        for listing in disassembler.disassemble(&bytes, &bound)? {
             if let Some(function) = self.functions.get_mut(&listing.name) {
                 function.texts = listing.lines.into_iter().map(|line| line.text).collect();
             }
         }
-        self.has_text = true;
         Ok(())
     }
 

@@ -45,20 +45,17 @@ pub fn ingest(spool: &Spool, target: &Path, options: &Options<'_>) -> Result<Ing
     // A forked helper that never came to launch anything would only clutter the reports.
     surveys.retain(|survey| survey.may_have_launched || !survey.problems.is_empty());
 
-    let modules = describe::modules(spool, &surveys, options.disassembler);
+    let description = describe::describe(spool, &surveys, options.disassembler);
     let mut writer = Writer::create(target, options.run)?;
     options.notices.iter().try_for_each(|notice| writer.notice(notice))?;
-    let mut complaints: Vec<_> = modules.values().flat_map(|module| &module.complaints).collect();
-    complaints.sort();
-    complaints.dedup();
-    for &message in &complaints {
+    for message in &description.complaints {
         writer.notice(&Notice { kind: NoticeKind::Note, process: None, message: message.clone() })?;
     }
 
-    let mut catalogue = Catalogue::new(&modules, options.source);
+    let mut catalogue = Catalogue::new(&description.modules, options.source);
     for (id, survey) in (0..).map(ProcessId).zip(&surveys) {
         launches::copy(id, survey, &mut catalogue, &mut writer)?;
     }
     writer.finish()?;
-    Ok(Ingested::Written { whole: modules.values().all(|module| module.has_text) })
+    Ok(Ingested::Written { whole: description.has_all_text() })
 }

@@ -7,7 +7,7 @@ use crate::arithmetic::format::{Format, Rounding};
 use crate::arithmetic::{double, half, single};
 use crate::memory::atomic::update;
 use crate::memory::locate::Addressing;
-use crate::rows::{Destination, Row, Source, lanes, split, truth};
+use crate::rows::{Destination, Row, Source, TRUE, lanes, split, truth};
 
 pub fn lower(l: &mut Lowering) -> Option<Lowered> {
     Some(match l.opcode {
@@ -102,8 +102,11 @@ fn atomic(l: &mut Lowering, addressing: Addressing) -> Lowered {
     }
     let change = if counts_lanes { operation("ADD", kind) } else { l.named(|name| operation(name, kind)) };
     let change = change.ok_or("this operation")?;
-    let results =
-        if l.opcode.starts_with("RED") { vec![Destination::DISCARD; words.into()] } else { results(l, words)? };
+    let (done, results) = if l.opcode.starts_with("RED") {
+        (Destination::DISCARD, vec![Destination::DISCARD; words.into()])
+    } else {
+        (l.optional_predicate_destination()?, l.destinations(words)?)
+    };
     let pointer = l.pointer(addressing)?;
     let first = if counts_lanes { vec![l.immediate(1)] } else { l.sources(words)? };
     let second = if l.remaining().len() > 0 { l.sources(words)? } else { first.clone() };
@@ -111,9 +114,14 @@ fn atomic(l: &mut Lowering, addressing: Addressing) -> Lowered {
     let (first, second) = (pairs(first, bytes, Source::ZERO), pairs(second, bytes, Source::ZERO));
     let results = pairs(results, bytes, Destination::DISCARD);
     l.step(move |machine, mask| {
-        let mut old = [[Row::ZERO; 2]; 4];
+        let (mut old, mut served) = ([[Row::ZERO; 2]; 4], Row::ZERO);
         for lane in lanes(mask) {
             let address = pointer.address(machine, lane);
+            // Compilers ask whether it was done only for what shared memory cannot do, and then do that in a loop.
+            if done != Destination::DISCARD && pointer.resolve(address) != Addressing::Global {
+                continue;
+            }
+            served[lane] = TRUE;
             for part in 0..results.len() {
                 let (a, b) = (machine.registers.wide(first[part], lane), machine.registers.wide(second[part], lane));
                 let address = address.wrapping_add(part as u64 * u64::from(bytes));
@@ -125,25 +133,17 @@ fn atomic(l: &mut Lowering, addressing: Addressing) -> Lowered {
         for (&register, old) in results.as_flattened().iter().zip(old.as_flattened()) {
             machine.registers.write(register, old, mask);
         }
+        machine.registers.write(done, &served, mask);
         Ok(())
     });
     Ok(())
-}
-
-/// The registers for the old value. A predicate before them is for sparse memory, and compilers discard it.
-fn results(l: &mut Lowering, words: u8) -> Lowered<Vec<Destination>> {
-    if l.optional_predicate_destination()? == Destination::DISCARD {
-        l.destinations(words)
-    } else {
-        Err("a predicate result".into())
-    }
 }
 
 /// `.CAST` tells only whether it stored. With `.SPIN`, just one lane for each bank of shared memory even tries.
 fn compare_and_store(l: &mut Lowering, addressing: Addressing, bytes: u32) -> Lowered {
     let spin = l.flag("SPIN");
     let predicate = l.optional_predicate_destination()?;
-    let register = if let Some(Value::Memory(_)) = l.peek() { Destination::DISCARD } else { l.destination()? };
+    let registers = if let Some(Value::Memory(_)) = l.peek() { vec![] } else { l.destinations(bytes as u8 / 4)? };
     let pointer = l.pointer(addressing)?;
     let mut operand = || Lowered::Ok(pairs(l.sources(bytes as u8 / 4)?, bytes, Source::ZERO)[0]);
     let (expected, new) = (operand()?, operand()?);
@@ -161,7 +161,9 @@ fn compare_and_store(l: &mut Lowering, addressing: Addressing, bytes: u32) -> Lo
             }
         }
         machine.registers.write(predicate, &stored, mask);
-        machine.registers.write(register, &Row::from_fn(|lane| stored[lane] & 1), mask);
+        for (&register, word) in registers.iter().zip([Row::from_fn(|lane| stored[lane] & 1), Row::ZERO]) {
+            machine.registers.write(register, &word, mask);
+        }
         Ok(())
     });
     Ok(())

@@ -36,7 +36,7 @@ pub fn lower(l: &mut Lowering) -> Option<Lowered> {
         "MEMBAR" => memory_barrier(l),
         // Every instruction here finishes before the next starts, and there are no caches to manage.
         "NOP" | "ERRBAR" | "CGAERRBAR" | "DEPBAR" | "LDGDEPBAR" | "CCTL" | "CCTLL" | "FENCE" | "PMTRIG" | "ACQBULK"
-        | "PREEXIT" => {
+        | "PREEXIT" | "UTMACMDFLUSH" => {
             l.without_effect();
             Ok(())
         }

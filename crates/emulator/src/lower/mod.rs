@@ -12,6 +12,7 @@ mod float;
 mod layout;
 mod loads;
 mod lowering;
+mod mbarrier;
 mod moves;
 mod multiply;
 mod numeric;
@@ -34,6 +35,8 @@ const GROUPS: &[fn(&mut Lowering) -> Option<Lowered>] = &[
     // First, as it takes the packed forms of `VIADD`.
     numeric::lower,
     add::lower,
+    // Before the atomics, one of whose opcodes it shares.
+    mbarrier::lower,
     atomics::lower,
     bits::lower,
     compare::lower,

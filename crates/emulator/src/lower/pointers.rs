@@ -33,7 +33,8 @@ impl Lowering<'_> {
     pub fn pointer_to(&mut self, addressing: Addressing, address: Address) -> Lowered<Pointer> {
         self.ignore(POLICIES);
         let wide = matches!(addressing, Addressing::Global | Addressing::Generic);
-        if wide {
+        // A bulk copy's addresses have 64 bits without saying so.
+        if wide && self.opcode != "UBLKCP" {
             self.required(&[("E", ())])?;
         }
         let mut terms = Vec::new();

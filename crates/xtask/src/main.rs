@@ -13,6 +13,7 @@ const USAGE: &str = "\
 usage: cargo xtask TASK
   demo           profile examples/divergence.cu and show the report
   test [ARGS]    run all tests; ARGS go to `cargo test`
+  lint-python    check the Python test programs with ruff
   fetch          only fetch the pinned NVIDIA wheels, as the other tasks do when they are missing";
 
 fn main() -> ExitCode {
@@ -20,6 +21,7 @@ fn main() -> ExitCode {
     let result = match arguments.split_first().map(|(task, rest)| (task.as_str(), rest)) {
         Some(("demo", [])) => demo(),
         Some(("test", rest)) => test(rest),
+        Some(("lint-python", [])) => lint_python(),
         Some(("fetch", [])) => fetch(),
         _ => {
             eprintln!("{USAGE}");
@@ -30,12 +32,17 @@ fn main() -> ExitCode {
 }
 
 fn fetch() -> Result {
-    [wheels::TOOLS, wheels::CUBLAS].iter().try_for_each(|set| set.fetch(&build_folder()?))
+    [wheels::TOOLS, wheels::CUBLAS].iter().try_for_each(|set| set.fetch(&build_folder()?).map(drop))
 }
 
 fn test(arguments: &[String]) -> Result {
     fetch()?;
     run(cargo().args(["test", "--workspace"]).args(arguments))
+}
+
+fn lint_python() -> Result {
+    let ruff = wheels::RUFF.fetch(&build_folder()?)?.join("bin/ruff");
+    run(Command::new(ruff).current_dir(workspace()).args(["check", "--no-cache", "."]))
 }
 
 fn demo() -> Result {

@@ -1,8 +1,8 @@
-//! NVIDIA's wheels, pinned because the goldens belong to one compiler. They go into the build folder, where the
+//! Wheels, pinned because the goldens belong to one compiler. They go into the build folder, where the
 //! toolkit and the test kit look for them.
 
 use std::fs::{self, File};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::{Result, run};
@@ -10,7 +10,7 @@ use crate::{Result, run};
 pub struct Wheels {
     folder: &'static str,
     /// A variable that points at the user's own copy.
-    unless: &'static str,
+    unless: Option<&'static str>,
     pins: &'static [&'static str],
     /// Links in `nvidia/cu13/lib` that a wheel cannot hold, as (name, target).
     links: &'static [(&'static str, &'static str)],
@@ -18,7 +18,7 @@ pub struct Wheels {
 
 pub const TOOLS: Wheels = Wheels {
     folder: "wheels",
-    unless: "WARPCOUNT_CUDA",
+    unless: Some("WARPCOUNT_CUDA"),
     pins: &[
         "nvidia-cuda-nvcc==13.0.88",
         "nvidia-nvvm==13.0.88",
@@ -34,20 +34,24 @@ pub const TOOLS: Wheels = Wheels {
 /// Tens of thousands of real kernels for the tests. The demo does without its 400 MB.
 pub const CUBLAS: Wheels = Wheels {
     folder: "wheels-cublas",
-    unless: "WARPCOUNT_TEST_CUBLASLT",
+    unless: Some("WARPCOUNT_TEST_CUBLASLT"),
     pins: &["nvidia-cublas==13.0.0.19"],
     links: &[],
 };
 
+pub const RUFF: Wheels = Wheels { folder: "wheels-ruff", unless: None, pins: &["ruff==0.14.0"], links: &[] };
+
 impl Wheels {
-    /// The list of pins is written last, so an interrupted download is started again.
-    pub fn fetch(&self, build_folder: &Path) -> Result {
+    /// Gives their folder. The list of pins is written last, so an interrupted download is started again.
+    pub fn fetch(&self, build_folder: &Path) -> Result<PathBuf> {
         let (folder, pins) = (build_folder.join(self.folder), self.pins.join("\n"));
         let lock = File::create(folder.with_extension("lock"))?;
         lock.lock()?;
         let stamp = folder.join("pins.txt");
-        if std::env::var_os(self.unless).is_some() || fs::read_to_string(&stamp).is_ok_and(|found| found == pins) {
-            return Ok(());
+        if self.unless.and_then(std::env::var_os).is_some()
+            || fs::read_to_string(&stamp).is_ok_and(|found| found == pins)
+        {
+            return Ok(folder);
         }
         eprintln!("Fetching {} into {}", self.pins.join(", "), folder.display());
         if folder.exists() {
@@ -68,6 +72,7 @@ impl Wheels {
         for (name, target) in self.links {
             std::os::unix::fs::symlink(target, folder.join("nvidia/cu13/lib").join(name))?;
         }
-        Ok(fs::write(stamp, pins)?)
+        fs::write(stamp, pins)?;
+        Ok(folder)
     }
 }

@@ -25,7 +25,7 @@ macro_rules! ids {
 
 ids!(ProcessId, KernelId, ProbeMapId, CountsId, SmTotalsId, RangeId, FileId, LocationId);
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Run {
     /// Of warpcount.
     pub version: String,

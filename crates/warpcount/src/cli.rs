@@ -47,6 +47,7 @@ pub enum Command {
 #[derive(Subcommand)]
 pub enum Helper {
     Probe,
+    Trial { ordinal: i32 },
     Launch { job: PathBuf },
 }
 

@@ -1,6 +1,7 @@
 //! Asks the CUDA driver about the GPUs, in a process of its own: a broken driver may crash, and a working one should
 //! not stay loaded in the recorder.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::process::{Command, Stdio};
 use std::{env, fs};
@@ -27,10 +28,11 @@ pub fn answer_probe() -> Result<()> {
     Ok(out.flush()?)
 }
 
-/// Whether this machine has a GPU that the program may see, judged without the driver, which is slow to start.
-pub fn has_gpu_device() -> bool {
-    let hidden = env::var("CUDA_VISIBLE_DEVICES").is_ok_and(|list| list.is_empty() || list.starts_with('-'));
-    let is_gpu = |name: &str| name.strip_prefix("nvidia").is_some_and(|number| number.parse::<u32>().is_ok());
-    let mut devices = fs::read_dir("/dev").into_iter().flatten().flatten();
-    !hidden && devices.any(|device| device.file_name().to_str().is_some_and(is_gpu))
+/// The GPUs that the program may see, judged without the driver, which is slow to start.
+pub fn gpu_devices() -> BTreeSet<u32> {
+    if env::var("CUDA_VISIBLE_DEVICES").is_ok_and(|list| list.is_empty() || list.starts_with('-')) {
+        return BTreeSet::new();
+    }
+    let devices = fs::read_dir("/dev").into_iter().flatten().flatten();
+    devices.filter_map(|device| device.file_name().to_str()?.strip_prefix("nvidia")?.parse().ok()).collect()
 }

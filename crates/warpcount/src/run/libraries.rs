@@ -12,6 +12,9 @@ use warpcount_toolkit::Cache;
 /// How the names of both start.
 pub const PREFIX: &str = "libwarpcount_";
 
+/// Of both together.
+pub const HASH: &str = env!("LIBRARIES_HASH");
+
 const AGENT: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libwarpcount_agent.so"));
 const RUNTIME: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libwarpcount_runtime.so"));
 
@@ -26,7 +29,7 @@ pub fn unpack(engine: Engine) -> Result<PathBuf> {
          that allows executables, and whose path has no space or colon",
     )?;
     cache.prune();
-    let folder = format!("{name}-{}", env!("LIBRARIES_HASH"));
+    let folder = format!("{name}-{HASH}");
     let file = format!("{PREFIX}{name}.so");
     let (entry, folder) = (format!("{folder}/{file}"), cache.folder().join(folder));
     let unpack = || -> Result<()> {

@@ -4,6 +4,7 @@
 mod compile;
 mod environment;
 pub mod libraries;
+pub mod proof;
 mod supervise;
 
 use std::io::{self, IsTerminal};
@@ -12,7 +13,7 @@ use std::path::Path;
 use std::process::{Command, ExitCode};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use warpcount_profile::{Ingested, Run, quote_command};
 use warpcount_spool::{Engine, Settings};
 use warpcount_toolkit::Disassembler;
@@ -58,12 +59,13 @@ pub fn record(
     mention_abandoned(&recording.target());
 
     let start = || {
-        let (disassembler, engine) = (Disassembler::find()?, choose_engine(flags)?);
+        let (disassembler, engine) = (Disassembler::find()?, choose_engine(flags));
         disassembler.tool().version()?;
+        let proven = if engine == Engine::Gpu { proof::proven_archs(&disassembler)? } else { Vec::new() };
         let library = libraries::unpack(engine)?;
         let scratch = tempfile::tempdir_in(library.parent().unwrap_or(&library))?;
         let mut command = prepare(engine, scratch.path())?;
-        environment::inject(&mut command, engine, &library, &settings(flags, &recording), disassembler.tool());
+        environment::inject(&mut command, engine, &library, &settings(flags, &recording, proven), disassembler.tool());
         let ending = supervisor.run(&mut command, &recording)?;
         Ok((disassembler, engine, ending))
     };
@@ -107,7 +109,7 @@ fn describe(flags: &cli::Record, command: String) -> Run {
     }
 }
 
-fn settings(flags: &cli::Record, recording: &Recording) -> Settings {
+fn settings(flags: &cli::Record, recording: &Recording, proven: Vec<u32>) -> Settings {
     Settings {
         spool: recording.folder().to_owned(),
         kernels: flags.filters.kernels.as_ref().map(|pattern| pattern.as_str().to_owned()),
@@ -115,22 +117,17 @@ fn settings(flags: &cli::Record, recording: &Recording) -> Settings {
         range: flags.filters.range.clone(),
         arch: flags.arch.map(|arch| arch.0),
         progress: io::stderr().is_terminal(),
-        proven: Vec::new(),
+        proven,
     }
 }
 
 /// A machine with a GPU never falls back to the CPU unasked, which would turn a long job into an endless one.
-fn choose_engine(flags: &cli::Record) -> Result<Engine> {
-    if flags.engine == EngineChoice::Cpu || flags.arch.is_some() {
-        return Ok(Engine::Cpu);
-    }
-    if driver::has_gpu_device() {
-        return Ok(Engine::Gpu);
-    }
-    match driver::probe() {
-        Ok(_) => Ok(Engine::Gpu),
-        Err(_) if flags.engine == EngineChoice::Auto => Ok(Engine::Cpu),
-        Err(reason) => Err(anyhow!(no_gpu(&reason))),
+fn choose_engine(flags: &cli::Record) -> Engine {
+    let has_gpu = || !driver::gpu_devices().is_empty() || driver::probe().is_ok();
+    match flags.engine {
+        EngineChoice::Gpu => Engine::Gpu,
+        EngineChoice::Auto if flags.arch.is_none() && has_gpu() => Engine::Gpu,
+        EngineChoice::Auto | EngineChoice::Cpu => Engine::Cpu,
     }
 }
 

@@ -1,0 +1,83 @@
+//! Kernels' attributes and occupancy.
+
+use std::ffi::c_char;
+
+use warpcount_inject::cuda::{Function, LaunchConfig, Module, Status};
+
+use super::launches::RuntimeConfig;
+use crate::error::{Result, code, require};
+use crate::foreign::{In, Out};
+use crate::gpu::Gpu;
+use crate::program::program;
+
+/// `CUoccupancyB2DSize`.
+type SharedBytesFor = Option<extern "C" fn(threads: u32) -> usize>;
+
+/// `cudaFuncAttributes`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Attributes {
+    pub sizes: [usize; 3],
+    pub numbers: [i32; 13],
+    pub reserved: [i32; 16],
+}
+
+impl From<[i32; 16]> for Attributes {
+    fn from([threads, shared, constant, local, rest @ .., large_clusters, policy]: [i32; 16]) -> Self {
+        let mut numbers = [threads; 13];
+        numbers[1..11].copy_from_slice(&rest);
+        numbers[11..].copy_from_slice(&[policy, large_clusters]);
+        Self { sizes: [shared, constant, local].map(|bytes| bytes as usize), numbers, reserved: [0; 16] }
+    }
+}
+
+fn active_clusters(gpu: Gpu, function: Function, config: RuntimeConfig) -> Result<u32> {
+    let (kernel, shape) = (gpu.kernel(function)?, config.shape()?);
+    let volume = |shape: [u32; 3]| shape.into_iter().fold(1, u32::saturating_mul);
+    let blocks = shape.cluster.or(kernel.required_cluster()).map_or(0, volume);
+    require((1..=kernel.max_cluster_blocks()).contains(&blocks), code::INVALID_CLUSTER_SIZE)?;
+    Ok(kernel.blocks_per_sm(volume(shape.block), shape.shared_bytes) * kernel.device.sm_count / blocks)
+}
+
+entry_points! { entries, in_context, gpu;
+    [cudaFuncGetAttributes] [] (out: Out<Attributes>, function: Function) => out.set(gpu.kernel(function)?.attributes().into());
+    [] [cuFuncGetAttribute cuKernelGetAttribute] (out: Out<i32>, which: u32, function: Function) =>
+        out.set(*gpu.kernel(function)?.attributes().get(which as usize).ok_or(Status::INVALID_VALUE)?);
+    [cudaFuncSetAttribute cudaKernelSetAttributeForDevice] [cuFuncSetAttribute] (function: Function, which: u32, value: i32) =>
+        gpu.kernel(function)?.set_attribute(which, value);
+    [] [cuKernelSetAttribute] (which: u32, value: i32, function: Function) => gpu.kernel(function)?.set_attribute(which, value);
+    // There are no caches to tune.
+    [cudaFuncSetCacheConfig cudaFuncSetSharedMemConfig] [cuFuncSetCacheConfig cuKernelSetCacheConfig cuFuncSetSharedMemConfig cuFuncLoad]
+    (function: Function) => gpu.kernel(function).map(drop);
+    [] [cuFuncIsLoaded] (out: Out<u32>, function: Function) => gpu.kernel(function).and_then(|_| out.set(1));
+    [] [cuKernelGetFunction] (out: Out<Function>, function: Function) => gpu.kernel(function).and_then(|_| out.set(function));
+    [] [cuFuncGetModule cuKernelGetLibrary] (out: Out<Module>, function: Function) => out.set(program().function(function)?.0);
+    [cudaFuncGetName] [cuFuncGetName cuKernelGetName] (out: Out<*const c_char>, function: Function) =>
+        out.set(program().function(function)?.1.c_name().as_ptr());
+    [cudaFuncGetParamInfo] [cuFuncGetParamInfo cuKernelGetParamInfo] (function: Function, index: usize, offset: Out<usize>, size: Out<usize>) => {
+        let parameter = *gpu.kernel(function)?.needs.parameters.parameters.get(index).ok_or(Status::INVALID_VALUE)?;
+        size.set_optional(parameter.size as usize);
+        offset.set(parameter.offset as usize)
+    };
+
+    [cudaOccupancyMaxActiveBlocksPerMultiprocessor cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags]
+    [cuOccupancyMaxActiveBlocksPerMultiprocessor cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags]
+    (out: Out<u32>, function: Function, threads: i32, shared_bytes: usize) => {
+        require(threads > 0, Status::INVALID_VALUE)?;
+        out.set(gpu.kernel(function)?.blocks_per_sm(threads as u32, shared_bytes))
+    };
+    [] [cuOccupancyMaxPotentialBlockSize cuOccupancyMaxPotentialBlockSizeWithFlags]
+    (grid: Out<u32>, block: Out<u32>, function: Function, varying: SharedBytesFor, fixed: usize, limit: u32) => {
+        let (threads, blocks) = gpu.kernel(function)?.best_block_size(limit, |threads| varying.map_or(fixed, |bytes| bytes(threads)));
+        grid.set(blocks).and(block.set(threads))
+    };
+    [cudaOccupancyAvailableDynamicSMemPerBlock] [cuOccupancyAvailableDynamicSMemPerBlock]
+    (out: Out<usize>, function: Function, blocks: u32, threads: u32) =>
+        out.set(gpu.kernel(function)?.spare_shared_bytes(blocks, threads).ok_or(Status::INVALID_VALUE)?);
+    [cudaOccupancyMaxPotentialClusterSize] [cuOccupancyMaxPotentialClusterSize] (out: Out<u32>, function: Function) =>
+        out.set(gpu.kernel(function)?.max_cluster_blocks());
+    [cudaOccupancyMaxActiveClusters] [] (out: Out<u32>, function: Function, config: In<RuntimeConfig>) =>
+        out.set(active_clusters(gpu, function, config.get()?)?);
+    [] [cuOccupancyMaxActiveClusters] (out: Out<u32>, function: Function, config: In<LaunchConfig>) =>
+        out.set(active_clusters(gpu, function, config.get()?.into())?);
+}

@@ -1,0 +1,130 @@
+//! A kernel launch: checked when it is made, recorded when it is issued, and counted when it has run.
+
+use std::sync::Arc;
+
+use warpcount_emulator::{LaunchError, Refusal};
+use warpcount_inject::cuda::{self, Status};
+use warpcount_inject::{KernelCode, LaunchShape};
+use warpcount_spool::Outcome;
+
+use super::monitor::Monitor;
+use super::schedule::{Action, Task};
+use super::{Gpu, describe, fault, flush_kernel_output};
+use crate::error::{Error, Result, code, require};
+use crate::foreign::Arguments;
+use crate::program::Kernel;
+use crate::recorder;
+
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub shared_bytes: usize,
+    pub cluster: Option<[u32; 3]>,
+    pub cooperative: bool,
+}
+
+impl Shape {
+    pub fn new(grid: [u32; 3], block: [u32; 3], shared_bytes: usize) -> Self {
+        Self { grid, block, shared_bytes, cluster: None, cooperative: false }
+    }
+}
+
+pub struct Launch {
+    pub handle: cuda::Function,
+    pub shape: Shape,
+    kernel: Kernel,
+    translated: Arc<warpcount_emulator::Kernel>,
+    parameters: Vec<u8>,
+    /// The address of each parameter, for a program that asks a graph node for them.
+    addresses: Vec<usize>,
+}
+
+impl Launch {
+    pub fn new(gpu: Gpu, handle: cuda::Function, shape: Shape, arguments: Arguments) -> Result<Arc<Self>> {
+        let kernel = gpu.kernel(handle)?;
+        let shape = Shape { cluster: shape.cluster.or(kernel.required_cluster()), ..shape };
+        require(shape.shared_bytes <= kernel.max_dynamic_shared_bytes(), Status::INVALID_VALUE)?;
+        let cluster_blocks = shape.cluster.into_iter().flatten().fold(1, u32::saturating_mul);
+        require(cluster_blocks <= kernel.max_cluster_blocks(), code::INVALID_CLUSTER_SIZE)?;
+
+        let parameters = arguments.pack(&kernel.needs.parameters)?;
+        let start = parameters.as_ptr().expose_provenance();
+        let addresses = kernel.needs.parameters.parameters.iter().map(|each| start + each.offset as usize).collect();
+        let translated = kernel.loaded.module.kernel(kernel.function.name());
+        let translated =
+            translated.map_err(|error| Error::Stop(format!("kernel {}: {error}", kernel.function.demangled())))?;
+        let launch = Self { handle, shape, kernel, translated, parameters, addresses };
+        launch.translated.check(&launch.for_emulator()).map_err(status_of)?;
+        Ok(Arc::new(launch))
+    }
+
+    pub fn arguments(&self) -> Arguments {
+        Arguments::lent(&self.addresses)
+    }
+
+    fn for_emulator(&self) -> warpcount_emulator::Launch<'_> {
+        let Shape { grid, block, shared_bytes, cluster, cooperative } = self.shape;
+        let (dynamic_shared_bytes, parameters) = (shared_bytes as u32, &self.parameters[..]);
+        warpcount_emulator::Launch { grid, block, cluster, dynamic_shared_bytes, cooperative, parameters }
+    }
+
+    /// Records the launch, on the program's thread, and returns what runs it.
+    pub(super) fn issue(self: Arc<Self>, gpu: Gpu, number: u64, stream: u64) -> Action {
+        flush_kernel_output();
+        let entry = self.kernel.function.entry();
+        let recorded = recorder().selects(entry, number);
+        if recorded {
+            let Shape { grid, block, shared_bytes, .. } = self.shape;
+            let shape = LaunchShape { stream, grid, block, dynamic_shared_bytes: shared_bytes as u32 };
+            let code =
+                || Some(KernelCode { cubin: self.kernel.loaded.module.cubin(), code: self.translated.code().clone() });
+            recorder().launch(number, entry, code, &describe(gpu.device()), shape);
+            recorder().flush();
+        }
+        Box::new(move |task| {
+            let (outcome, result) = self.run(gpu, number, task);
+            if recorded {
+                recorder().outcome(number, outcome);
+                recorder().flush();
+            }
+            result
+        })
+    }
+
+    fn run(&self, gpu: Gpu, number: u64, task: &Task) -> (Outcome, Result) {
+        if gpu.check_failure().is_err() {
+            return (Outcome::Uncounted { reason: "an earlier kernel had failed".into() }, Ok(()));
+        }
+        let monitor = Monitor::new(&gpu.shared.scheduler, task, &self.kernel.function, number);
+        match self.translated.launch(&self.for_emulator(), &monitor) {
+            Ok(counts) => (Outcome::Counted(counts), Ok(())),
+            Err(LaunchError::Fault(fault)) => {
+                let message = fault::explain(&fault, &self.kernel, number);
+                let result = match fault::status(&fault) {
+                    Some(status) => {
+                        gpu.state().failure = Some(status);
+                        recorder().problem(message);
+                        Ok(())
+                    }
+                    None => Err(Error::Stop(message)),
+                };
+                (Outcome::Uncounted { reason: fault::cause(&fault) }, result)
+            }
+            Err(error) => {
+                let message = format!("kernel {} (launch {number}): {error}", self.kernel.function.demangled());
+                (Outcome::Uncounted { reason: error.to_string() }, Err(Error::Stop(message)))
+            }
+        }
+    }
+}
+
+fn status_of(refusal: Refusal) -> Status {
+    match refusal {
+        Refusal::Grid(_) | Refusal::Block(_) => code::INVALID_CONFIGURATION,
+        Refusal::Cluster(_) => code::INVALID_CLUSTER_SIZE,
+        Refusal::SharedMemory(_) | Refusal::Parameters { .. } => Status::INVALID_VALUE,
+        Refusal::Registers(_) => Status::LAUNCH_OUT_OF_RESOURCES,
+        Refusal::Cooperative(_) => Status::COOPERATIVE_LAUNCH_TOO_LARGE,
+    }
+}

@@ -1,0 +1,24 @@
+//! The library that `warpcount run --engine cpu` preloads: it answers a program's CUDA calls with the emulator.
+//!
+//! - `redirect` makes the program's own copy of the CUDA runtime jump here. The driver's functions are exported.
+//! - `api` lists the entry points of both interfaces. Each only translates its arguments.
+//! - `program` holds what was registered or loaded: images, kernels and variables.
+//! - `gpu` is the device: memory, streams, events, graphs and launches.
+//! - `foreign` touches the program's memory and C library on behalf of the others.
+//!
+//! A call does what CUDA documents, or returns the error that CUDA would, or stops the program with a message.
+
+mod api;
+mod error;
+mod foreign;
+mod gpu;
+mod handles;
+mod program;
+mod redirect;
+
+use warpcount_inject::Recorder;
+use warpcount_spool::Engine;
+
+fn recorder() -> &'static Recorder {
+    Recorder::global(Engine::Cpu)
+}

@@ -14,7 +14,7 @@ use crate::listing;
 use crate::{Cache, Listing, Tool, ToolError, ToolKind};
 
 /// Changes whenever the same output of nvdisasm would give another [`Listing`].
-const CACHE_FORMAT: u32 = 1;
+const CACHE_FORMAT: u32 = 2;
 
 /// Keeps the list of symbols well below the system's limit for one argument.
 const FUNCTIONS_PER_CALL: usize = 4096;
@@ -28,7 +28,7 @@ pub struct Disassembler {
 }
 
 /// How nvdisasm is asked for a function, and how long its answer must be.
-struct Text {
+struct CodeSection {
     symbol: usize,
     instructions: usize,
 }
@@ -61,14 +61,7 @@ impl Disassembler {
         Ok(functions.iter().map(|&function| found[function].clone()).collect())
     }
 
-    /// Every function of the cubin, in the order of its sections.
-    pub fn disassemble_all(&self, cubin: &[u8]) -> Result<Vec<Listing>, ToolError> {
-        let elf = ElfFile64::<LittleEndian>::parse(cubin)?;
-        let names: Vec<_> = elf.sections().filter_map(|section| section.name().ok()?.strip_prefix(".text.")).collect();
-        self.disassemble(cubin, &names)
-    }
-
-    /// The text of every 16 bytes of `code`, spelled like [`Line::text`](crate::Line::text), with relative targets as
+    /// The text of every 16 bytes of `code`, spelled like [`Listing::texts`], with relative targets as
     /// offsets in `code`. `arch` is 90 for sm_90.
     pub fn disassemble_raw(&self, arch: u32, code: &[u8]) -> Result<Vec<String>, ToolError> {
         let (content, part) = (xxh3_128(code), format!("raw {arch}"));
@@ -108,19 +101,19 @@ impl Disassembler {
     }
 
     fn run(&self, cubin: &[u8], functions: &[&str]) -> Result<Vec<Listing>, ToolError> {
-        let texts = texts(cubin)?;
+        let sections = code_sections(cubin)?;
         let wanted = functions
             .iter()
-            .map(|&function| texts.get(function).ok_or_else(|| ToolError::NoFunction(function.to_owned())))
+            .map(|&function| sections.get(function).ok_or_else(|| ToolError::NoFunction(function.to_owned())))
             .collect::<Result<Vec<_>, _>>()?;
-        let symbols = wanted.iter().map(|text| text.symbol.to_string()).collect::<Vec<_>>().join(",");
+        let symbols = wanted.iter().map(|section| section.symbol.to_string()).collect::<Vec<_>>().join(",");
         let output = self.nvdisasm(&format!("--cuda-function-index={symbols}"), cubin)?;
 
-        let listed: HashMap<_, _> = listing::parse(&output).into_iter().map(|one| (one.name, one.lines)).collect();
-        let check = |(&function, text): (&&str, &Text)| {
-            let lines = listed.get(function).cloned().unwrap_or_default();
-            check_length(function, lines.len(), text.instructions)?;
-            Ok(Listing { name: function.to_owned(), lines })
+        let listed: HashMap<_, _> = listing::parse(&output).into_iter().map(|one| (one.name, one.texts)).collect();
+        let check = |(&function, section): (&&str, &CodeSection)| {
+            let texts = listed.get(function).cloned().unwrap_or_default();
+            check_length(function, texts.len(), section.instructions)?;
+            Ok(Listing { name: function.to_owned(), texts })
         };
         functions.iter().zip(wanted).map(check).collect()
     }
@@ -135,18 +128,19 @@ fn check_length(function: &str, listed: usize, expected: usize) -> Result<(), To
 }
 
 /// Goes by the symbols, because in the older ELF dialect a section does not name its own.
-fn texts(cubin: &[u8]) -> Result<HashMap<&str, Text>, ToolError> {
+fn code_sections(cubin: &[u8]) -> Result<HashMap<&str, CodeSection>, ToolError> {
     let elf = ElfFile64::<LittleEndian>::parse(cubin)?;
-    let mut texts = HashMap::new();
+    let mut sections = HashMap::new();
     for symbol in elf.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text) {
         let Some(index) = symbol.section_index() else { continue };
         let section = elf.section_by_index(index)?;
         if let Some(name) = section.name()?.strip_prefix(".text.") {
-            let text = Text { symbol: symbol.index().0, instructions: section.size() as usize / INSTRUCTION_BYTES };
-            if symbol.address() == 0 || !texts.contains_key(name) {
-                texts.insert(name, text);
+            let found =
+                CodeSection { symbol: symbol.index().0, instructions: section.size() as usize / INSTRUCTION_BYTES };
+            if symbol.address() == 0 || !sections.contains_key(name) {
+                sections.insert(name, found);
             }
         }
     }
-    Ok(texts)
+    Ok(sections)
 }

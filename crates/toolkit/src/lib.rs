@@ -14,5 +14,5 @@ pub use batch::Standalone;
 pub use cache::Cache;
 pub use disassembler::Disassembler;
 pub use error::ToolError;
-pub use listing::{Line, Listing};
+pub use listing::Listing;
 pub use tool::{Tool, ToolKind};

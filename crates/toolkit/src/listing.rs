@@ -10,18 +10,11 @@ use warpcount_sass::INSTRUCTION_BYTES;
 pub struct Listing {
     /// The section's name without `.text.`.
     pub name: String,
-    /// One for every 16 bytes, padding included.
-    pub lines: Vec<Line>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Line {
-    /// As Nsight Compute spells it: `@!P0 BRA 0xe0`, `RET.REL.NODEC R4, 0x0`, with no `.reuse` and no `;`.
-    /// A relative target is its offset in the section. Operands that the loader fills in keep nvdisasm's spelling:
-    /// ``CALL.ABS.NOINC `(callee)``, `MOV R2, 32@lo($str)`, `MOV R20, 32@hi((caller + 0x280@srel))`.
-    pub text: String,
-    /// Where an indirect branch may go.
-    pub targets: Vec<u32>,
+    /// One for every 16 bytes, padding included, as Nsight Compute spells them: `@!P0 BRA 0xe0`,
+    /// `RET.REL.NODEC R4, 0x0`, with no `.reuse` and no `;`. A relative target is its offset in the section.
+    /// Operands that the loader fills in keep nvdisasm's spelling: ``CALL.ABS.NOINC `(callee)``,
+    /// `MOV R20, 32@hi((caller + 0x280@srel))`.
+    pub texts: Vec<String>,
 }
 
 #[derive(Default)]
@@ -49,7 +42,7 @@ pub(crate) fn parse(output: &str) -> Vec<Listing> {
 pub(crate) fn parse_raw(output: &str) -> Vec<String> {
     let mut section = Section::default();
     output.lines().for_each(|line| section.read(line.trim()));
-    section.instructions.iter().map(|text| section.line(text).text).collect()
+    section.texts()
 }
 
 impl<'a> Section<'a> {
@@ -65,15 +58,15 @@ impl<'a> Section<'a> {
     }
 
     fn listing(&self) -> Option<Listing> {
-        let name = self.name.strip_prefix(".text.")?.to_owned();
-        Some(Listing { name, lines: self.instructions.iter().map(|text| self.line(text)).collect() })
+        Some(Listing { name: self.name.strip_prefix(".text.")?.to_owned(), texts: self.texts() })
     }
 
-    fn line(&self, raw: &str) -> Line {
-        let (raw, note) = raw.split_once("(*\"").unwrap_or((raw, ""));
-        let targets = note.split_once("BRANCH_TARGETS ").and_then(|(_, list)| list.split('"').next());
-        let targets = targets.into_iter().flat_map(|list| list.split(','));
+    fn texts(&self) -> Vec<String> {
+        self.instructions.iter().map(|raw| self.text(raw)).collect()
+    }
 
+    fn text(&self, raw: &str) -> String {
+        let raw = raw.split_once("(*\"").map_or(raw, |(instruction, _note)| instruction);
         let mut words = raw.trim_end().trim_end_matches(';').split_whitespace();
         let mut text = words.next().unwrap_or_default().to_owned();
         if text.starts_with('@') {
@@ -89,7 +82,7 @@ impl<'a> Section<'a> {
             after_register = is_register(&word);
             text.push_str(&self.resolve(&word, absolute).unwrap_or(word));
         }
-        Line { text, targets: targets.filter_map(|label| self.labels.get(label.trim()).copied()).collect() }
+        text
     }
 
     fn resolve(&self, word: &str, absolute: bool) -> Option<String> {
@@ -125,7 +118,6 @@ mod tests {
                 /*0040*/        DSETP.NEU.AND P0, PT, |R6|.reuse, +INF , PT ;
                 /*0050*/        RET.REL.NODEC R20 `(f);",
         );
-        let texts: Vec<_> = listings[0].lines.iter().map(|line| line.text.as_str()).collect();
         let expected = [
             "@!P0 BRA P1, 0x40",
             "BRX R4, -0x20",
@@ -134,7 +126,6 @@ mod tests {
             "DSETP.NEU.AND P0, PT, |R6|, +INF , PT",
             "RET.REL.NODEC R20, 0x0",
         ];
-        assert_eq!(texts, expected);
-        assert_eq!(listings[0].lines[1].targets, [0x20, 0x40]);
+        assert_eq!(listings[0].texts, expected);
     }
 }

@@ -4,18 +4,23 @@ use std::fs;
 
 use warpcount_cubin::Cubin;
 use warpcount_testkit::{GOLDEN_FLAGS, GOLDEN_PROGRAMS, cubin, disassembler, path, ptx};
-use warpcount_toolkit::{Standalone, ToolError, assemble};
+use warpcount_toolkit::{Listing, Standalone, ToolError, assemble};
+
+fn all_listings(cubin: &[u8]) -> Vec<Listing> {
+    let names = Vec::from_iter(Cubin::parse(cubin).unwrap().functions().iter().map(|function| function.name));
+    disassembler().disassemble(cubin, &names).unwrap()
+}
 
 #[test]
 fn the_text_equals_nsight_computes() {
     for program in GOLDEN_PROGRAMS {
         let cubin = fs::read(cubin(format!("corpus/{program}.cu"), GOLDEN_FLAGS)).unwrap();
-        let listings = disassembler().disassemble_all(&cubin).unwrap();
+        let listings = all_listings(&cubin);
         let mut golden = csv::Reader::from_path(path(format!("goldens/{program}.instructions.csv"))).unwrap();
         for row in golden.records().map(Result::unwrap) {
             let listing = listings.iter().find(|listing| listing.name == row[1]).unwrap();
             let offset = usize::from_str_radix(&row[2][2..], 16).unwrap();
-            assert_eq!(listing.lines[offset / 16].text, row[3], "{row:?}");
+            assert_eq!(listing.texts[offset / 16], row[3], "{row:?}");
         }
     }
 }
@@ -26,7 +31,7 @@ fn functions_come_in_the_order_asked_for_and_an_unknown_one_is_refused() {
     let wanted = ["_Z9recursionPKjPj", "_Z3fibj"];
     let listings = disassembler().disassemble(&cubin, &wanted).unwrap();
     assert_eq!(listings.iter().map(|listing| &listing.name).collect::<Vec<_>>(), wanted);
-    assert!(listings[0].lines.iter().any(|line| line.text == "CALL.ABS.NOINC `(_Z3fibj)"));
+    assert!(listings[0].texts.iter().any(|text| text == "CALL.ABS.NOINC `(_Z3fibj)"));
     assert!(matches!(disassembler().disassemble(&cubin, &["nothing"]), Err(ToolError::NoFunction(_))));
 }
 
@@ -43,8 +48,7 @@ fn raw_words_have_targets_as_offsets() {
 fn assembled_ptx_is_the_code_that_nvcc_makes() {
     let text = [fs::read(ptx("corpus/basics.cu", GOLDEN_FLAGS)).unwrap(), vec![0; 3]].concat();
     let compiled = fs::read(cubin("corpus/basics.cu", GOLDEN_FLAGS)).unwrap();
-    let listings = |cubin: &[u8]| disassembler().disassemble_all(cubin).unwrap();
-    assert_eq!(listings(&assemble(&text, "sm_90").unwrap()), listings(&compiled));
+    assert_eq!(all_listings(&assemble(&text, "sm_90").unwrap()), all_listings(&compiled));
     assert!(matches!(assemble(b"not ptx", "sm_90"), Err(ToolError::Failed { .. })));
 }
 
@@ -55,11 +59,11 @@ fn a_batch_gives_the_text_that_each_cubin_would() {
         for source in ["corpus/control.cu", "corpus/runtime.cu"] {
             let bytes = fs::read(cubin(source, &[arch, "-O2", "-lineinfo"])).unwrap();
             let parsed = Cubin::parse(&bytes).unwrap();
-            for (function, listing) in parsed.functions().iter().zip(disassembler().disassemble_all(&bytes).unwrap()) {
+            for (function, listing) in parsed.functions().iter().zip(all_listings(&bytes)) {
                 let standalone = Standalone::new(parsed.code(function), *found_arch.insert(parsed.arch()));
                 if let Some(code) = standalone.filter(|_| parsed.relocations(function.text).unwrap().is_empty()) {
                     functions.push(code);
-                    expected.push(Vec::from_iter(listing.lines.into_iter().map(|line| line.text)));
+                    expected.push(listing.texts);
                 }
             }
         }

@@ -141,7 +141,7 @@ impl Module {
         }
         for listing in disassembler.disassemble(&bytes, &bound)? {
             if let Some(function) = self.functions.get_mut(&listing.name) {
-                function.texts = listing.lines.into_iter().map(|line| line.text).collect();
+                function.texts = listing.texts;
             }
         }
         Ok(())

@@ -19,4 +19,5 @@ mod sink;
 pub use fork::PerProcess;
 pub use guard::{Panic, guard, lock};
 pub use image::image_bytes;
+pub use process::rank;
 pub use recorder::{KernelCode, KernelEntry, LaunchShape, Recorder};

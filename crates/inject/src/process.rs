@@ -7,12 +7,17 @@ use warpcount_spool::{Engine, Process};
 /// What torchrun, Open MPI, PMIx, MPICH and Slurm call the rank. The innermost launcher comes first.
 const RANK_VARIABLES: [&str; 5] = ["RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"];
 
+/// This process's rank in a parallel job.
+pub fn rank() -> Option<u32> {
+    RANK_VARIABLES.iter().find_map(|name| std::env::var(name).ok()?.parse().ok())
+}
+
 pub(crate) fn describe(engine: Engine) -> Process {
     Process {
         pid: std::process::id(),
         parent_pid: parent_id(),
         host: std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default().trim_end().to_owned(),
-        rank: RANK_VARIABLES.iter().find_map(|name| std::env::var(name).ok()?.parse().ok()),
+        rank: rank(),
         command: std::env::args_os().map(|argument| argument.to_string_lossy().into_owned()).collect(),
         engine,
     }

@@ -91,7 +91,7 @@ pub struct Launch {
 #[derive(Args)]
 pub struct Record {
     /// The profile to write
-    #[arg(short, long, value_name = "FILE", default_value = DEFAULT_PROFILE)]
+    #[arg(short, long, value_name = "FILE", default_value_os_t = default_output())]
     pub output: PathBuf,
     /// Where kernels run
     #[arg(long, value_enum, default_value_t)]
@@ -247,6 +247,14 @@ pub struct Recover {
 /// Ends the process as clap does, for a mistake that it cannot see.
 pub fn wrong_usage(message: &str) -> ! {
     clap::Error::raw(ErrorKind::ArgumentConflict, format!("{message}\n")).exit()
+}
+
+/// A launcher may start one recorder for each rank, and they must not replace each other's profiles.
+fn default_output() -> PathBuf {
+    match warpcount_inject::rank() {
+        None | Some(0) => DEFAULT_PROFILE.into(),
+        Some(rank) => format!("warpcount.rank{rank}.wcp").into(),
+    }
 }
 
 fn launches(text: &str) -> Result<Range<u64>, &'static str> {

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context as _, Result, anyhow, ensure};
 use warpcount_formats::csv::{Exporter, Table};
-use warpcount_profile::{NoticeKind, Profile, Selection, quote_command};
+use warpcount_profile::{Kernel, NoticeKind, Profile, Selection, quote_command, short_name};
 use warpcount_report::table::printable;
 use warpcount_report::{Context, Options, View};
 
@@ -74,8 +74,9 @@ pub fn summary(path: &Path, layout: &cli::Layout) -> Result<bool> {
         writeln!(out)?;
         context.report(view(layout), &mut out)?;
         writeln!(out, "\n{}", printable(&format!("Saved as {}", path.display())))?;
-        if for_newcomer && context.overview.all.counted != 0 {
-            write_next_steps(path, &mut out)?;
+        let busiest = context.overview.kernels.iter().max_by_key(|(_, tally)| tally.totals.inst_executed);
+        if let Some((&kernel, _)) = busiest.filter(|(_, tally)| for_newcomer && tally.counted != 0) {
+            write_next_steps(path, profile.kernel(kernel)?, &mut out)?;
         }
         Ok(out.flush()?)
     };
@@ -87,15 +88,26 @@ pub fn summary(path: &Path, layout: &cli::Layout) -> Result<bool> {
     Ok(faultless && context.overview.uncounted.is_empty())
 }
 
-fn write_next_steps(path: &Path, out: &mut dyn Write) -> io::Result<()> {
+fn write_next_steps(path: &Path, busiest: &Kernel, out: &mut dyn Write) -> io::Result<()> {
     let file = match path.to_string_lossy() {
         default if default == cli::DEFAULT_PROFILE => String::new(),
-        other => format!(" {}", printable(&quote_command(&[other]))),
+        other => format!(" {}", quote_command(&[other])),
     };
+    // A plain word needs quoting neither as a regular expression nor for a shell.
+    let name = short_name(&busiest.name);
+    let mut words =
+        name.split('<').next().unwrap_or_default().split(|it: char| !it.is_ascii_alphanumeric() && it != '_');
+    let word = words.rfind(|word| !word.is_empty()).unwrap_or("NAME");
+    let steps = [
+        (format!("report{file} --view sass --kernels {word}"), "every instruction, under its source line"),
+        (format!("report{file} --view opcodes"), "the instruction mix"),
+        (format!("export{file} --to csv --table instructions"), "every count of every launch"),
+    ];
     writeln!(out, "Efficiency is the share of a warp's 32 lanes that were active and not predicated off. Next:")?;
-    writeln!(out, "  warpcount report{file} --view sass --kernels NAME      every instruction, with its source line")?;
-    writeln!(out, "  warpcount report{file} --view opcodes                  the instruction mix")?;
-    writeln!(out, "  warpcount export{file} --to csv --table instructions   every count of every launch")
+    let width = steps.iter().map(|(command, _)| command.len()).max().unwrap_or(0);
+    steps
+        .iter()
+        .try_for_each(|(command, purpose)| writeln!(out, "  warpcount {:width$}  # {purpose}", printable(command)))
 }
 
 fn open(path: &Path) -> Result<Profile> {

@@ -2,12 +2,13 @@
 //!
 //! No signal that can be caught ends the recorder before the profile is written.
 
-use std::fmt;
+use std::collections::HashSet;
 use std::io::{self, ErrorKind};
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode, ExitStatus};
 use std::time::{Duration, Instant};
+use std::{fmt, fs};
 
 use anyhow::{Result, ensure};
 use rustix::process::{self, Pid, Resource, Rlimit, Signal, WaitOptions};
@@ -25,7 +26,7 @@ const PASSED_ON: [i32; 6] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2]
 /// How long processes that outlive the program get to begin using CUDA. After it they are taken for daemons.
 const GRACE: Duration = Duration::from_secs(10);
 const SILENT_WAIT: Duration = Duration::from_secs(1);
-const POLL: Duration = Duration::from_millis(20);
+const POLL: Duration = Duration::from_millis(50);
 
 #[derive(Debug)]
 pub struct CannotStart {
@@ -73,6 +74,8 @@ impl Supervisor {
     /// An error means that the program never started.
     pub fn run(&mut self, command: &mut Command, recording: &Recording) -> Result<Ending> {
         ensure!(!self.interrupted(), "interrupted before the program started");
+        // A shell may have left us children of its own, such as the `tee` of `2> >(tee log)`.
+        let inherited = live_children();
         let child = command.spawn().map_err(|error| CannotStart { program: command.get_program().into(), error })?;
         let status = self.wait_for_program(Pid::from_child(&child));
         let mut notices = Vec::new();
@@ -81,7 +84,7 @@ impl Supervisor {
             let message = format!("the program was killed by {name}");
             notices.push(Notice { kind: NoticeKind::Incomplete, process: None, message });
         }
-        notices.extend(self.wait_for_orphans(recording));
+        notices.extend(self.wait_for_orphans(recording, &inherited));
         Ok(Ending { status, notices })
     }
 
@@ -102,11 +105,11 @@ impl Supervisor {
         }
     }
 
-    fn wait_for_orphans(&mut self, recording: &Recording) -> Option<Notice> {
+    fn wait_for_orphans(&mut self, recording: &Recording, inherited: &HashSet<u32>) -> Option<Notice> {
         let (start, mut announced) = (Instant::now(), false);
         let notice = |kind, message: &str| Some(Notice { kind, process: None, message: message.to_owned() });
         loop {
-            let (children, writers) = (has_live_children(), !recording.live_writers().is_empty());
+            let (children, writers) = (!live_children().is_subset(inherited), !recording.live_writers().is_empty());
             if !children && !writers {
                 return None;
             }
@@ -130,18 +133,28 @@ impl Supervisor {
     }
 }
 
-/// Reaps the dead ones on the way.
-fn has_live_children() -> bool {
-    std::iter::repeat_with(|| process::wait(WaitOptions::NOHANG))
-        .find(|it| !matches!(it, Ok(Some(_))))
-        .is_some_and(|it| it.is_ok())
+/// The children that are still running. It reaps the others.
+fn live_children() -> HashSet<u32> {
+    loop {
+        match process::wait(WaitOptions::NOHANG) {
+            Ok(Some(_)) => {}
+            Ok(None) => break,
+            Err(_) => return HashSet::new(),
+        }
+    }
+    let ours = |pid: &u32| status_field(&pid.to_string(), "PPid:") == Some(std::process::id().to_string());
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).filter(ours).collect()
+}
+
+fn status_field(process: &str, name: &str) -> Option<String> {
+    let status = fs::read(format!("/proc/{process}/status")).ok()?;
+    String::from_utf8_lossy(&status).lines().find_map(|line| Some(line.strip_prefix(name)?.trim().to_owned()))
 }
 
 /// Bit 0 is signal 1.
 fn ignored_signals() -> u64 {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
-    mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok()).unwrap_or(0)
+    status_field("self", "SigIgn:").and_then(|mask| u64::from_str_radix(&mask, 16).ok()).unwrap_or(0)
 }
 
 /// Ends as the program did. Dying of the same signal is what makes a shell's loop stop at Ctrl-C.

@@ -39,3 +39,60 @@ pub fn with_distance(word: Word, family: Family, distance: i64) -> Option<Word> 
     let flow = decode(word, family).ok()?.flow;
     distance::Encoding::of(flow, family)?.write(word, distance)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Field, Flow, Guard, Register, Timing};
+
+    const BSSY: Word = Word(0x000f_e200_0380_0000_0000_0100_0000_7945);
+
+    #[test]
+    fn a_load_names_its_guard_its_address_and_its_descriptor() {
+        // @P0 LDG.E.64 R24, desc[UR4][R2.64]
+        let decoded = decode(Word(0x0001_6800_0c1e_1b00_0000_0004_0218_0981), Family::Hopper).unwrap();
+        assert_eq!((decoded.mnemonic, decoded.flow, decoded.timing), ("LDG", Flow::Next, Timing::Queued));
+        assert_eq!(decoded.guard, Guard::Lane { predicate: 0, negated: false });
+        assert_eq!(format!("{:?} from {:?}", decoded.writes, decoded.reads), "{R24, R25} from {R2, R3, UR4, UR5, P0}");
+    }
+
+    #[test]
+    fn predicates_that_may_keep_their_value_are_read_too() {
+        // R2P PR, R1, R2 and R2P PR, R1, 0x6
+        let by_register = decode(Word(0x000f_e200_0000_0000_0000_0002_0100_7204), Family::Hopper).unwrap();
+        assert_eq!(by_register.writes, (0..7).map(Register::Predicate).collect());
+        assert!((by_register.writes - by_register.reads).is_empty());
+        let by_constant = decode(Word(0x000f_e200_0000_0000_0000_0006_0100_7804), Family::Hopper).unwrap();
+        assert_eq!(format!("{:?} from {:?}", by_constant.writes, by_constant.reads), "{P1, P2} from {R1}");
+    }
+
+    #[test]
+    fn errors_name_the_opcode() {
+        let elect = Word(0x000f_e200_038c_0000_0000_0000_003f_782f);
+        assert_eq!(decode(elect, Family::Hopper).unwrap().mnemonic, "ELECT");
+        assert!(decode(elect, Family::Ampere).unwrap_err().to_string().starts_with("unknown opcode 0x82f "));
+        let eight_matrices = Word(0x000f_e200_0000_0300_0000_0000_0204_783b);
+        let error = decode(eight_matrices, Family::Hopper).unwrap_err();
+        assert!(error.to_string().starts_with("unknown form of LDSM (opcode 0x83b) "));
+    }
+
+    #[test]
+    fn a_distance_must_fit_its_field() {
+        let fits = |distance| with_distance(BSSY, Family::Hopper, distance).is_some();
+        assert!(fits(0x7fff_fff0) && fits(-0x8000_0000));
+        assert!(!fits(0x8000_0000) && !fits(2) && !fits(i64::MIN));
+    }
+
+    #[test]
+    fn every_opcode_survives_extreme_fields() {
+        let patterns = [0, u128::MAX, u128::MAX / 3, u128::MAX / 3 * 2, u128::MAX / 5, u128::MAX / 17];
+        for (family, pattern) in Family::ALL.into_iter().flat_map(|family| patterns.map(|pattern| (family, pattern))) {
+            for opcode in 0..1 << 13 {
+                let word = Word(pattern).with(Field::OPCODE, opcode & 0xfff).with(Field::new(91, 1), opcode >> 12);
+                if let Ok(decoded) = decode(word, family) {
+                    assert!(!(decoded.reads | decoded.writes).contains(Register::General(255)), "{word:?}");
+                }
+            }
+        }
+    }
+}

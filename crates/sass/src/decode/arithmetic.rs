@@ -1,6 +1,6 @@
 //! Moves, logic, and integer and floating-point arithmetic, on both datapaths.
 
-use super::operands::{A, B, C, D, Operands, P_IN, P_OUT, Q_IN, Q_OUT, R_IN, binary, ternary, unary};
+use super::operands::{A, B, C, D, Operands, P_IN, P_OUT, Q_IN, Q_OUT, R_IN, TRUE_PREDICATE, binary, ternary, unary};
 use super::table::form::{ANY, ANY_B, ANY_C, B_IMMEDIATE, C_IMMEDIATE, C_UNIFORM};
 use super::table::{Row, alu, row, uniform_alu};
 use crate::Family::{self, Ampere, Blackwell, BlackwellRtx, Hopper, Turing};
@@ -53,16 +53,16 @@ pub const ROWS: &[Row] = &[
     // Integers.
     alu("ISETP", 0x00c, ANY_B, compare_integers),
     uniform_alu("UISETP", 0x08c, ANY_B, compare_integers),
-    alu("IADD3", 0x010, ANY_B, |o| add_three(o, 1)),
+    alu("IADD3", 0x010, ANY_B, |o| add_three(with_carries(o), 1)),
     uniform_alu("UIADD3", 0x090, ANY_B, |o| add_three(o, 1)),
     uniform_alu("UIADD3", 0x097, ANY_B, |o| add_three(o, 2)),
     alu("IADD", 0x035, ANY_B, |o| carry_in(sized_binary(o, o.pair_if(73))).set(P_OUT)).only(BlackwellRtx),
     alu("LEA", 0x011, ANY_B | C_IMMEDIATE, shift_and_add),
     uniform_alu("ULEA", 0x091, ANY, shift_and_add),
     row("UCLEA", &[0x18bc, 0x1cbc], |o| o.write(D, 2).set(P_OUT).read(A, 2).source(1)).uniform(),
-    alu("IMAD", 0x024, ANY, |o| carry_in(ternary(o))),
+    alu("IMAD", 0x024, ANY, |o| carry_in(ternary(with_carries(o)))),
     uniform_alu("UIMAD", 0x0a4, ANY, |o| carry_in(ternary(o))),
-    alu("IMAD", 0x025, ANY & !C_IMMEDIATE, |o| multiply_wide(o, 2)),
+    alu("IMAD", 0x025, ANY & !C_IMMEDIATE, |o| multiply_wide(with_carries(o), 2)),
     uniform_alu("UIMAD", 0x0a5, ANY_B, |o| multiply_wide(o, 2)),
     alu("IMAD", 0x027, ANY & !C_IMMEDIATE, |o| multiply_wide(o, 1)),
     uniform_alu("UIMAD", 0x0a6, ANY_B, |o| multiply_wide(o, 1)).only(BlackwellRtx),
@@ -76,7 +76,7 @@ pub const ROWS: &[Row] = &[
     alu("VABSDIFF4", 0x015, ANY, |o| ternary(o).set(P_OUT)).until(Blackwell),
     alu("VIADD", 0x036, ANY_B, binary).since(Hopper),
     uniform_alu("UVIADD", 0x049, ANY_B, binary).only(BlackwellRtx),
-    alu("VIMNMX", 0x048, ANY_B, |o| select(o).set(P_OUT).set(Q_OUT)).since(Hopper).until(Blackwell),
+    alu("VIMNMX", 0x048, ANY_B, vector_extreme).since(Hopper).until(Blackwell),
     alu("VIMNMX", 0x048, ANY_B, select).only(BlackwellRtx),
     uniform_alu("UVIMNMX", 0x04a, ANY_B, select).only(BlackwellRtx),
     alu("VIMNMX3", 0x00f, ANY_B, select_of_three).since(Hopper).until(Blackwell),
@@ -93,10 +93,10 @@ pub const ROWS: &[Row] = &[
     uniform_alu("UFSETP", 0x053, ANY_B, |o| compare(o, 1)).only(BlackwellRtx),
     alu("FMUL", 0x020, ANY_B, binary),
     uniform_alu("UFMUL", 0x056, ANY_B, binary).only(BlackwellRtx),
-    alu("FADD", 0x021, ANY_C, binary),
-    uniform_alu("UFADD", 0x054, ANY_C, |o| o.write(D, 1).read(A, 1).c(1)).only(BlackwellRtx),
-    alu("FFMA", 0x023, ANY, ternary),
-    uniform_alu("UFFMA", 0x055, ANY, ternary).only(BlackwellRtx),
+    alu("FADD", 0x021, ANY_C, |o| binary(mixed(o, "FHADD"))),
+    uniform_alu("UFADD", 0x054, ANY_C, |o| mixed(o, "UFHADD").write(D, 1).read(A, 1).c(1)).only(BlackwellRtx),
+    alu("FFMA", 0x023, ANY, |o| ternary(mixed(o, "FHFMA"))),
+    uniform_alu("UFFMA", 0x055, ANY, |o| ternary(mixed(o, "UFHFMA"))).only(BlackwellRtx),
     row("FSWZADD", &[0x822], ternary),
     alu("FFMA2", 0x049, ANY, |o| {
         let (b, c) = (packed(o, 88), packed(o, 85));
@@ -119,7 +119,7 @@ pub const ROWS: &[Row] = &[
     alu("HMUL2", 0x032, ANY_B, binary).queued_on(SHARED_HALF_UNIT),
     alu("HSET2", 0x033, ANY_C, select).queued_on(SHARED_HALF_UNIT),
     alu("HSETP2", 0x034, ANY_C, |o| compare(o, 1)).queued_on(SHARED_HALF_UNIT),
-    alu("HMNMX2", 0x040, ANY_B, |o| float_extreme(o.when(says_which(o), |o| o.set(66)))).since(Ampere),
+    alu("HMNMX2", 0x040, ANY_B, |o| float_extreme(o.when(says_which(o), |o| o.set(69)))).since(Ampere),
     alu("VHMNMX", 0x047, ANY_B, select_of_three).since(Hopper).until(Blackwell),
     alu("QFMA4", 0x07b, ANY & !C_UNIFORM, ternary).only(Blackwell),
     row("QFMA4", &[0x1e7b], |o| o.write(D, 1).read(A, 1).read(B, 1).read_uniform(C, 1)).only(Blackwell),
@@ -193,14 +193,20 @@ fn compare(o: &mut Operands, count: u32) -> &mut Operands {
     o.set(P_OUT).set(Q_OUT).read(A, count).source(count).test(P_IN)
 }
 
-/// `.EX` takes the result for the lower words.
+/// `.EX` takes the result for the lower words. Turing has the operand without it too.
 fn compare_integers(o: &mut Operands) -> &mut Operands {
-    compare(o, rtx_size(o)).when_bit(72, |o| o.test(R_IN))
+    let chained = o.bit(72) || o.family == Turing && !o.is_uniform();
+    compare(o, rtx_size(o)).when(chained, |o| o.test(R_IN))
 }
 
 /// `.X`.
 fn carry_in(o: &mut Operands) -> &mut Operands {
     o.when_bit(74, |o| o.test(P_IN))
+}
+
+/// Refuses sm_100's carry-less `IADD.XOR` and `IMUL.XOR`.
+fn with_carries(o: &mut Operands) -> &mut Operands {
+    o.require(o.family != Blackwell || !o.bit(76))
 }
 
 fn add_three(o: &mut Operands, count: u32) -> &mut Operands {
@@ -222,13 +228,25 @@ fn integer_extreme(o: &mut Operands) -> &mut Operands {
     sized_binary(o, o.pair_if(74)).set(P_OUT).set(Q_OUT).test(P_IN).test(Q_IN)
 }
 
+/// It has both results or neither.
+fn vector_extreme(o: &mut Operands) -> &mut Operands {
+    let absent = |field| o.bits(field, 3) == u32::from(TRUE_PREDICATE);
+    let known = !absent(P_OUT) || absent(Q_OUT);
+    select(o.require(known)).set(P_OUT).set(Q_OUT)
+}
+
 /// `.IS_A`: the instruction also tells which source it chose.
 fn says_which(o: &Operands) -> bool {
     o.family >= Hopper && o.bit(65)
 }
 
 fn float_extreme(o: &mut Operands) -> &mut Operands {
-    select(o.when(says_which(o), |o| o.set(Q_OUT)))
+    select(o.when(says_which(o), |o| o.set(66)))
+}
+
+/// Blackwell's forms that take some of their sources as halves have names of their own.
+fn mixed<'o>(o: &'o mut Operands, mnemonic: &'static str) -> &'o mut Operands {
+    o.when(o.family >= Blackwell && o.bit(81) && !matches!(o.form(), 2 | 4), |o| o.named(mnemonic))
 }
 
 /// A source of two floats, unless its `.F32` bit makes one serve twice.

@@ -1,6 +1,6 @@
 //! Instructions that move lanes to other code, regroup them, or hold a code address.
 //!
-//! The absolute jumps (`JMP`, `JMX`, `JMXU`) and `RPCMOV` have no rows: [`Flow`] cannot tell where they lead.
+//! The absolute jumps (`JMP`, `JMX`, `JMXU`) have no rows: [`Flow`] cannot tell where they lead.
 
 use super::distance::Encoding;
 use super::operands::{A, B, D, Operands, P_IN, P_OUT, TRUE_PREDICATE, ZERO_REGISTER, none};
@@ -53,6 +53,9 @@ pub const ROWS: &[Row] = &[
     alu("BMOV", 0x156, ANY_B, |o| set_state(o).source(1)).queued(),
     row("BMOV", &[0xf56], set_state).queued(),
     alu("BMOV", 0x157, ANY_B, |o| o.source(2)).queued(),
+    // sm_100's code parks a register in the low half of the address at which a waiting lane will resume.
+    row("RPCMOV", &[0x352], |o| o.read(B, 1)),
+    row("RPCMOV", &[0x353], |o| o.write(D, 1)),
     // Waiting.
     alu("NANOSLEEP", 0x15d, ANY_B, |o| regroup(o).source(1)),
     row("BPT", &[0x95c], |o| o.flow(Flow::Regroup)),

@@ -43,7 +43,8 @@ fn with_64_bits(o: &mut Operands) -> &mut Operands {
 fn pack_floats(o: &mut Operands) -> &mut Operands {
     const WITH_A: u32 = 1;
     const WITH_C: u32 = 2;
-    let mode = o.bits(78, 1) | o.bits(89, 2) << 1;
+    let more_modes = if o.is_uniform() && o.family < BlackwellRtx { 0 } else { o.bits(89, 2) };
+    let mode = o.bits(78, 1) | more_modes << 1;
     let sources = o.choose(mode, &[WITH_A, WITH_C, 0, 0, WITH_C, WITH_A | WITH_C, RESERVED]);
     let stochastic = o.family != Hopper && o.bits(79, 3) == 4;
     o.write(D, 1)

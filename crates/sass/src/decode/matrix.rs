@@ -8,7 +8,7 @@ use crate::Timing;
 pub const ROWS: &[Row] = &[
     warp(row("HMMA", &[0x236], |o| o.write(D, 2).read(A, 2).read(B, 2).read(C, 2))).only(Turing),
     warp(row("HMMA", &[0x23c], half)),
-    warp(row("IMMA", &[0x237], integer)),
+    warp(row("IMMA", &[0x237], integer)).queued_on(&[Blackwell]),
     warp(row("BMMA", &[0x23d], boolean)).until(Hopper),
     row("DMMA", &[0x23f], double).queued().since(Ampere),
     row("QMMA", &[0x27a], quarter).timed(Timing::Tensor).only(Ampere),
@@ -17,12 +17,12 @@ pub const ROWS: &[Row] = &[
     row("OMMA", &[0x47f], scaled).timed(Timing::Tensor).only(BlackwellRtx),
     row("MOVM", &[0x23a], |o| o.write(D, if o.bits(78, 2) == 0 { 1 } else { 2 }).read(A, 1)).queued(),
     // Hopper's warpgroups.
-    warpgroup(row("HGMMA", &[0x19f0, 0x1df0], float_group)),
-    warpgroup(row("QGMMA", &[0x19f3, 0x1df3], float_group)),
-    warpgroup(row("IGMMA", &[0x19f1, 0x1df1], |o| {
-        let shape = o.bits(53, 6);
-        integer_group(o.require(shape % 3 == 0), shape / 3)
+    warpgroup(row("HGMMA", &[0x19f0, 0x1df0], |o| {
+        let has_tf32_depth = if o.bit(73) { !o.bit(59) } else { o.bit(58) };
+        float_group(o.require(o.bit(75) || !has_tf32_depth))
     })),
+    warpgroup(row("QGMMA", &[0x19f3, 0x1df3], float_group)),
+    warpgroup(row("IGMMA", &[0x19f1, 0x1df1], |o| sparse_group(integer_group(o, o.bits(53, 6) / 3)))),
     warpgroup(row("BGMMA", &[0x19f2, 0x1df2], |o| integer_group(o, o.bits(53, 6)))),
     row("WARPGROUP", &[0x9c5], none).only(Hopper),
     row("WARPGROUPSET", &[0x1d5e], |o| o.read_uniform(B, 1)).queued().only(Hopper),
@@ -82,6 +82,8 @@ fn multiply(o: &mut Operands, [m, k]: [u32; 2], [a_bits, b_bits]: [u32; 2], spar
 fn half(o: &mut Operands) -> &mut Operands {
     let (sparse, bits) = (o.bit(73), if o.bit(83) { 32 } else { 16 });
     let k = o.choose(o.bits(75, 1) | o.bits(78, 1) << 1, &[8, 16, 4, 32]);
+    let depth = (k * bits) >> u32::from(sparse);
+    o.require(if o.family == Turing { (k, bits, sparse) == (8, 16, false) } else { matches!(depth, 128 | 256) });
     multiply(o, [16, k], [bits; 2], sparse, 2 * o.pair_if(76))
 }
 
@@ -89,13 +91,17 @@ fn integer(o: &mut Operands) -> &mut Operands {
     let shape = o.bits(75, 1) | o.bits(85, 2) << 1;
     let (m, k) = (if shape < 4 { 8 } else { 16 }, o.choose(shape, &[16, 32, 32, 64, 16, 32, 64, 128]));
     let bits = [83, 84].map(|nibbles| if o.bit(nibbles) { 4 } else { 8 });
-    multiply(o, [m, k], bits, o.bit(72), m / 4)
+    let sparse = o.bit(72);
+    let known_shape = o.family > Turing || m == 8 && !sparse;
+    let depths = bits.map(|bits| (k * bits) >> u32::from(sparse));
+    o.require(depths == [128; 2] || depths == [256; 2] && m == 16).require(known_shape);
+    multiply(o, [m, k], bits, sparse, m / 4)
 }
 
 fn boolean(o: &mut Operands) -> &mut Operands {
     let shape = o.bits(75, 2);
     let (m, k) = (if shape == 0 { 8 } else { 16 }, o.choose(shape, &[128, 128, 256]));
-    multiply(o, [m, k], [1; 2], false, m / 4)
+    multiply(o.require(o.family > Turing || m == 8), [m, k], [1; 2], false, m / 4)
 }
 
 fn double(o: &mut Operands) -> &mut Operands {
@@ -112,7 +118,8 @@ fn quarter(o: &mut Operands) -> &mut Operands {
 /// `.SF`: with scale factors for `a` and `b`, and a uniform register that selects among them.
 fn scaled(o: &mut Operands) -> &mut Operands {
     let k = 32 * o.pair_if(80);
-    multiply(o, [16, k], [8; 2], o.bit(80), 4).read(SPARSITY, 1).read(52, 1).read_uniform(60, 1)
+    let selector = o.bits(60, 3) | o.bits(73, 5) << 3;
+    multiply(o, [16, k], [8; 2], o.bit(80), 4).read(SPARSITY, k / 32).read(52, 1).read_uniform_number(selector)
 }
 
 /// A warpgroup's product, with `a` in registers or, like `b`, behind a descriptor.
@@ -121,12 +128,15 @@ fn group(o: &mut Operands, sum: u32) -> &mut Operands {
         .write(D, sum)
         .read(C, sum)
         .test_complemented(P_IN, true)
-        .when_bit(73, |o| o.read(SPARSITY, 1))
+}
+
+fn sparse_group(o: &mut Operands) -> &mut Operands {
+    o.when_bit(73, |o| o.read(SPARSITY, 1))
 }
 
 /// The width is 8 to 256 in steps of 8, and a register holds two sums unless they are `.F32`.
 fn float_group(o: &mut Operands) -> &mut Operands {
-    group(o, (o.bits(53, 5) + 1) * 2 * o.pair_if(75))
+    sparse_group(group(o, (o.bits(53, 5) + 1) * 2 * o.pair_if(75)))
 }
 
 /// The widths are 8, 16, 24, and then 32 to 256 in steps of 16.
@@ -141,12 +151,15 @@ fn tensor_multiply(o: &mut Operands) -> &mut Operands {
     // Scale factors, a mask of columns for `.WS`, or a mask of the lanes of one or two blocks.
     let extra = if scaled || o.bit(83) { 2 } else { 4 * o.pair_if(85) };
     let a = if matches!(o.form(), 2 | 6) { 2 } else { 1 };
+    o.require(scaled || !o.bit(83) || !o.bit(85));
     o.when(o.form() < 6, |o| o.named(name)).read(A, a).read(B, 2).read(C, 1).read(40, 2).read(48, extra).test(P_IN)
 }
 
 /// A thread's share of one access of the shape, times the repeats.
 fn tensor_registers(o: &mut Operands) -> u32 {
-    o.choose(o.bits(81, 2) | o.bits(87, 1) << 2, &[2, 4, 1, 1, 1, 1]) << o.bits(83, 3)
+    let count = o.choose(o.bits(81, 2) | o.bits(87, 1) << 2, &[2, 4, 1, 1, 1, 1]) << o.bits(83, 3);
+    o.require(count <= 128);
+    count
 }
 
 /// `.2CTA` works on a mask for each block.

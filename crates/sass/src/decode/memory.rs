@@ -6,22 +6,31 @@ use crate::Family::{Ampere, Blackwell, BlackwellRtx, Hopper, Turing};
 
 pub const ROWS: &[Row] = &[
     // Global and generic addresses.
-    row("LD", &[0x980, 0x1980], load_global).queued(),
+    row("LD", &[0x980, 0x1980], |o| load_global(zero_detection(o))).queued(),
     row("LDG", &[0x381, 0x1981], |o| load_global(o).set(P_OUT)).queued(),
     row("LDG", &[0x197e], load_256_bits).queued().since(Blackwell),
     row("ST", &[0x385], |o| global_address(store(o, C), C, WIDE)).queued(),
     row("ST", &[0x1985], store_global).queued(),
     row("STG", &[0x386, 0x1986], store_global).queued(),
     row("STG", &[0x197f], store_256_bits).queued().since(Blackwell),
+    row("LDGMC", &[0x19a4], |o| load_multicast(o, o.bits(73, 3), &[1, 1, 2, 2])).queued().since(Hopper),
+    row("LDGMC", &[0x19a5], |o| {
+        let quarters = o.family >= Blackwell && o.bit(87);
+        load_multicast(o, o.bits(73, 4), if quarters { &[RESERVED, 1, 2, 4, 1, 2, 4] } else { FLOAT_SIZES })
+    })
+    .queued()
+    .since(Hopper),
+    row("USTGR", &[0x1377], |o| store(o, B).read(A, 2)).uniform().queued().only(Blackwell),
+    row("UREDGR", &[0x1378], |o| o.read(B, o.pair_if(74)).read(A, 2)).uniform().queued().only(Blackwell),
     row("QSPC", &[0x3aa, 0x19aa], |o| global_address(o, B, WIDE).write(D, 1).set(P_OUT)).queued(),
     // Local and shared memory.
     row("LDL", &[0x983, 0x1983], |o| local_address(load(o), B)).queued(),
     row("STL", &[0x387, 0x1987], |o| local_address(store(o, B), C)).queued(),
-    row("LDS", &[0x984, 0x1984], |o| shared_address(load(o), B)).queued(),
+    row("LDS", &[0x984, 0x1984], |o| shared_address(load(zero_detection(o)), B)).queued(),
     row("STS", &[0x388, 0x1988], |o| shared_address(store(o, B), C)).queued(),
     row("LDSM", &[0x83b, 0x183b], |o| {
         let count = matrices(o) << u32::from(o.family >= Blackwell && o.bit(80));
-        shared_address(o, B).write(D, count)
+        shared_address(o.require(count <= 4), B).write(D, count)
     })
     .queued(),
     row("STSM", &[0x844, 0x1844], |o| {
@@ -37,11 +46,11 @@ pub const ROWS: &[Row] = &[
     row("ULDC", &[0xab9], load).uniform().until(Hopper),
     row("ULDC", &[0x1ab9], |o| load(o).read(A, 2)).uniform().until(Hopper),
     row("ULDC", &[0x1abb], |o| load(o).read(A, 1)).uniform().until(Hopper),
-    row("ULDC", &[0x18b8], |o| load(o).read(A, 2).test(P_IN)).uniform().until(Hopper),
-    row("LDCU", &[0x17ac], |o| load(o).read(A, 1)).uniform().queued().since(Blackwell),
-    row("LDCU", &[0x19ac], |o| load(o).read(A, 2).test(P_IN)).uniform().queued().since(Blackwell),
-    row("LDCU", &[0x1bac], |o| load(o).read(A, 2)).uniform().queued().only(Blackwell),
-    row("LDCU", &[0x1bac], |o| load(o).read(A, 2).read(C, 1)).uniform().queued().only(BlackwellRtx),
+    row("ULDC", &[0x18b8], load_uniform).uniform().until(Hopper),
+    row("LDCU", &[0x17ac], |o| load_unpacking(o).read(A, 1)).uniform().queued().since(Blackwell),
+    row("LDCU", &[0x19ac], load_uniform).uniform().queued().since(Blackwell),
+    row("LDCU", &[0x1bac], |o| load_unpacking(o).read(A, 2)).uniform().queued().only(Blackwell),
+    row("LDCU", &[0x1bac], |o| load_unpacking(o).read(A, 2).read(C, 1)).uniform().queued().only(BlackwellRtx),
     // Atomics. From Hopper on, those on floats have opcodes of their own.
     row("ATOM", &[0x38a, 0x198a], |o| atomic(o, atomic_size)).queued(),
     row("ATOM", &[0x3a2, 0x19a2], |o| atomic(o, float_size)).queued().since(Hopper),
@@ -61,6 +70,7 @@ pub const ROWS: &[Row] = &[
     .queued()
     .since(Blackwell),
     // `.ARRIVE` and `.POPC.INC`, which have no data.
+    row("ATOM", &[0x1f8a], |o| atomic_result(o, atomic_size)).queued().since(Ampere),
     row("ATOMS", &[0x1f8c], |o| {
         let count = atomic_size(o);
         shared_address(o, C).write(D, count)
@@ -71,7 +81,9 @@ pub const ROWS: &[Row] = &[
     row("CCTL", &[0x98f, 0x1d8f], |o| cache_line(o, o.pair_if(EXTENDED))).queued(),
     row("CCTLL", &[0x990, 0x1d90], |o| cache_line(o, 1)).queued(),
     row("CCTL", &[0x33f], none).queued().since(Blackwell),
+    row("CCTL", &[0x153f], |o| o.read_uniform(A, 2)).queued().since(Blackwell),
     row("CCTL", &[0x340], none).queued().since(Blackwell),
+    row("CCTL", &[0x1540], |o| o.read_uniform(A, 2)).queued().since(Blackwell),
 ];
 
 /// `.E`: the address has 64 bits.
@@ -100,26 +112,54 @@ fn load(o: &mut Operands) -> &mut Operands {
     o.write(D, count)
 }
 
+/// `LDCU.TEXUNPACK` gives two registers for each word of a texture's handle.
+fn load_unpacking(o: &mut Operands) -> &mut Operands {
+    o.require(o.family < BlackwellRtx || !o.bit(81));
+    if o.family < Blackwell || !o.bit(80) {
+        return load(o);
+    }
+    let count = o.choose(o.bits(73, 3).wrapping_sub(4), &[2, 4]);
+    o.write(D, count)
+}
+
 fn store(o: &mut Operands, field: u32) -> &mut Operands {
     let count = data_size(o);
     o.read(field, count)
 }
 
-/// From Ampere on, a false predicate makes the load give zeros.
+/// A false predicate makes the load give zeros.
 fn load_global(o: &mut Operands) -> &mut Operands {
-    load(global_address(o.when(o.family >= Ampere, |o| o.test_complemented(C, false)), B, WIDE))
+    load(global_address(o.test_complemented(C, false), B, WIDE))
+}
+
+/// From a global address, which is a constant if the register is `URZ`.
+fn load_uniform(o: &mut Operands) -> &mut Operands {
+    let zero = u32::from(o.family.uniform_zero());
+    load_unpacking(o.when(o.bits(A, 8) & zero != zero || o.family >= Blackwell, |o| o.read(A, 2).test(P_IN)))
+}
+
+/// Turing's `.ZD` tells whether the data was zero.
+fn zero_detection(o: &mut Operands) -> &mut Operands {
+    o.when(o.family == Turing && o.bit(87), |o| o.set(P_OUT))
 }
 
 fn store_global(o: &mut Operands) -> &mut Operands {
     global_address(store(o, B), C, WIDE)
 }
 
+/// Of the eight words, each half has a register for each that the mask picks.
+fn halves(mask: u32) -> [u32; 2] {
+    [mask & 15, mask >> 4].map(|mask| mask.count_ones().max(1))
+}
+
 fn load_256_bits(o: &mut Operands) -> &mut Operands {
-    o.read(A, o.pair_if(75)).read_uniform(B, 2).test_complemented(P_IN, false).write(D, 4).write(C, 4)
+    let [low, high] = halves(o.bits(57, 7) | o.bits(72, 1) << 7);
+    o.read(A, o.pair_if(75)).read_uniform(B, 2).test_complemented(P_IN, false).write(D, low).write(C, high)
 }
 
 fn store_256_bits(o: &mut Operands) -> &mut Operands {
-    o.read(A, o.pair_if(75)).read_uniform(C, 2).read(B, 4).read(D, 4)
+    let [low, high] = halves(o.bits(59, 5) | o.bits(88, 3) << 5);
+    o.read(A, o.pair_if(75)).read_uniform(C, 2).read(B, low).read(D, high)
 }
 
 fn matrices(o: &mut Operands) -> u32 {
@@ -132,13 +172,26 @@ fn atomic_size(o: &mut Operands) -> u32 {
 }
 
 /// Vectors of halves, bfloats and floats, then a double.
+const FLOAT_SIZES: &[u32] = &[1, 2, 4, 1, 2, 4, RESERVED, RESERVED, RESERVED, 1, 2, 4, 1, 2, 4, 2];
+
 fn float_size(o: &mut Operands) -> u32 {
-    o.choose(o.bits(73, 4), &[1, 2, 4, 1, 2, 4, RESERVED, RESERVED, RESERVED, 1, 2, 4, 1, 2, 4, 2])
+    o.choose(o.bits(73, 4), FLOAT_SIZES)
 }
 
 fn atomic(o: &mut Operands, size: fn(&mut Operands) -> u32) -> &mut Operands {
+    let count = size(o);
+    atomic_result(o, size).read(B, count)
+}
+
+fn atomic_result(o: &mut Operands, size: fn(&mut Operands) -> u32) -> &mut Operands {
     let (count, wide_bit) = (size(o), if o.family >= Blackwell { 63 } else { 70 });
-    global_address(o, C, wide_bit).write(D, count).set(P_OUT).read(B, count)
+    global_address(o, C, wide_bit).write(D, count).set(P_OUT)
+}
+
+/// Reduces what several GPUs hold at one address.
+fn load_multicast<'o>(o: &'o mut Operands, format: u32, sizes: &[u32]) -> &'o mut Operands {
+    let (count, wide_bit) = (o.choose(format, sizes), if o.family >= Blackwell { 81 } else { 70 });
+    global_address(o, C, wide_bit).write(D, count)
 }
 
 fn reduce(o: &mut Operands, size: fn(&mut Operands) -> u32) -> &mut Operands {
@@ -148,7 +201,7 @@ fn reduce(o: &mut Operands, size: fn(&mut Operands) -> u32) -> &mut Operands {
 
 fn shared_atomic(o: &mut Operands) -> &mut Operands {
     let count = atomic_size(o);
-    shared_address(o, C).write(D, count).read(B, count)
+    shared_address(o.require(o.family >= Hopper || !o.bit(75)), C).write(D, count).read(B, count)
 }
 
 fn compare_and_swap(o: &mut Operands) -> &mut Operands {
@@ -157,5 +210,6 @@ fn compare_and_swap(o: &mut Operands) -> &mut Operands {
 }
 
 fn cache_line(o: &mut Operands, count: u32) -> &mut Operands {
-    o.when(o.has_uniform(), |o| o.read_uniform(B, count)).read(A, count)
+    let queries_fault = o.bit(76) && o.bits(87, 4) == 1;
+    o.when(o.has_uniform(), |o| o.read_uniform(B, count)).read(A, count).require(!queries_fault)
 }

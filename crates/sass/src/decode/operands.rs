@@ -65,6 +65,10 @@ impl Operands {
         self.word
     }
 
+    pub fn is_uniform(&self) -> bool {
+        self.uniform
+    }
+
     pub fn bit(&self, position: u32) -> bool {
         self.word.bit(position)
     }
@@ -120,6 +124,11 @@ impl Operands {
 
     pub fn read_uniform(&mut self, field: u32, count: u32) -> &mut Self {
         self.add(false, true, field, count)
+    }
+
+    /// For a register whose number is spread over the word.
+    pub fn read_uniform_number(&mut self, number: u32) -> &mut Self {
+        self.add_from(false, true, number, 1)
     }
 
     pub fn write_uniform(&mut self, field: u32, count: u32) -> &mut Self {
@@ -206,8 +215,13 @@ impl Operands {
 
     #[inline]
     fn add(&mut self, written: bool, uniform: bool, field: u32, count: u32) -> &mut Self {
+        self.add_from(written, uniform, self.bits(field, 8), count)
+    }
+
+    #[inline]
+    fn add_from(&mut self, written: bool, uniform: bool, number: u32, count: u32) -> &mut Self {
         let zero = u32::from(if uniform { self.family.uniform_zero() } else { ZERO_REGISTER });
-        let first = self.bits(field, 8) & zero;
+        let first = number & zero;
         let end = zero.min(first + count);
         self.require(!uniform || first == end || end <= Register::UNIFORM_LIMIT.into());
         let set = self.side(written);
@@ -247,7 +261,7 @@ pub fn ternary(o: &mut Operands) -> &mut Operands {
     binary(o).read(C, 1)
 }
 
-/// The registers that the data of a load or store fills: `.U8` to `.128`.
+/// The registers that the data of a load or store fills: `.U8` to `.128`, and Turing's `.U.128`.
 pub fn data_size(o: &mut Operands) -> u32 {
-    o.choose(o.bits(73, 3), &[1, 1, 1, 1, 1, 2, 4])
+    o.choose(o.bits(73, 3), &[1, 1, 1, 1, 1, 2, 4, 4])
 }

@@ -28,7 +28,7 @@ pub fn prologue(unit: &Unit<'_>, plan: &Plan, out: &mut Vec<Word>) {
         out.extend([
             hopper::read_special(lanes, Special::Sm).holding_until_written(0).stalling(SCOREBOARD),
             hopper::load_constant_pair(address, unit.parameter.in_bank).stalling(5),
-            hopper::advance_pair(address, lanes, stride(plan.sites.len())).waiting(1).stalling(6),
+            hopper::advance_pair(address, lanes, stride(plan.sites.len())).waiting(1).stalling(SLOW_RESULT),
             hopper::copy(base, address).stalling(4),
         ]);
     }
@@ -99,10 +99,11 @@ fn count_with_uniforms(site: &Site, uniforms: Uniforms, has_one: bool, offset: i
 
     let lane_guard = if let Guard::Lane { .. } = site.guard { Condition::of(site.guard) } else { Condition::TRUE };
     out.push(hopper::ballot(lanes, lane_guard).waiting(site.guard_wait).stalling(3));
-    out.push(hopper::count_bits(lanes, lanes).stalling(5));
+    // UMOV works earlier in the pipeline than UPOPC does, and would overtake it if it came second.
     if let Guard::Uniform { predicate, negated } = site.guard {
         out.push(hopper::clear(lanes).guarded(Condition { predicate, negated: !negated }).stalling(4));
     }
+    out.push(hopper::count_bits(lanes, lanes).stalling(5));
     // This late, whatever last wrote the predicate is done.
     out.push(hopper::elect(scratch.predicate).stalling(2));
     let locate = hopper::index_words(address, lanes, base);

@@ -12,17 +12,20 @@ const PROGRAM_SETTLED: u32 = 15;
 const PREDICATE_OVERWRITE: u32 = 6;
 const SCOREBOARD_VISIBLE: u32 = 2;
 
-/// From issuing `producer` to issuing a reader of `register`.
-fn latency(producer: &Decoded, register: Register, reader_is_uniform: bool) -> u32 {
-    match register {
-        Register::General(_) => 6,
-        Register::Uniform(_) if reader_is_uniform => {
-            if producer.mnemonic == "VOTEU" {
-                3
-            } else {
-                4
-            }
-        }
+/// These read and write uniform registers this many cycles sooner than the rest of the uniform datapath writes them.
+const EARLY_UNIFORM: ([&str; 3], u32) = (["UMOV", "ULDC", "VOTEU"], 7);
+
+fn is_early(decoded: &Decoded) -> bool {
+    EARLY_UNIFORM.0.contains(&decoded.mnemonic)
+}
+
+/// From issuing `producer` to issuing a `reader` of `register`; `None` stands for any instruction.
+fn latency(producer: &Decoded, register: Register, reader: Option<&Decoded>) -> u32 {
+    match (register, reader.filter(|reader| reader.mnemonic.starts_with('U'))) {
+        (Register::General(_), _) => 6,
+        (Register::Uniform(_), Some(_)) if is_early(producer) => 3,
+        (Register::Uniform(_), Some(reader)) if is_early(reader) => EARLY_UNIFORM.1,
+        (Register::Uniform(_), Some(_)) => 4,
         _ if producer.mnemonic == "ELECT" => 15,
         _ => 13,
     }
@@ -93,13 +96,16 @@ impl<'h, 'p, 'a> Hazards<'h, 'p, 'a> {
                 !decoded.reads.intersects(unfinished - own.unwatched_reads),
                 "a probe reads a result that it has not waited for",
             )?;
-            let is_uniform = decoded.mnemonic.starts_with('U');
+            let overtakes = |&(issued, earlier): &(u32, &Decoded)| {
+                earlier.writes.intersects(decoded.writes) && !is_early(earlier) && cycle < issued + EARLY_UNIFORM.1
+            };
+            rule(!(is_early(decoded) && results.iter().any(overtakes)), "a write overtakes an earlier one")?;
             for register in (decoded.reads & written).iter() {
                 let producer = results.iter().rfind(|(_, producer)| producer.writes.contains(register));
-                let is_early = producer.is_some_and(|&(issued, producer)| {
-                    producer.timing == Timing::Fixed && cycle < issued + latency(producer, register, is_uniform)
+                let is_too_soon = producer.is_some_and(|&(issued, producer)| {
+                    producer.timing == Timing::Fixed && cycle < issued + latency(producer, register, Some(decoded))
                 });
-                rule(!is_early, "a probe reads a result too early")?;
+                rule(!is_too_soon, "a probe reads a result too early")?;
             }
 
             own.issue(control, decoded);
@@ -119,7 +125,7 @@ impl<'h, 'p, 'a> Hazards<'h, 'p, 'a> {
         let is_late = |&(issued, producer): &(u32, &Decoded)| {
             let mut theirs = (producer.writes & self.used).iter();
             producer.timing == Timing::Fixed
-                && theirs.any(|register| cycle < issued + latency(producer, register, false))
+                && theirs.any(|register| cycle < issued + latency(producer, register, None))
         };
         require(!results.iter().any(is_late), end, "the kernel goes on before a probe's last write is done")
     }

@@ -1,11 +1,14 @@
 //! Graphs. The program keeps its own executable graph, untouched; a recorded replay runs a private one with twins.
 //!
 //! Beside each executable graph stands a plain clone of what it was made from. The program's updates are repeated on
-//! that clone, and the private graph is rebuilt from it when next needed.
+//! that clone, and the private graph is rebuilt from it when next needed. A graph that the driver cannot clone gets
+//! its twins in place instead.
 
-mod counted;
 mod layout;
+mod patched;
+mod private;
 mod replay;
+mod twins;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -21,7 +24,7 @@ use crate::agent::Agent;
 pub struct Graphs(Mutex<HashMap<GraphExec, Arc<Mutex<Replay>>>>);
 
 impl Graphs {
-    pub fn instantiated(&self, agent: &Agent, exec: GraphExec, graph: Graph) {
+    pub fn instantiated(&self, agent: &'static Agent, exec: GraphExec, graph: Graph) {
         let replay = Arc::new(Mutex::new(Replay::new(agent, exec, graph)));
         lock(&self.0).insert(exec, replay);
     }

@@ -42,7 +42,7 @@ pub fn compare(goldens: &Path, program: &str, export: &Table, engine: Engine) ->
                 bail!("{place} is missing")
             };
             if spins.contains(&offset) {
-                timed.push((kernel, offset));
+                timed.push(kernel);
                 continue;
             }
             let (want, got) = (row.counts()?, other.counts()?);
@@ -55,9 +55,10 @@ pub fn compare(goldens: &Path, program: &str, export: &Table, engine: Engine) ->
         }
     }
 
+    // A kernel that spins has no golden histograms.
     let golden = Table::read(&goldens.join(format!("{program}.histograms.csv")))?;
     let (mut expected, found) = (histograms(&golden)?, histograms(export)?);
-    for (place, got) in found.into_iter().filter(|(place, _)| !timed.contains(place) && !is_regrouped(place.0, engine))
+    for (place, got) in found.into_iter().filter(|(place, _)| !timed.contains(&place.0) && !is_regrouped(place.0, engine))
     {
         let want = expected.remove(&place).unwrap_or_default();
         ensure!(want == got, "histograms of {place:?}: {got:?} in place of {want:?}");

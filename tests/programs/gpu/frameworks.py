@@ -29,6 +29,9 @@ def run_cupy():
 
 def run_numba():
     import numpy
+
+    # Numba's CUDA target still uses a name that NumPy 2.5 dropped.
+    numpy.row_stack = numpy.vstack
     from numba import cuda
 
     @cuda.jit

@@ -135,6 +135,15 @@ pub unsafe fn set_kernel_parameters(node: GraphNode, parameters: &KernelNodePara
 
 /// # Safety
 /// The pointers in `parameters` fit its function.
+pub unsafe fn set_executed_kernel(exec: GraphExec, node: GraphNode, parameters: &KernelNodeParamsV2) -> Result<()> {
+    // SAFETY: as in cuda.h.
+    unsafe {
+        call!(cuGraphExecKernelNodeSetParams_v2(exec => GraphExec, node => GraphNode, parameters => *const KernelNodeParamsV2))
+    }
+}
+
+/// # Safety
+/// The pointers in `parameters` fit its function.
 pub unsafe fn add_kernel_after(graph: Graph, before: GraphNode, parameters: &KernelNodeParamsV2) -> Result<GraphNode> {
     // SAFETY: as in cuda.h.
     unsafe {

@@ -7,15 +7,14 @@ use std::collections::{HashMap, HashSet};
 use std::ptr;
 use std::sync::Arc;
 
-use warpcount_inject::cuda::{Context, Function, Graph, GraphNode, KernelNodeParamsV1, KernelNodeParamsV2, Stream};
+use warpcount_inject::cuda::{Graph, GraphNode, KernelNodeParamsV1, KernelNodeParamsV2};
 
-use super::layout::{Kind, Layout, launched};
+use super::layout::{Kind, Layout};
+use super::twins::{Probed, Twins, countable, in_current_context, with_twin};
 use crate::agent::Agent;
-use crate::arguments::Arguments;
 use crate::context::ContextState;
 use crate::drain::{self, Drain};
 use crate::driver::graph::{self, OwnExec, OwnGraph};
-use crate::due::{Due, Receiver};
 use crate::error::{Error, Result};
 use crate::slots::Claim;
 use crate::target::Target;
@@ -23,23 +22,16 @@ use crate::target::Target;
 /// Of a graph's flags, the one that matters to a graph that can be cloned.
 const USE_NODE_PRIORITY: u64 = 8;
 
-pub struct Counted {
-    exec: OwnExec,
-    /// By the node's place in [`Layout::flatten`].
-    nodes: HashMap<usize, Result<Probed>>,
-}
-
-struct Probed {
-    target: Arc<Target>,
-    tag: u64,
-    slot: usize,
+/// The private graph, and its nodes that are kernels.
+pub struct Private {
+    pub exec: OwnExec,
+    pub twins: Twins,
 }
 
 /// A kernel node that will run as a twin.
 struct Step {
     graph: Graph,
     node: GraphNode,
-    parameters: KernelNodeParamsV2,
     target: Arc<Target>,
     slot: usize,
     /// The step that used the slot before.
@@ -47,7 +39,7 @@ struct Step {
 }
 
 struct Planner<'a> {
-    agent: &'a Agent,
+    agent: &'static Agent,
     context: &'a ContextState,
     drain: &'a Drain,
     skipped: HashSet<GraphNode>,
@@ -56,7 +48,7 @@ struct Planner<'a> {
     slot_bytes: Vec<u64>,
 }
 
-impl Counted {
+impl Private {
     /// `disabled` are places in [`Layout::flatten`]. `slots` are the graph's own, and grow as needed.
     pub fn build(
         agent: &'static Agent,
@@ -68,6 +60,9 @@ impl Counted {
     ) -> Result<Self> {
         let clone = OwnGraph::clone_of(source)?;
         let layout = Layout::read(clone.0)?;
+        // Setting a node's parameters frees its old arguments before it reads the new, so they come from the source.
+        let untouched = Layout::read(source)?;
+        let untouched = untouched.flatten();
         let places: HashMap<_, _> = layout.flatten().iter().map(|node| node.handle).zip(0..).collect();
         let skipped = places.iter().filter(|(_, place)| disabled.contains(place)).map(|(&node, _)| node).collect();
         let drain = context.drain(agent)?;
@@ -87,7 +82,10 @@ impl Counted {
         let mut drains = Vec::new();
         for step in &planner.steps {
             let tag = context.new_tag();
-            drains.push(planner.apply(step, &slots[step.slot], tag)?);
+            let Kind::Kernel(parameters) = &untouched[places[&step.node]].kind else {
+                return Err(Error::Graph("changed when it was cloned"));
+            };
+            drains.push(planner.apply(step, parameters, &slots[step.slot], tag)?);
             if let Some(after) = step.after {
                 graph::add_edge(step.graph, drains[after], step.node)?;
             }
@@ -95,38 +93,7 @@ impl Counted {
         }
         let exec = clone.instantiate(flags & USE_NODE_PRIORITY)?;
         planner.skipped.iter().try_for_each(|&node| exec.disable(node))?;
-        Ok(Self { exec, nodes })
-    }
-
-    /// Why the kernel at this place does not run as a twin.
-    pub fn refusal(&self, place: usize) -> Option<&Error> {
-        self.nodes.get(&place)?.as_ref().err()
-    }
-
-    /// `receiver` names one for each place that is recorded. An error means that nothing was launched.
-    pub fn launch(
-        &self,
-        agent: &Agent,
-        context: &ContextState,
-        stream: Stream,
-        slots: &[Claim],
-        receiver: impl Fn(usize) -> Option<Receiver>,
-    ) -> Result<()> {
-        let probed = || self.nodes.iter().filter_map(|(&place, node)| Some((place, node.as_ref().ok()?)));
-        for (_, node) in probed() {
-            slots[node.slot].prepare(stream)?;
-            let (countable, twin) = node.target.ready(agent)?;
-            countable.upload_weights(context, twin, stream)?;
-        }
-        for (place, node) in probed() {
-            let due = Due {
-                receiver: receiver(place),
-                target: Arc::clone(&node.target),
-                _slot: slots[node.slot].in_flight(),
-            };
-            context.expect(node.tag, due);
-        }
-        self.exec.launch(stream).inspect_err(|_| probed().for_each(|(_, node)| context.withdraw(node.tag)))
+        Ok(Self { exec, twins: Twins(nodes) })
     }
 }
 
@@ -147,21 +114,14 @@ impl Planner<'_> {
             }
             match &node.kind {
                 Kind::Kernel(_) if self.skipped.contains(&node.handle) => {}
-                Kind::Kernel(parameters) => match self.twin_of(parameters) {
+                Kind::Kernel(parameters) => match countable(self.agent, self.context, parameters) {
                     Ok((target, bytes)) => {
                         let after = free.pop();
                         let slot = after.map_or(self.slot_bytes.len(), |after| self.steps[after].slot);
                         self.slot_bytes.resize(self.slot_bytes.len().max(slot + 1), 0);
                         self.slot_bytes[slot] = self.slot_bytes[slot].max(bytes);
                         free.push(self.steps.len());
-                        self.steps.push(Step {
-                            graph: layout.graph,
-                            node: node.handle,
-                            parameters: *parameters,
-                            target,
-                            slot,
-                            after,
-                        });
+                        self.steps.push(Step { graph: layout.graph, node: node.handle, target, slot, after });
                     }
                     Err(reason) => self.refused.push((node.handle, reason)),
                 },
@@ -172,21 +132,9 @@ impl Planner<'_> {
         }
     }
 
-    /// The kernel, if it can be counted, and the bytes of slot that it needs.
-    fn twin_of(&self, parameters: &KernelNodeParamsV2) -> Result<(Arc<Target>, u64)> {
-        if ![Context::NULL, self.context.handle].contains(&parameters.context) {
-            return Err(Error::Graph("runs it in another context than the stream's"));
-        }
-        let target = self.context.target(self.agent, launched(parameters))?;
-        let bytes = self.drain.slot_bytes(target.ready(self.agent)?.1);
-        Ok((target, bytes))
-    }
-
     /// Gives the new drain node.
-    fn apply(&self, step: &Step, slot: &Claim, tag: u64) -> Result<GraphNode> {
+    fn apply(&self, step: &Step, parameters: &KernelNodeParamsV2, slot: &Claim, tag: u64) -> Result<GraphNode> {
         let (countable, twin) = step.target.ready(self.agent)?;
-        let node = |v1| KernelNodeParamsV2 { v1, kernel: Function::NULL, context: Context::NULL };
-        let own = step.parameters.v1;
         let mut launch = self.drain.describe(twin, slot.address(), countable.weights(self.context, twin)?, tag);
         let mut values = launch.values.each_mut().map(|value| ptr::from_mut(value).cast());
         let drain = KernelNodeParamsV1 {
@@ -197,17 +145,13 @@ impl Planner<'_> {
             parameters: values.as_mut_ptr(),
             extra: ptr::null_mut(),
         };
-        // SAFETY: the node's arguments are its kernel's, and nothing has changed the node since they were read. The
-        // drain takes the values that `describe` gives.
+        // SAFETY: the arguments are those of the source's node, which is unchanged. The drain takes the values that
+        // `describe` gives.
         unsafe {
-            Arguments::new(own.parameters, own.extra).with_counters(twin, slot.address(), |arguments| {
-                let (parameters, extra) = (arguments.parameters(), arguments.extra());
-                graph::set_kernel_parameters(
-                    step.node,
-                    &node(KernelNodeParamsV1 { function: countable.twin, parameters, extra, ..own }),
-                )
-            })??;
-            graph::add_kernel_after(step.graph, step.node, &node(drain))
+            with_twin(self.agent, &step.target, parameters, slot, |twin| {
+                graph::set_kernel_parameters(step.node, twin)
+            })?;
+            graph::add_kernel_after(step.graph, step.node, &in_current_context(drain))
         }
     }
 }

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use warpcount_inject::LaunchShape;
 use warpcount_inject::cuda::{Event, Graph, GraphExec, GraphNode, Status};
 
-use super::counted::Counted;
 use super::layout::{Kind, Layout, launched};
+use super::patched::Patched;
+use super::private::Private;
 use crate::agent::{Agent, Place};
 use crate::context::ContextState;
 use crate::driver::graph::{self, OwnGraph};
@@ -18,6 +19,7 @@ use crate::slots::Claim;
 use crate::target::{Target, uncounted};
 
 const DEVICE_LAUNCH: u64 = 4;
+const UNFOLLOWED: Error = Error::Graph("was updated in a way that cannot be followed");
 
 pub struct Replay {
     flags: u64,
@@ -31,7 +33,9 @@ pub struct Replay {
     disabled: HashSet<usize>,
     kernels: Vec<KernelNode>,
     is_stale: bool,
-    counted: Option<(Arc<ContextState>, Result<Counted>)>,
+    private: Option<(Arc<ContextState>, Result<Private>)>,
+    /// Only where there is no `source`.
+    patched: Option<Patched>,
     slots: Vec<Claim>,
     /// The end of the latest launch. The driver orders the launches of one graph, but here there are several.
     latest: Option<Event>,
@@ -44,21 +48,39 @@ struct KernelNode {
 }
 
 impl Replay {
-    pub fn new(agent: &Agent, exec: GraphExec, graph: Graph) -> Self {
-        let (places, handles, disabled, kernels, counted, slots, latest) = Default::default();
+    pub fn new(agent: &'static Agent, exec: GraphExec, graph: Graph) -> Self {
+        let (places, handles, disabled, kernels, private, patched, slots, latest) = Default::default();
         let (flags, source) = (graph::flags(exec).unwrap_or(0), Err(Error::Graph("cannot be read")));
-        let mut replay =
-            Self { flags, source, places, handles, disabled, kernels, is_stale: false, counted, slots, latest };
+        let mut replay = Self {
+            flags,
+            source,
+            places,
+            handles,
+            disabled,
+            kernels,
+            is_stale: false,
+            private,
+            patched,
+            slots,
+            latest,
+        };
         replay.places = replay.follow(agent, graph).into_iter().zip(0..).collect();
+        if replay.source.is_err() && flags & DEVICE_LAUNCH == 0 {
+            let _relaxed = RelaxedCapture::new();
+            replay.patched =
+                Patched::new(agent, exec, graph).inspect_err(|error| replay.source = Err(error.clone())).ok();
+        }
         replay
     }
 
     /// The program's graph now runs what `graph` says. Gives the nodes of `graph` by place.
     pub fn follow(&mut self, agent: &Agent, graph: Graph) -> Vec<GraphNode> {
-        self.counted = None;
+        self.private = None;
+        if let Some(patched) = &mut self.patched {
+            patched.lose(|_| true);
+        }
         self.source = match self.flags & DEVICE_LAUNCH {
-            0 => OwnGraph::clone_of(graph)
-                .map_err(|_| Error::Graph("has memory, conditional or device-updatable nodes, and cannot be cloned")),
+            0 => OwnGraph::clone_of(graph).map_err(|_| Error::Graph("cannot be cloned")),
             _ => Err(Error::Graph("can be launched from the device")),
         };
         self.is_stale = true;
@@ -82,11 +104,17 @@ impl Replay {
         if self.handles.is_empty() {
             self.refresh(agent);
         }
+        if let Some(patched) = &mut self.patched {
+            let changed = self.places.get(&node).copied();
+            // A child graph's nodes follow its own.
+            let is_child = graph::node_kind(node).is_ok_and(|kind| kind == graph::CHILD_GRAPH_NODE);
+            patched.lose(|place| changed.is_none_or(|changed| place == changed || is_child && place > changed));
+        }
         if self.source.is_err() {
             return;
         }
         let own = self.places.get(&node).and_then(|&place| self.handles.get(place)).copied();
-        let changed = own.ok_or(Error::Graph("was updated in a way that cannot be followed")).and_then(|own| {
+        let changed = own.ok_or(UNFOLLOWED).and_then(|own| {
             // A new child graph brings new nodes.
             if graph::node_kind(own)? == graph::CHILD_GRAPH_NODE {
                 self.handles.clear();
@@ -97,17 +125,15 @@ impl Replay {
             Ok(()) => self.is_stale = true,
             Err(error) => self.source = Err(error),
         }
-        self.counted = None;
+        self.private = None;
     }
 
-    pub fn set_enabled(&mut self, agent: &Agent, node: GraphNode, enabled: bool) {
-        self.update(agent, node, |_| Ok(()));
-        if let Some(&place) = self.places.get(&node) {
-            if enabled {
-                self.disabled.remove(&place)
-            } else {
-                self.disabled.insert(place)
-            };
+    pub fn set_enabled(&mut self, node: GraphNode, enabled: bool) {
+        self.private = None;
+        match self.places.get(&node) {
+            Some(place) if enabled => _ = self.disabled.remove(place),
+            Some(&place) => _ = self.disabled.insert(place),
+            None => self.source = Err(UNFOLLOWED),
         }
     }
 
@@ -128,8 +154,17 @@ impl Replay {
         }
         // A result may arrive at once, and must not reach the spool before its launch does.
         let unrecorded = Arc::new(Unrecorded::default());
-        let counting = (!selected.is_empty()).then(|| self.launch_counted(agent, place, &selected, &unrecorded));
-        let status = if let Some(Ok(())) = counting { Status::SUCCESS } else { issue() };
+        let numbered: HashMap<_, _> =
+            selected.iter().map(|&(index, number)| (self.kernels[index].place, number)).collect();
+        let receiver = |place| Some(Receiver::Graph(*numbered.get(&place)?, Arc::clone(&unrecorded)));
+        let (status, counting) = match &mut self.patched {
+            Some(patched) => (patched.launch(agent, place, issue, &receiver), Ok(())),
+            None if selected.is_empty() => (issue(), Ok(())),
+            None => match self.launch_private(agent, place, &receiver) {
+                Ok(()) => (Status::SUCCESS, Ok(())),
+                failure => (issue(), failure),
+            },
+        };
         if status != Status::SUCCESS {
             agent.recorder.return_numbers(numbers);
             return status;
@@ -142,9 +177,10 @@ impl Replay {
                 number,
                 LaunchShape { stream: place.stream_id, ..kernel.shape },
             );
-            let refusal = || self.counted.as_ref()?.1.as_ref().ok()?.refusal(kernel.place);
-            if let Some(reason) = counting.as_ref().and_then(|result| result.as_ref().err()).or_else(refusal) {
-                agent.recorder.outcome(number, uncounted(reason));
+            let private = || Some(&self.private.as_ref()?.1.as_ref().ok()?.twins);
+            let twins = self.patched.as_ref().map(|patched| &patched.twins).or_else(private);
+            if let Some(reason) = counting.clone().err().or_else(|| twins?.refusal(kernel.place)) {
+                agent.recorder.outcome(number, uncounted(&reason));
             }
         }
         unrecorded.release(agent.recorder);
@@ -152,31 +188,27 @@ impl Replay {
             .latest
             .or_else(|| driver::create_event().ok())
             .filter(|&event| driver::record_event(event, place.stream).is_ok());
-        if !selected.is_empty() {
+        if !selected.is_empty() || self.patched.is_some() {
             agent.collector.launched(agent, &place.context);
         }
         status
     }
 
-    fn launch_counted(
+    /// An error means that nothing was launched.
+    fn launch_private(
         &mut self,
         agent: &'static Agent,
         place: &Place,
-        selected: &[(usize, u64)],
-        unrecorded: &Arc<Unrecorded>,
+        receiver: &dyn Fn(usize) -> Option<Receiver>,
     ) -> Result<()> {
         let (source, context) = (self.source.as_ref().map_err(Clone::clone)?.0, &place.context);
-        let (built_in, counted) = self.counted.get_or_insert_with(|| {
-            (Arc::clone(context), Counted::build(agent, context, source, self.flags, &self.disabled, &mut self.slots))
+        let (built_in, private) = self.private.get_or_insert_with(|| {
+            (Arc::clone(context), Private::build(agent, context, source, self.flags, &self.disabled, &mut self.slots))
         });
-        if !Arc::ptr_eq(built_in, context) {
-            return Err(Error::Graph("is launched in several contexts"));
-        }
-        let numbers: HashMap<_, _> =
-            selected.iter().map(|&(index, number)| (self.kernels[index].place, number)).collect();
-        counted.as_ref().map_err(Clone::clone)?.launch(agent, context, place.stream, &self.slots, |place| {
-            Some(Receiver::Graph(*numbers.get(&place)?, Arc::clone(unrecorded)))
-        })
+        let Private { exec, twins } = private.as_ref().map_err(Clone::clone)?;
+        twins.prepare(agent, built_in, place, &self.slots)?;
+        twins.probed().for_each(|(at, node)| node.expect(context, &self.slots, receiver(at)));
+        exec.launch(place.stream).inspect_err(|_| twins.probed().for_each(|(_, node)| context.withdraw(node.tag)))
     }
 
     fn refresh(&mut self, agent: &Agent) {

@@ -45,7 +45,7 @@ hooks! {
     cuGraphExecUpdate_v2 @ 12000 (exec: GraphExec, graph: Graph, result: *mut c_void) |agent, real|
         after(real(exec, graph, result), || _ = agent.graphs.with(exec, |replay| replay.follow(agent, graph)));
     cuGraphNodeSetEnabled @ 11060 (exec: GraphExec, node: GraphNode, enabled: u32) |agent, real|
-        after(real(exec, node, enabled), || _ = agent.graphs.with(exec, |replay| replay.set_enabled(agent, node, enabled != 0)));
+        after(real(exec, node, enabled), || _ = agent.graphs.with(exec, |replay| replay.set_enabled(node, enabled != 0)));
     cuGraphExecChildGraphNodeSetParams @ 11010 (exec: GraphExec, node: GraphNode, child: Graph) |agent, real|
         update(real(exec, node, child), agent, exec, node, |own| graph::set_child_graph(own, child));
     cuGraphExecNodeSetParams @ 12020 (exec: GraphExec, node: GraphNode, change: Change) |agent, real|

@@ -5,13 +5,18 @@ use super::fused;
 
 const F64: Format = Format::F64;
 /// The fraction bit that makes a NaN quiet.
-pub const QUIET: u64 = 1 << 51;
+const QUIET: u64 = 1 << 51;
 /// The result of an invalid operation, such as infinity times zero.
 const INVALID: u64 = F64.infinity(true) | QUIET;
 
 #[inline(always)]
 pub fn add(a: u64, b: u64, rounding: Rounding) -> u64 {
     apply([a, F64.one(), b], rounding, |a, _, b| a + b)
+}
+
+/// The sum of an atomic addition, which passes a NaN on without making it quiet.
+pub fn add_in_memory(old: u64, operand: u64) -> u64 {
+    [operand, old].into_iter().find(|&bits| F64.is_nan(bits)).unwrap_or_else(|| add(old, operand, Rounding::Nearest))
 }
 
 #[inline(always)]

@@ -6,7 +6,7 @@ use super::format::{Finite, Format, Number, Rounding};
 ///
 /// `rounding` only decides the sign of an exact zero.
 #[inline]
-pub fn multiply_add(a: Number, b: Number, c: Number, rounding: Rounding) -> Number {
+fn multiply_add(a: Number, b: Number, c: Number, rounding: Rounding) -> Number {
     match (a, b, c) {
         (Number::Finite(a), Number::Finite(b), Number::Finite(c)) => {
             let product = u128::from(a.significand) * u128::from(b.significand);

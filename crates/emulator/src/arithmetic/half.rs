@@ -39,7 +39,10 @@ pub fn multiply_add(a: u32, b: u32, c: u32, mode: Mode) -> u32 {
     let format = mode.format;
     let value = |half| f64::from(widen(format, mode.operand(half)));
     let sum = sum_rounded_to_odd(value(a) * value(b), value(c), format.fraction_bits + 2);
-    let result = u64::from(mode.operand(narrow(format, sum as f32)));
+    // As for singles, `.FTZ` rounds as if the exponent had no lower limit.
+    let smallest_kept = power_of_two(1 - format.bias()) * (1.0 - power_of_two(-2 - format.fraction_bits as i32));
+    let sum = if mode.flush && sum.abs() < smallest_kept.into() { 0f64.copysign(sum) } else { sum };
+    let result = u64::from(narrow(format, sum as f32));
     let result = if mode.saturate { format.saturate(result) } else { result };
     (if mode.rectify { format.rectify(result) } else { result }) as u32
 }

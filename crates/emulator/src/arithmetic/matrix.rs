@@ -191,12 +191,12 @@ impl Adder {
         let scale = f64::from_bits(((1023 + self.fraction_bits - largest) as u64) << 52);
         let total =
             pairs.fold((sum.value * scale).trunc(), |total, (a, b)| total + (a.value * b.value * scale).trunc());
-        let total = total / scale + 0.0;
-        match format {
-            Format::F32 if total.abs() >= 2f64.powi(128) => format.infinity(total < 0.0),
-            Format::F32 => format.round(total, Rounding::Zero),
+        let total = total / scale;
+        let bits = match format {
+            Format::F32 if total.abs() < 2f64.powi(128) => format.round(total, Rounding::Zero),
             _ => format.round(total, Rounding::Nearest),
-        }
+        };
+        if format.magnitude(bits) == 0 { 0 } else { bits }
     }
 }
 

@@ -2,10 +2,11 @@
 //!
 //! Rounding to nearest uses the host's arithmetic. With a constant [`Mode`], a loop over these functions vectorizes.
 
-use super::format::{Format, Number, Rounding};
+use super::format::{Format, Rounding};
 use super::fused;
 
 const F32: Format = Format::F32;
+pub const SIGN: u32 = 1 << 31;
 
 /// The modifiers that `FADD`, `FMUL` and `FFMA` share.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -29,16 +30,26 @@ impl Mode {
     /// Computes `a × b + c`, for which `nearest` is the host's shortcut.
     #[inline(always)]
     fn apply(self, [a, b, c]: [u32; 3], nearest: impl Fn(f32, f32, f32) -> f32) -> u32 {
-        let [a, b, c] = [self.operand(a), self.operand(b), self.operand(c)];
-        self.finish(match self.rounding {
-            Rounding::Nearest => canonical(nearest(f32::from_bits(a), f32::from_bits(b), f32::from_bits(c))),
-            directed => directed_multiply_add([a, b, c], directed),
-        })
+        let value = |bits| f32::from_bits(self.operand(bits));
+        let (a, b, c) = (value(a), value(b), value(c));
+        self.finish(
+            #[inline(always)]
+            |factor| match self.rounding {
+                Rounding::Nearest => canonical(nearest(a * factor, b, c * factor)),
+                directed => directed_multiply_add([a * factor, b, c * factor].map(f32::to_bits), directed),
+            },
+        )
     }
 
+    /// `times` gives the rounded product of the exact result and a factor.
+    ///
+    /// `.FTZ` rounds as if the exponent had no lower limit, so some numbers are flushed that would otherwise round up to
+    /// the smallest normal one. Doubling them tells which.
     #[inline(always)]
-    fn finish(self, result: u32) -> u32 {
-        let result = self.operand(result);
+    fn finish(self, times: impl Fn(f32) -> u32) -> u32 {
+        let (result, size) = (times(1.0), |bits| f32::from_bits(bits).abs());
+        let tiny = self.flush && size(result) <= f32::MIN_POSITIVE && size(times(2.0)) < 2.0 * f32::MIN_POSITIVE;
+        let result = if tiny { result & SIGN } else { self.operand(result) };
         if self.saturate { F32.saturate(result.into()) as u32 } else { result }
     }
 }
@@ -57,7 +68,7 @@ pub fn canonical(value: f32) -> u32 {
 /// Replaces a subnormal number with the zero of its sign.
 #[inline(always)]
 pub fn flush(bits: u32) -> u32 {
-    if bits & 0x7f80_0000 == 0 { bits & 0x8000_0000 } else { bits }
+    if bits & 0x7f80_0000 == 0 { bits & SIGN } else { bits }
 }
 
 #[inline(always)]
@@ -77,12 +88,8 @@ pub fn multiply_add(a: u32, b: u32, c: u32, mode: Mode) -> u32 {
 
 /// `a × b × 2^scale`, rounded once: `FMUL.M2` to `.M8`, and `.D2` to `.D8`.
 pub fn multiply_scaled(a: u32, b: u32, scale: i32, mode: Mode) -> u32 {
-    let [mut a, b] = [a, b].map(|bits| F32.decode(mode.operand(bits).into()));
-    if let Number::Finite(a) = &mut a {
-        a.exponent += scale;
-    }
-    let zero = F32.decode(fused::neutral_zero(F32, mode.rounding));
-    mode.finish(F32.encode(fused::multiply_add(a, b, zero, mode.rounding), mode.rounding) as u32)
+    let [a, b] = [a, b].map(|bits| F32.value(mode.operand(bits).into()));
+    mode.finish(|factor| F32.round(a * b * 2f64.powi(scale) * f64::from(factor), mode.rounding) as u32)
 }
 
 /// `FCHK`: whether the short sequence for `a / b` might overflow, underflow or meet a special value.

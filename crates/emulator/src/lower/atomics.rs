@@ -3,7 +3,7 @@
 use warpcount_sass::listing::Value;
 
 use super::{Lowered, Lowering};
-use crate::arithmetic::format::{Format, Rounding};
+use crate::arithmetic::format::Format;
 use crate::arithmetic::{double, half, single};
 use crate::memory::atomic::update;
 use crate::memory::locate::Addressing;
@@ -51,7 +51,7 @@ fn value_type(l: &mut Lowering) -> Type {
             "F32" => float(4, 1, add_single),
             "F32x2" => float(4, 2, add_single),
             "F32x4" => float(4, 4, add_single),
-            "F64" => float(8, 1, |a, b| double::add(a, b, Rounding::Nearest)),
+            "F64" => float(8, 1, double::add_in_memory),
             "F16x2" => float(4, 1, add_half),
             "F16x4" => float(4, 2, add_half),
             "F16x8" => float(4, 4, add_half),

@@ -81,7 +81,7 @@ fn target(l: &mut Lowering) -> Lowered<u64> {
 enum Unanimous {
     All,
     Any,
-    /// If some lanes of a mask are elsewhere.
+    /// If some lanes of a mask are elsewhere, or the condition holds in some lanes only.
     Diverged,
     Converged,
 }
@@ -96,11 +96,12 @@ fn branch(l: &mut Lowering) -> Lowered {
         let members = if l.remaining().len() > 1 { l.inverted_source()? } else { Source::TRUE };
         l.step(move |machine, mask| {
             let willing = if narrowed { machine.enabled } else { mask };
-            let diverged = machine.registers.read(members)[first_lane(mask)] & machine.live & !machine.active != 0;
+            let expected = machine.registers.read(members)[first_lane(mask)] & machine.live | machine.active;
+            let diverged = expected != willing;
             machine.enabled = match mode {
                 Unanimous::All => willing & truth(willing == machine.active),
                 Unanimous::Any => machine.active & truth(willing != 0),
-                Unanimous::Diverged => willing & truth(diverged),
+                Unanimous::Diverged => machine.active & truth(diverged),
                 Unanimous::Converged => willing & truth(!diverged),
             };
             Ok(())

@@ -5,7 +5,7 @@ use warpcount_sass::listing::{File, Operand, Value};
 
 use super::lowering::look_up;
 use super::{Lowered, Lowering};
-use crate::rows::{Destination, Source, split};
+use crate::rows::{Destination, Source, join, split};
 
 const SIGN: u32 = 1 << 31;
 
@@ -89,10 +89,11 @@ impl<'a> Lowering<'a> {
     pub fn float_source(&mut self) -> Lowered<Source> {
         let operand = self.operand()?;
         let row = self.row(&operand.value, 0)?;
-        self.apply_signs(row, operand)
+        let (clear, flip) = sign_changes(operand)?;
+        Ok(self.change_bits(row, clear, flip))
     }
 
-    /// A double-precision operand, likewise.
+    /// A double-precision operand, likewise, except that a NaN keeps its sign.
     pub fn double_source(&mut self) -> Lowered<[Source; 2]> {
         let operand = self.operand()?;
         let [low, high] = match operand.value {
@@ -100,13 +101,14 @@ impl<'a> Lowering<'a> {
             Value::Float(value) => split(value.to_bits()).map(|word| self.immediate(word)),
             ref value => [self.row(value, 0)?, self.row(value, 1)?],
         };
-        Ok([low, self.apply_signs(high, operand)?])
-    }
-
-    fn apply_signs(&mut self, row: Source, operand: Operand) -> Lowered<Source> {
-        let (clear, flip) = (if operand.absolute { SIGN } else { 0 }, if operand.negated { SIGN } else { 0 });
-        plain(Operand { negated: false, absolute: false, ..operand })?;
-        Ok(self.change_bits(row, clear, flip))
+        let (clear, flip) = sign_changes(operand)?;
+        if clear | flip == 0 {
+            return Ok([low, high]);
+        }
+        let signed = move |[low, high]: [u32; 2]| {
+            if f64::from_bits(join(low, high)).is_nan() { high } else { high & !clear ^ flip }
+        };
+        Ok([low, self.derive([low, high], signed)])
     }
 
     /// `row` with the bits of `clear` cleared and then those of `flip` flipped.
@@ -166,6 +168,12 @@ impl<'a> Lowering<'a> {
     pub fn optional_predicate_destination(&mut self) -> Lowered<Destination> {
         if self.next_is_predicate() { self.destination() } else { Ok(Destination::DISCARD) }
     }
+}
+
+/// The bits that `|x|` clears and that `-x` flips.
+fn sign_changes(operand: Operand) -> Lowered<(u32, u32)> {
+    let changes = (if operand.absolute { SIGN } else { 0 }, if operand.negated { SIGN } else { 0 });
+    plain(Operand { negated: false, absolute: false, ..operand }).map(|_| changes)
 }
 
 pub fn plain(operand: Operand) -> Lowered<Value> {

@@ -101,10 +101,16 @@ impl Lowering<'_> {
     }
 
     /// A floating-point operand as a pair of words, of which a narrow format fills only the first.
+    /// The sign of a NaN that may become a double's is left alone.
     fn source_in(&mut self, format: Format) -> Lowered<[Source; 2]> {
         match format {
             Format::F64 => self.double_source(),
-            Format::F32 => Ok([self.float_source()?, Source::ZERO]),
+            Format::F32 => {
+                let ((clear, flip), row) = (self.signs(1 << 31), self.source()?);
+                let signed =
+                    move |[bits]: [u32; 1]| if f32::from_bits(bits).is_nan() { bits } else { bits & !clear ^ flip };
+                Ok([if clear | flip == 0 { row } else { self.derive([row], signed) }, Source::ZERO])
+            }
             _ => {
                 let (clear, flip) = self.signs(format.sign_bit() as u32);
                 let row = if self.take_decimal() { self.immediate(self.immediate_bits()) } else { self.part_source()? };

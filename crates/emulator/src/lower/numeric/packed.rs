@@ -4,7 +4,7 @@ use super::INTEGERS;
 use crate::arithmetic::convert::Integer;
 use crate::arithmetic::integer::{self, elementwise};
 use crate::lower::{Lowered, Lowering};
-use crate::rows::{Destination, Source, truth};
+use crate::rows::{Destination, truth};
 
 const ELEMENTS: [(&str, Integer); 7] = [
     ("S32", Integer::S32),
@@ -46,14 +46,10 @@ pub fn absolute_difference(l: &mut Lowering) -> Lowered {
     let elements = if whole { element_type(l) } else { l.required(&[("U8", Integer::unsigned(8))])? };
     let accumulate = whole || l.flag("ACC");
     let (result, inputs) = (l.destination()?, [l.source()?, l.source()?, l.source()?]);
-    if !accumulate && inputs[2] != Source::ZERO {
-        return Err("a third operand without .ACC".into());
-    }
     l.lanewise(inputs, [result], move |[a, b, c]| {
         let differences = elementwise(elements, a, b, |a, b| (a - b).abs());
-        let total =
-            if accumulate && !whole { differences.to_le_bytes().map(u32::from).iter().sum() } else { differences };
-        [c.wrapping_add(total)]
+        let total = if whole { differences } else { differences.to_le_bytes().map(u32::from).iter().sum() };
+        [if accumulate { c.wrapping_add(total) } else { differences }]
     });
     Ok(())
 }

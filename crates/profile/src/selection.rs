@@ -12,7 +12,7 @@ use crate::demangle;
 pub struct Selection {
     pub kernels: Option<KernelPattern>,
     pub launches: Option<Range<u64>>,
-    /// The name of an NVTX range anywhere around the launch.
+    /// The name of an NVTX range anywhere around the launch. What follows a comma in it may be left out.
     pub range: Option<String>,
 }
 

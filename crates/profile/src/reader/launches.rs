@@ -121,7 +121,7 @@ impl Profile {
         }
         if let Some(name) = &selection.range {
             let query = "WITH RECURSIVE inside (id) AS (
-                             SELECT id FROM ranges WHERE name = ?
+                             SELECT id FROM ranges WHERE name = ?1 OR instr(name, ?1 || ',') = 1
                              UNION SELECT ranges.id FROM ranges JOIN inside ON parent = inside.id)
                          SELECT id FROM inside";
             terms.push(format!("range IN ({})", list(collect(&self.database, query, [name], |row| Ok(row.get(0)?))?)));

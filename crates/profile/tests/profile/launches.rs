@@ -69,7 +69,8 @@ fn identical_launches_share_their_counts() {
 fn selections_combine_and_withdrawn_launches_are_gone() {
     let (fixture, cubin) = (Fixture::new(), basics());
     let kernels = [fixture.kernel(0, &cubin, VEC_ADD), fixture.kernel(1, &cubin, COPY)];
-    let issued = [launch(0, 0, &[]), launch(1, 0, &["a"]), launch(2, 1, &["a", "it's"]), launch(3, 0, &["it's"])];
+    let issued =
+        [launch(0, 0, &[]), launch(1, 0, &["a"]), launch(2, 1, &["a", "it's"]), launch(3, 0, &["it's, seq = 1"])];
     let outcomes = [3, 0, 2, 1].map(|number| counted(number, 1));
     fixture.process([&kernels[..], &issued, &[Record::ProfilerStart { first_launch: 1 }], &outcomes].concat());
     let (profile, all) = (fixture.profile(), Selection::default);

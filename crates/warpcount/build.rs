@@ -20,11 +20,11 @@ fn main() -> Result<(), Box<dyn Error>> {
     for name in LIBRARIES {
         let file = format!("libwarpcount_{name}.so");
         let bytes = match &built {
-            Some(folder) if workspace.join("crates").join(name).exists() => {
+            Some(folder) => {
                 watch_sources(&folder.join(&file).with_extension("d"))?;
                 fs::read(folder.join(&file))?
             }
-            _ => Vec::new(),
+            None => Vec::new(),
         };
         bytes.hash(&mut hasher);
         fs::write(out.join(file), bytes)?;
@@ -41,18 +41,10 @@ fn build(workspace: &Path, out: &Path) -> Result<PathBuf, Box<dyn Error>> {
     // OUT_DIR is BUILD_FOLDER/PROFILE/build/PACKAGE/out.
     let folder = out.ancestors().nth(4).unwrap_or(out).join(PROFILE);
     let target = env::var("TARGET")?;
-    if !LIBRARIES.iter().any(|name| workspace.join("crates").join(name).exists()) {
-        return Ok(folder);
-    }
     let status = Command::new(env::var_os("CARGO").ok_or("no CARGO")?)
         .current_dir(workspace)
         .args(["build", "--lib", "--profile", PROFILE, "--target", &target])
-        .args(
-            LIBRARIES
-                .iter()
-                .filter(|name| workspace.join("crates").join(name).exists())
-                .map(|name| format!("--package=warpcount-{name}")),
-        )
+        .args(LIBRARIES.map(|name| format!("--package=warpcount-{name}")))
         // The outer build holds the lock on its own folder.
         .env("CARGO_TARGET_DIR", &folder)
         .env("CARGO_BUILD_BUILD_DIR", &folder)

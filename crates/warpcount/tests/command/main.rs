@@ -1,0 +1,8 @@
+//! The command as a user meets it. Kernels run on the CPU engine.
+
+mod endings;
+mod errors;
+mod inspect;
+mod launch;
+mod sandbox;
+mod views;

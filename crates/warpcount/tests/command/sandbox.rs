@@ -1,0 +1,104 @@
+//! An empty folder to run the command in, and what the command said there.
+
+use std::collections::HashMap;
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Child, Command, ExitStatus, Stdio};
+
+use tempfile::TempDir;
+use warpcount_testkit::{GOLDEN_FLAGS, executable};
+
+pub type Row = HashMap<String, String>;
+
+pub struct Sandbox(TempDir);
+
+#[derive(Debug)]
+pub struct Said {
+    pub status: ExitStatus,
+    pub out: String,
+    pub err: String,
+}
+
+impl Sandbox {
+    /// `./app` in it is `programs/scenarios.cu`.
+    pub fn new() -> Self {
+        let sandbox = Self(tempfile::tempdir().unwrap());
+        std::os::unix::fs::symlink(executable("programs/scenarios.cu", GOLDEN_FLAGS), sandbox.path("app")).unwrap();
+        sandbox
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    /// Hidden ones too, sorted.
+    pub fn files(&self) -> Vec<String> {
+        let entries = fs::read_dir(self.0.path()).unwrap();
+        let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
+    }
+
+    /// The line is split as by a shell. Any GPU of this machine is hidden.
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_warpcount"));
+        command.args(shlex::split(line).unwrap()).current_dir(self.0.path()).env("CUDA_VISIBLE_DEVICES", "");
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    pub fn run(&self, line: &str) -> Said {
+        finish(self.command(line).spawn().unwrap())
+    }
+
+    pub fn succeed(&self, line: &str) -> Said {
+        let said = self.run(line);
+        assert!(said.status.success(), "{line}: {said:#?}");
+        said
+    }
+
+    /// Starts `run ./app wait` in a process group of its own, and returns once its launches are over.
+    pub fn start_waiting(&self) -> Child {
+        let mut child = self.command("run ./app wait").process_group(0).spawn().unwrap();
+        let mut line = String::new();
+        BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
+        assert_eq!(line, "waiting\n");
+        child
+    }
+
+    pub fn export(&self, flags: &str) -> Vec<Row> {
+        let text = self.succeed(&format!("export --to csv {flags}")).out;
+        csv::Reader::from_reader(text.as_bytes()).deserialize().map(Result::unwrap).collect()
+    }
+
+    /// One column of the table of launches.
+    pub fn launches(&self, column: &str) -> Vec<String> {
+        self.export("").into_iter().map(|mut row| row.remove(column).unwrap()).collect()
+    }
+}
+
+pub fn finish(child: Child) -> Said {
+    let output = child.wait_with_output().unwrap();
+    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    Said { status: output.status, out, err }
+}
+
+impl Said {
+    #[track_caller]
+    pub fn is_one_line(&self, code: i32, words: &str) {
+        let one_line = self.err.lines().count() == 1 && self.err.starts_with("warpcount: ");
+        assert!(self.status.code() == Some(code) && one_line && self.err.contains(words), "{self:#?}");
+    }
+}
+
+/// Each line with single spaces between its words.
+pub fn lines(text: &str) -> Vec<String> {
+    text.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect()
+}
+
+#[track_caller]
+pub fn has_line(text: &str, line: &str) {
+    assert!(lines(text).iter().any(|found| found == line), "no line {line:?} in\n{text}");
+}

@@ -16,6 +16,10 @@ const MANAGED: u8 = 0x04;
 // Kinds of relocation besides those of `Relocation`.
 const ADDRESS_32: u32 = 1;
 const GENERIC_ADDRESS_64: u32 = 4;
+// A kernel's descriptor, which only device-side launches look into, is given the kernel's address.
+const DESCRIPTOR_64: u32 = 0x23;
+const DESCRIPTOR_LOW_32: u32 = 0x3e;
+const DESCRIPTOR_HIGH_32: u32 = 0x3f;
 const IMMEDIATE_32: u32 = 0x37;
 const CALL_TARGET: u32 = 0x3a;
 const LONG_CALL_TARGET: u32 = 0x4b;
@@ -37,8 +41,8 @@ impl Patch {
     pub fn apply(self, listed: i64) -> Option<i64> {
         let value = self.symbol.wrapping_add_signed(self.addend.unwrap_or(listed)) as i64;
         match self.kind {
-            Relocation::LOW_32 | IMMEDIATE_32 => Some(value & 0xffff_ffff),
-            Relocation::HIGH_32 => Some(value >> 32),
+            Relocation::LOW_32 | IMMEDIATE_32 | DESCRIPTOR_LOW_32 => Some(value & 0xffff_ffff),
+            Relocation::HIGH_32 | DESCRIPTOR_HIGH_32 => Some(value >> 32),
             CALL_TARGET | LONG_CALL_TARGET => Some(value),
             _ => None,
         }
@@ -108,7 +112,7 @@ impl Image {
         let name = || cubin.section(index).name.to_string();
         let width = match relocation.kind {
             ADDRESS_32 => 4,
-            Relocation::ADDRESS_64 | GENERIC_ADDRESS_64 => 8,
+            Relocation::ADDRESS_64 | GENERIC_ADDRESS_64 | DESCRIPTOR_64 => 8,
             kind => return Err(LoadError::Relocation { section: name(), kind }),
         };
         let (section, memory) = (self.sections[&index], self.device.memory());

@@ -22,8 +22,8 @@ const TURNS_PER_CHECK: u64 = 8;
 /// A cluster that has run this long may be waiting although it never yields or repeats itself.
 const LONG_TURNS: u64 = 256;
 const FINGERPRINTS: usize = 64;
-/// How long everything must repeat itself to count as a deadlock.
-const PATIENCE: Duration = Duration::from_secs(2);
+/// How long everything must repeat itself before the observer is asked whether that is a deadlock.
+const PATIENCE: Duration = Duration::from_millis(50);
 
 /// A cluster that has started.
 struct Resident {

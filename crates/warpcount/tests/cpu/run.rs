@@ -1,0 +1,83 @@
+//! One `warpcount run --engine cpu`, and its profile.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use tempfile::TempDir;
+use warpcount_gpu_check::Table;
+use warpcount_testkit::{executable, nvcc_output};
+
+#[derive(Debug)]
+pub struct Run {
+    pub code: Option<i32>,
+    pub out: String,
+    pub err: String,
+    folder: TempDir,
+}
+
+/// A program from `tests/programs/runtime`.
+pub fn program(source: &str, flags: &[&str]) -> PathBuf {
+    executable(format!("programs/runtime/{source}"), flags)
+}
+
+pub fn shared_library(source: &str, flags: &[&str]) -> PathBuf {
+    nvcc_output(format!("programs/runtime/{source}"), &[&["-shared", "-Xcompiler=-fPIC"], flags].concat(), "so")
+}
+
+fn warpcount(folder: &Path) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_warpcount"));
+    command.current_dir(folder);
+    command
+}
+
+impl Run {
+    pub fn new(flags: &[&str], program: &Path, arguments: &[&str]) -> Self {
+        Self::with_environment(&[], flags, program, arguments)
+    }
+
+    pub fn with_environment(variables: &[(&str, &OsStr)], flags: &[&str], program: &Path, arguments: &[&str]) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let mut command = warpcount(folder.path());
+        command
+            .args(["run", "--engine", "cpu"])
+            .args(flags)
+            .arg(program)
+            .args(arguments)
+            .envs(variables.iter().copied());
+        let output = command.output().unwrap();
+        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Self { code: output.status.code(), out, err, folder }
+    }
+
+    /// The program's last words must be that it is ok.
+    #[track_caller]
+    pub fn ok(self) -> Self {
+        assert!(
+            self.code == Some(0) && self.out.ends_with(": ok\n"),
+            "status {:?}\n{}{}",
+            self.code,
+            self.out,
+            self.err
+        );
+        self
+    }
+
+    /// However the report wraps its lines.
+    #[track_caller]
+    pub fn says(&self, words: &str) {
+        let said = self.err.split_whitespace().collect::<Vec<_>>().join(" ");
+        assert!(said.contains(words), "no {words:?} in\n{}", self.err);
+    }
+
+    pub fn table(&self, name: &str) -> Table {
+        let output = warpcount(self.folder.path()).args(["export", "--to", "csv", "--table", name]).output().unwrap();
+        assert!(output.status.success(), "{output:?} after {self:?}");
+        Table::parse(&output.stdout).unwrap()
+    }
+
+    /// One column of the table of launches.
+    pub fn launches(&self, column: &str) -> Vec<String> {
+        self.table("launches").rows().map(|row| row[column].to_owned()).collect()
+    }
+}

@@ -131,12 +131,13 @@ impl Convergence {
         self.resume(lanes, matches!(wait, Wait::Collective(_)));
     }
 
-    /// Makes the waiting groups within `lanes` ready. Those at one instruction join; with `together` all do.
+    /// Makes the waiting groups within `lanes` ready. Those at one instruction join; with `together` all do, at
+    /// the instruction of the last to arrive.
     pub fn resume(&mut self, lanes: Mask, together: bool) {
         let first_resumed = self.ready.len();
         for (group, _) in self.waiting.extract_if(.., |(group, _)| group.lanes & lanes != 0) {
             match self.ready.range_mut(first_resumed..).find(|other| together || other.pc == group.pc) {
-                Some(other) => other.lanes |= group.lanes,
+                Some(other) => *other = Group { lanes: other.lanes | group.lanes, ..group },
                 None => self.ready.push_back(group),
             }
         }

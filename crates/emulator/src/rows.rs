@@ -69,23 +69,45 @@ impl Row {
     /// The predicate that holds in the lanes of `mask`.
     #[inline(always)]
     pub fn of_mask(mask: Mask) -> Row {
-        Row::from_fn(|lane| truth(mask & 1 << lane != 0))
+        // From a table, the compiler cannot see that a merge is a masked store, which AMD's processors do very slowly.
+        static EIGHT_LANES: [[u32; 8]; 256] = {
+            let (mut table, mut index) = ([[0; 8]; 256], 0);
+            while index < 256 * 8 {
+                table[index / 8][index % 8] = ((index / 8) as u32 >> (index % 8) & 1).wrapping_neg();
+                index += 1;
+            }
+            table
+        };
+        Row(bytemuck::cast(mask.to_le_bytes().map(|byte| EIGHT_LANES[usize::from(byte)])))
     }
 
     /// The lanes in which this predicate holds.
     #[inline(always)]
     pub fn mask(&self) -> Mask {
-        let mut mask = 0;
-        for lane in 0..LANES {
-            mask |= self.0[lane] & 1 << lane;
-        }
-        mask
+        crate::simd::sign_bits(self)
     }
 
     /// The lanes that hold `value`.
     #[inline(always)]
     pub fn lanes_equal(&self, value: u32) -> Mask {
         Row::from_fn(|lane| truth(self.0[lane] == value)).mask()
+    }
+
+    #[inline(always)]
+    pub fn is_zero_in(&self, mask: Mask) -> bool {
+        let mut relevant = Row::ZERO;
+        relevant.merge(self, mask);
+        relevant.reduce(|a, b| a | b) == 0
+    }
+
+    /// Combines all lanes, by halves so that it takes few vector instructions.
+    #[inline(always)]
+    pub fn reduce(&self, combine: impl Fn(u32, u32) -> u32) -> u32 {
+        let mut eight = [0; 8];
+        for lane in 0..8 {
+            eight[lane] = combine(combine(self[lane], self[lane + 8]), combine(self[lane + 16], self[lane + 24]));
+        }
+        eight.into_iter().reduce(combine).unwrap_or_default()
     }
 
     /// Takes over the lanes of `mask` from `new`.

@@ -3,17 +3,24 @@
 //! The vector code itself comes from the compiler: actions are plain loops over 32 lanes.
 #![allow(unsafe_code)]
 
+use std::arch::x86_64::{__m128i, _mm_movemask_epi8, _mm_packs_epi16, _mm_packs_epi32};
+
 use crate::fault::Step;
 use crate::machine::Machine;
-use crate::rows::Mask;
+use crate::rows::{Mask, Row};
 
 /// One step of an instruction, for the enabled lanes, of which there is at least one.
 pub type Action = Box<dyn Fn(&mut Machine, Mask) -> Step + Send + Sync>;
 
 /// `action` must be marked `#[inline(always)]`, or it stays outside the code that may use AVX2.
-pub fn vectorize(action: impl Fn(&mut Machine, Mask) -> Step + Send + Sync + 'static) -> Action {
+pub fn vectorize(action: impl Fn(&mut Machine, Mask) -> Step + Send + Sync + Clone + 'static) -> Action {
+    try_vectorize(action.clone()).unwrap_or_else(|| Box::new(action))
+}
+
+/// `None` if the processor lacks AVX2.
+pub fn try_vectorize(action: impl Fn(&mut Machine, Mask) -> Step + Send + Sync + 'static) -> Option<Action> {
     // SAFETY: the processor has every feature that `with_avx2` enables.
-    if has_avx2() { unsafe { with_avx2(action) } } else { Box::new(action) }
+    has_avx2().then(|| unsafe { with_avx2(action) })
 }
 
 fn has_avx2() -> bool {
@@ -29,6 +36,17 @@ fn has_avx2() -> bool {
 #[allow(clippy::redundant_closure, reason = "the closure is what inherits the features")]
 fn with_avx2(action: impl Fn(&mut Machine, Mask) -> Step + Send + Sync + 'static) -> Action {
     Box::new(move |machine, mask| action(machine, mask))
+}
+
+/// The top bit of each lane. The compiler does not find this form on its own.
+#[inline(always)]
+pub fn sign_bits(row: &Row) -> Mask {
+    let [low, high]: [[__m128i; 4]; 2] = bytemuck::cast(row.0);
+    // SAFETY: every x86-64 processor has SSE2.
+    let sixteen = |[a, b, c, d]: [__m128i; 4]| unsafe {
+        _mm_movemask_epi8(_mm_packs_epi16(_mm_packs_epi32(a, b), _mm_packs_epi32(c, d))) as Mask
+    };
+    sixteen(low) | sixteen(high) << 16
 }
 
 /// While it lives, this thread rounds to nearest and keeps subnormals, whatever the host program has chosen.

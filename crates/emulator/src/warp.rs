@@ -50,8 +50,15 @@ pub fn run(machine: &mut Machine, flow: &mut Convergence, budget: &mut i32) -> R
             match run.ending.transfer {
                 _ if taking == 0 => {}
                 Transfer::Jump(target) if taking == lanes => pc = target,
+                // The smaller side of a branch runs first.
+                Transfer::Jump(target) if 2 * taking.count_ones() < lanes.count_ones() => {
+                    flow.push(Group { pc, lanes: lanes & !taking });
+                    (pc, lanes) = (target, taking);
+                }
                 Transfer::Converge(barrier) if are_all_here(machine, barrier.source(), taking) => {}
                 transfer => {
+                    // A block's barrier also holds the lanes whose guard is false.
+                    let taking = if let Transfer::Barrier(_) = transfer { lanes } else { taking };
                     if let Transfer::Yield = transfer {
                         *budget -= YIELD_COST;
                         polling = true;

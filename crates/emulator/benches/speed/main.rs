@@ -1,5 +1,6 @@
 //! Times the six kernels of `tests/corpus/bench.cu` in the emulator, on one host thread and on two, beside the same
 //! loops under `g++ -O2 -fno-tree-vectorize`. Run it with `cargo bench -p warpcount-emulator` on an idle machine.
+//! Arguments choose kernels by name.
 
 use std::error::Error;
 use std::num::NonZero;
@@ -109,7 +110,8 @@ fn main() -> Result<()> {
 
     println!("kernel      g++ ms  1 core ms  2 cores ms  1 core / g++  1 core / 2 cores");
     let (mut slowdowns, mut speedups) = (Vec::new(), Vec::new());
-    for case in &CASES {
+    let chosen: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    for case in CASES.iter().filter(|case| chosen.is_empty() || chosen.iter().any(|name| name == case.name)) {
         let [native, one, two] = [native(&program, case)?, emulated(&cubin, case, 1)?, emulated(&cubin, case, 2)?];
         // The kernels fuse multiplications and additions and g++ does not, which moves the Mandelbrot set's edge.
         if one.sum != two.sum || (one.sum / native.sum - 1.0).abs() > 1e-3 {

@@ -55,6 +55,13 @@ fn carrying_sum<const N: usize>(terms: [u32; N]) -> (u32, u32) {
     (sum, carries)
 }
 
+/// A 64-bit sum in 32-bit steps, which spares vector code from rearranging its lanes.
+#[inline(always)]
+pub fn add_pairs([a0, a1]: [u32; 2], [b0, b1]: [u32; 2]) -> [u32; 2] {
+    let (low, carry) = carrying_sum([a0, b0]);
+    [low, a1.wrapping_add(b1).wrapping_add(carry)]
+}
+
 /// A carry that only the extended form `.X` takes.
 pub fn carry_in(l: &mut Lowering, extended: bool) -> Lowered<Source> {
     if extended { l.predicate_or(Source::ZERO) } else { Ok(Source::ZERO) }
@@ -71,21 +78,24 @@ fn add(l: &mut Lowering, terms: usize) -> Lowered {
     let ([a_flip, b_flip, c_flip], [x, y, z]) = ([a, b, c].map(|term| term.flip), [a, b, c].map(|term| term.rows[0]));
 
     match (carries_out == [Destination::DISCARD; 2], carries_in) {
-        _ if wide => {
-            let inputs = [x, a.rows[1], y, b.rows[1], z, c.rows[1], carries_in[0], carries_in[1]];
-            let sum = move |[x0, x1, y0, y1, z0, z1, p, q]: [u32; 8]| {
-                let small = u64::from(increment + (p & 1) + (q & 1));
-                let terms = [a.wide_value(x0, x1), b.wide_value(y0, y1), c.wide_value(z0, z1), small];
-                terms.into_iter().map(u128::from).sum::<u128>()
-            };
-            if carries_out == [Destination::DISCARD; 2] {
-                l.vectorized(inputs, [result[0], result[1]], move |inputs| split(sum(inputs) as u64));
-            } else {
-                l.lanewise(inputs, [result[0], result[1], carries_out[0], carries_out[1]], move |inputs| {
-                    let ([low, high], carries) = (split(sum(inputs) as u64), sum(inputs) >> 64);
-                    [low, high, truth(carries > 0), truth(carries > 1)]
-                });
-            }
+        (true, [Source::ZERO, Source::ZERO]) if wide && c.rows == [Source::ZERO; 2] && a_flip | c_flip == 0 => {
+            l.vectorized([x, a.rows[1], y, b.rows[1]], [result[0], result[1]], move |[x0, x1, y0, y1]| {
+                add_pairs([x0, x1], add_pairs([y0 ^ b_flip, y1 ^ b_flip], [increment, 0]))
+            });
+        }
+        (_, [p, q]) if wide => {
+            let results = [result[0], result[1], carries_out[0], carries_out[1]];
+            l.lanewise(
+                [x, a.rows[1], y, b.rows[1], z, c.rows[1], p, q],
+                results,
+                move |[x0, x1, y0, y1, z0, z1, p, q]| {
+                    let small = u64::from(increment + (p & 1) + (q & 1));
+                    let terms = [a.wide_value(x0, x1), b.wide_value(y0, y1), c.wide_value(z0, z1), small];
+                    let sum: u128 = terms.into_iter().map(u128::from).sum();
+                    let [low, high] = split(sum as u64);
+                    [low, high, truth(sum >> 64 > 0), truth(sum >> 64 > 1)]
+                },
+            );
         }
         (true, [Source::ZERO, Source::ZERO]) if increment | a_flip | b_flip | c_flip == 0 => {
             l.vectorized([x, y, z], [result[0]], |[x, y, z]| [x.wrapping_add(y).wrapping_add(z)]);

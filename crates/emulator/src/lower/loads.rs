@@ -5,7 +5,7 @@ use warpcount_sass::listing::Value;
 use super::operands::is_zero;
 use super::{Lowered, Lowering};
 use crate::memory::OFFSET_BITS;
-use crate::memory::access::{load, store};
+use crate::memory::access::{load, load_row, store, store_row};
 use crate::memory::locate::{Addressing, Pointer};
 use crate::rows::{Destination, Row, Source, truth};
 
@@ -39,7 +39,9 @@ fn lower_load(l: &mut Lowering, addressing: Addressing) -> Lowered {
 pub fn emit_load(l: &mut Lowering, pointer: Pointer, (bytes, signed): (u32, bool), results: &[Destination]) {
     fn sized<const BYTES: u32, const N: usize>(l: &mut Lowering, pointer: Pointer, results: &[Destination]) {
         let results: [Destination; N] = std::array::from_fn(|part| results[part]);
-        l.vector_step(
+        l.fast_step(
+            #[inline(always)]
+            move |machine, mask| BYTES == 4 && load_row(machine, &pointer, mask, results[0]),
             #[inline(always)]
             move |machine, mask| {
                 let rows = load::<N>(machine, &pointer, BYTES, mask)?;
@@ -95,7 +97,9 @@ fn lower_store(l: &mut Lowering, addressing: Addressing) -> Lowered {
 pub fn emit_store(l: &mut Lowering, pointer: Pointer, bytes: u32, values: &[Source]) {
     fn sized<const BYTES: u32, const N: usize>(l: &mut Lowering, pointer: Pointer, values: &[Source]) {
         let values: [Source; N] = std::array::from_fn(|part| values[part]);
-        l.vector_step(
+        l.fast_step(
+            #[inline(always)]
+            move |machine, mask| BYTES == 4 && store_row(machine, &pointer, mask, values[0]),
             #[inline(always)]
             move |machine, mask| {
                 let mut rows = [Row::ZERO; N];

@@ -13,7 +13,9 @@ use crate::fault::{Step, Unsupported};
 use crate::machine::Machine;
 use crate::program::Ending;
 use crate::rows::{Destination, LANES, Mask, Row, Source, lanes};
-use crate::simd::{Action, vectorize};
+use crate::simd::{Action, try_vectorize, vectorize};
+
+type RowFunction = dyn Fn(&[Row], &mut [Row], Mask) + Send + Sync;
 
 pub type Lowered<T = ()> = Result<T, Unsupported>;
 
@@ -108,8 +110,22 @@ impl<'a> Lowering<'a> {
     }
 
     /// Adds a step that is also compiled for AVX2. Mark the closure `#[inline(always)]`.
-    pub fn vector_step(&mut self, action: impl Fn(&mut Machine, Mask) -> Step + Send + Sync + 'static) {
+    pub fn vector_step(&mut self, action: impl Fn(&mut Machine, Mask) -> Step + Send + Sync + Clone + 'static) {
         self.steps.push(vectorize(action));
+    }
+
+    /// Adds a step that is `usual` wherever that returns `true`, and else `general`. Apart, the first stays small.
+    pub fn fast_step(
+        &mut self,
+        usual: impl Fn(&mut Machine, Mask) -> bool + Send + Sync + 'static,
+        general: impl Fn(&mut Machine, Mask) -> Step + Send + Sync + Copy + 'static,
+    ) {
+        let otherwise = vectorize(general);
+        let action = try_vectorize(
+            #[inline(always)]
+            move |machine, mask| if usual(machine, mask) { Ok(()) } else { otherwise(machine, mask) },
+        );
+        self.steps.push(action.unwrap_or_else(|| vectorize(general)));
     }
 
     /// Adds a step that calls `function` for each enabled lane. For functions that are costly or rare.
@@ -147,7 +163,7 @@ impl<'a> Lowering<'a> {
         outputs: [Destination; O],
         function: impl Fn([u32; I]) -> [u32; O] + Send + Sync + Copy + 'static,
     ) {
-        self.vector_step(
+        let action = try_vectorize(
             #[inline(always)]
             move |machine, mask| {
                 let mut rows = [&Row::ZERO; I];
@@ -171,6 +187,10 @@ impl<'a> Lowering<'a> {
                 Ok(())
             },
         );
+        match action {
+            Some(action) => self.steps.push(action),
+            None => self.lanewise(inputs, outputs, function),
+        }
     }
 
     /// [`Self::vectorized`] into a temporary, for use by a later step.
@@ -191,6 +211,10 @@ impl<'a> Lowering<'a> {
         outputs: Vec<Destination>,
         function: impl Fn(&[Row], &mut [Row], Mask) + Send + Sync + 'static,
     ) {
+        self.warpwide_erased(inputs, outputs, Box::new(function));
+    }
+
+    fn warpwide_erased(&mut self, inputs: Vec<Source>, outputs: Vec<Destination>, function: Box<RowFunction>) {
         self.step(move |machine, mask| {
             let Machine { registers, scratch, .. } = machine;
             scratch.clear();

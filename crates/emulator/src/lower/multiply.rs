@@ -1,8 +1,8 @@
 //! `IMAD`: integer multiply and add, which the compiler also uses to move, shift and add.
 
-use super::add::{Term, carry_in};
+use super::add::{Term, add_pairs, carry_in, funnel};
 use super::{Lowered, Lowering};
-use crate::rows::{Destination, Source, join, split, truth};
+use crate::rows::{Destination, Source, split, truth};
 
 pub fn lower(l: &mut Lowering) -> Option<Lowered> {
     matches!(l.opcode, "IMAD" | "IMUL").then(|| multiply_add(l))
@@ -39,16 +39,23 @@ fn multiply_add(l: &mut Lowering) -> Lowered {
             let [low, high] = split(sum as u64);
             [low, high, truth(sum >> 64 != 0)]
         });
+    } else if let Some(shift @ 1..31) = l.layout.immediate_value(b).filter(|b| b.is_power_of_two()).map(u32::ilog2) {
+        // An index times the size of an element.
+        let signed = truth(!unsigned);
+        l.vectorized([a, c_low, c_high], result, move |[a, c0, c1]| {
+            add_pairs([a.wrapping_shl(shift), funnel((a as i32 >> 31) as u32 & signed, a, shift)], [c0, c1])
+        });
     } else if unsigned {
-        l.vectorized([a, b, c_low, c_high], result, |[a, b, c0, c1]| {
-            split(product(a, b, true).wrapping_add(join(c0, c1)))
-        });
+        l.vectorized([a, b, c_low, c_high], result, |[a, b, c0, c1]| multiply_and_add(a, b, [c0, c1], true));
     } else {
-        l.vectorized([a, b, c_low, c_high], result, |[a, b, c0, c1]| {
-            split(product(a, b, false).wrapping_add(join(c0, c1)))
-        });
+        l.vectorized([a, b, c_low, c_high], result, |[a, b, c0, c1]| multiply_and_add(a, b, [c0, c1], false));
     }
     Ok(())
+}
+
+#[inline(always)]
+fn multiply_and_add(a: u32, b: u32, c: [u32; 2], unsigned: bool) -> [u32; 2] {
+    add_pairs([a.wrapping_mul(b), split(product(a, b, unsigned))[1]], c)
 }
 
 #[inline(always)]

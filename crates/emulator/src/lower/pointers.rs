@@ -2,10 +2,11 @@
 
 use warpcount_sass::listing::{Address, File, Value};
 
+use super::add::add_pairs;
 use super::operands::{is_zero, suffixed};
 use super::{Lowered, Lowering};
 use crate::memory::locate::{Addressing, Pointer};
-use crate::rows::{Source, join, split};
+use crate::rows::Source;
 
 /// Caching and ordering. Every access here is as strongly ordered as any of them asks.
 const POLICIES: &[&str] = &[
@@ -63,7 +64,7 @@ impl Lowering<'_> {
                 return [self.derive([a0, b0], |[a, b]| a.wrapping_add(b)), Source::ZERO];
             }
             let sum = [self.temporary(), self.temporary()];
-            self.vectorized([a0, a1, b0, b1], sum, |[a0, a1, b0, b1]| split(join(a0, a1).wrapping_add(join(b0, b1))));
+            self.vectorized([a0, a1, b0, b1], sum, |[a0, a1, b0, b1]| add_pairs([a0, a1], [b0, b1]));
             sum.map(|word| word.source())
         });
         Ok(Pointer {

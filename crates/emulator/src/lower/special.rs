@@ -51,7 +51,7 @@ fn read(l: &mut Lowering) -> Lowered {
     Ok(())
 }
 
-fn fill(l: &mut Lowering, result: Destination, value: impl Fn(&Machine) -> Row + Send + Sync + 'static) {
+fn fill(l: &mut Lowering, result: Destination, value: impl Fn(&Machine) -> Row + Send + Sync + Copy + 'static) {
     l.vector_step(
         #[inline(always)]
         move |machine, mask| {

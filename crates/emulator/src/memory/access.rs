@@ -15,7 +15,7 @@ use crate::Operation;
 use crate::fault::Step;
 use crate::lower::Constant;
 use crate::machine::Machine;
-use crate::rows::{ALL_LANES, LANES, Mask, Row, first_lane, join, lanes, split};
+use crate::rows::{ALL_LANES, Destination, LANES, Mask, Row, Source, first_lane, join, lanes, split};
 
 /// The most that one lane moves at once.
 pub type Words = [u32; 4];
@@ -55,10 +55,40 @@ unsafe fn write(place: *mut u8, bytes: u32, words: Words) {
     }
 }
 
+/// The host address of a whole row within bounds, if each enabled lane `n` accesses its word `n`.
+#[inline(always)]
+fn contiguous(machine: &mut Machine, pointer: &Pointer, mask: Mask) -> Option<*mut [u32; LANES]> {
+    let (low, high) = (machine.registers.read(pointer.base[0]), machine.registers.read(pointer.base[1]));
+    let leader = first_lane(mask);
+    let (start, upper) = (low[leader].wrapping_sub(4 * leader as u32), high[leader]);
+    let astray = Row::from_fn(|lane| low[lane] ^ start.wrapping_add(4 * lane as u32) | high[lane] ^ upper);
+    let address = join(low[leader], upper).wrapping_add_signed(pointer.offset - 4 * leader as i64);
+    if !astray.is_zero_in(mask) || !address.is_multiple_of(4) {
+        return None;
+    }
+    Some(pointer.span(machine, address, size_of::<Row>() as u64)?.cast())
+}
+
+/// Loads a word for each lane if they are contiguous.
+#[inline(always)]
+pub fn load_row(machine: &mut Machine, pointer: &Pointer, mask: Mask, result: Destination) -> bool {
+    let Some(place) = contiguous(machine, pointer, mask) else { return false };
+    // SAFETY: the whole row is within bounds and aligned.
+    machine.registers.write(result, &Row(unsafe { place.read() }), mask);
+    true
+}
+
+/// Stores a word for each lane if they are contiguous and all enabled.
+#[inline(always)]
+pub fn store_row(machine: &mut Machine, pointer: &Pointer, mask: Mask, value: Source) -> bool {
+    let Some(place) = contiguous(machine, pointer, ALL_LANES).filter(|_| mask == ALL_LANES) else { return false };
+    // SAFETY: the whole row is within bounds and aligned.
+    unsafe { place.write(machine.registers.read(value).0) };
+    true
+}
+
 /// How the enabled lanes' addresses lie. The host addresses are checked, and aligned for every lane.
 enum Pattern {
-    /// Lane `n` has word `n` of a row that is all within bounds.
-    Contiguous(*mut u8),
     /// All lanes have this host address.
     Broadcast(*mut u8),
     /// All lanes have this address in their own local memory, which is aligned but unchecked.
@@ -71,40 +101,15 @@ enum Pattern {
 #[inline(always)]
 fn classify(machine: &mut Machine, pointer: &Pointer, bytes: u32, mask: Mask, distances: &mut Row) -> Pattern {
     let (low, high) = (machine.registers.read(pointer.base[0]), machine.registers.read(pointer.base[1]));
-    let leader = first_lane(mask);
-    let (leader_low, leader_high) = (low[leader], high[leader]);
-    let address_of = |low: u32| join(low, leader_high).wrapping_add_signed(pointer.offset);
-    let address = address_of(leader_low);
-    let row_start = leader_low.wrapping_sub(4 * leader as u32);
-
-    // Each of these collects the bits in which some enabled lane departs from a pattern.
-    let (mut from_high, mut from_contiguous, mut from_leader) = (0, 0, 0);
-    let enabled = Row::of_mask(mask);
-    for lane in 0..LANES {
-        from_high |= (high[lane] ^ leader_high) & enabled[lane];
-        from_contiguous |= (low[lane] ^ row_start.wrapping_add(4 * lane as u32)) & enabled[lane];
-    }
-    if !address.is_multiple_of(bytes.into()) {
+    let (leader, upper) = (low[first_lane(mask)], high[first_lane(mask)]);
+    let address_of = |low: u32| join(low, upper).wrapping_add_signed(pointer.offset);
+    let address = address_of(leader);
+    let differences = Row::from_fn(|lane| low[lane] ^ leader);
+    let unlike = Row::from_fn(|lane| differences[lane] & (bytes - 1) | high[lane] ^ upper);
+    if !unlike.is_zero_in(mask) || !address.is_multiple_of(bytes.into()) {
         return Pattern::Irregular;
     }
-    if bytes == 4 && from_high | from_contiguous == 0 {
-        let start = address.wrapping_sub(4 * leader as u64);
-        if let Some(row) = pointer.span(machine, start, size_of::<Row>() as u64) {
-            return Pattern::Contiguous(row);
-        }
-    }
-
-    let low = machine.registers.read(pointer.base[0]);
-    let (mut least, mut most) = (u32::MAX, 0);
-    for lane in 0..LANES {
-        let difference = (low[lane] ^ leader_low) & enabled[lane];
-        distances[lane] = leader_low ^ difference;
-        from_leader |= difference;
-    }
-    if from_high | from_leader & (bytes - 1) != 0 {
-        return Pattern::Irregular;
-    }
-    if from_leader == 0 {
+    if differences.is_zero_in(mask) {
         return match pointer.span(machine, address, bytes.into()) {
             Some(place) => Pattern::Broadcast(place),
             None if bytes >= 4 && pointer.resolve(address) == Addressing::Local => {
@@ -113,10 +118,10 @@ fn classify(machine: &mut Machine, pointer: &Pointer, bytes: u32, mask: Mask, di
             None => Pattern::Irregular,
         };
     }
-    for lane in 0..LANES {
-        (least, most) = (least.min(distances[lane]), most.max(distances[lane]));
-    }
-    *distances = Row::from_fn(|lane| distances[lane] - least);
+    let mut lows = Row::splat(leader);
+    lows.merge(low, mask);
+    let (least, most) = (lows.reduce(u32::min), lows.reduce(u32::max));
+    *distances = Row::from_fn(|lane| lows[lane] - least);
     let size = u64::from(most - least) + u64::from(bytes);
     pointer.span(machine, address_of(least), size).map_or(Pattern::Irregular, Pattern::Scattered)
 }
@@ -126,8 +131,6 @@ fn classify(machine: &mut Machine, pointer: &Pointer, bytes: u32, mask: Mask, di
 pub fn load<const N: usize>(machine: &mut Machine, pointer: &Pointer, bytes: u32, mask: Mask) -> Step<[Row; N]> {
     let (mut rows, mut distances) = ([Row::ZERO; N], Row::ZERO);
     match classify(machine, pointer, bytes, mask, &mut distances) {
-        // SAFETY: `classify` has checked the whole row.
-        Pattern::Contiguous(row) => rows[0].0 = unsafe { row.cast::<[u32; LANES]>().read() },
         Pattern::Broadcast(place) => {
             // SAFETY: `classify` has checked bounds and alignment.
             let words = unsafe { read(place, bytes) };
@@ -172,10 +175,6 @@ pub fn store<const N: usize>(
     let mut distances = Row::ZERO;
     let words = |lane: usize| std::array::from_fn(|part| rows.get(part).map_or(0, |row| row[lane]));
     match classify(machine, pointer, bytes, mask, &mut distances) {
-        // SAFETY: `classify` has checked the whole row.
-        Pattern::Contiguous(row) if mask == ALL_LANES => unsafe { row.cast::<[u32; LANES]>().write(rows[0].0) },
-        // SAFETY: as above.
-        Pattern::Contiguous(row) => lanes(mask).for_each(|lane| unsafe { write(row.add(4 * lane), 4, words(lane)) }),
         // SAFETY: `classify` has checked bounds and alignment.
         Pattern::Broadcast(place) => unsafe { write(place, bytes, words(mask.ilog2() as usize)) },
         Pattern::Scattered(start) => {

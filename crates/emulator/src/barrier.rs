@@ -2,7 +2,8 @@
 
 use crate::convergence::{Group, Wait};
 use crate::program::BarrierKind;
-use crate::rows::{LANES, Registers, first_lane, lanes};
+use crate::registers::Registers;
+use crate::rows::{LANES, first_lane, lanes};
 
 const BARRIERS: usize = 16;
 

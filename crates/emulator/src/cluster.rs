@@ -8,17 +8,19 @@ use xxhash_rust::xxh3::Xxh3;
 use crate::barrier::{Arrival, BlockBarriers, ClusterBarrier};
 use crate::convergence::{Convergence, Wait};
 use crate::launch::{Context, coordinates, volume};
-use crate::machine::{Histogram, Machine, Status};
+use crate::machine::{Histogram, Machine, Masks, Status};
 use crate::memory::global::Global;
 use crate::memory::local::Local;
 use crate::program::{BarrierKind, Pc};
-use crate::rows::{ALL_LANES, LANES, Registers, Row, first_lane};
+use crate::registers::Registers;
+use crate::rows::{ALL_LANES, LANES, Row, first_lane};
 use crate::warp::{self, Stop};
 use crate::{Cause, Deadlock, Fault};
 
 /// What one host thread keeps from block to block.
 pub struct Worker {
     pub histograms: Vec<Histogram>,
+    masks: Masks,
     global: Global,
     scratch: Vec<Row>,
     /// The storage of warps that have exited. The latest is reused first, while it is still in the cache.
@@ -29,7 +31,8 @@ impl Worker {
     pub fn new(context: &Context) -> Self {
         let program = &context.kernel.program;
         let histograms = vec![[0; _]; program.inflow.len()];
-        Self { histograms, global: Global::new(program.memory_sites), scratch: Vec::new(), spare: Vec::new() }
+        let global = Global::new(program.memory_sites);
+        Self { histograms, masks: Masks::default(), global, scratch: Vec::new(), spare: Vec::new() }
     }
 }
 
@@ -140,9 +143,9 @@ impl Cluster {
             warp.state = State::Ready;
         }
         let mut machine = Machine {
-            registers: Registers { own: &mut warp.storage.rows, constants: &context.constants },
-            enabled: 0,
-            active: 0,
+            registers: Registers::new(&mut warp.storage.rows, context),
+            masks: &mut worker.masks,
+            chosen: 0,
             live: 0,
             histograms: &mut worker.histograms,
             scratch: &mut worker.scratch,
@@ -171,7 +174,7 @@ impl Cluster {
     fn block(&mut self, index: usize, context: &Context) {
         let warp = &mut self.warps[index];
         let rank = warp.status.rank as usize;
-        let registers = Registers { own: &mut warp.storage.rows, constants: &context.constants };
+        let registers = Registers::new(&mut warp.storage.rows, context);
         let all = |is: fn(&Wait) -> bool| warp.flow.waiting().iter().all(|(_, wait)| is(wait));
         warp.state = if let Some(arrival) = Arrival::of(warp.flow.waiting(), &registers) {
             self.barriers[rank].arrive(&arrival);

@@ -7,7 +7,8 @@
 use std::collections::VecDeque;
 
 use crate::program::{Barrier, Pc};
-use crate::rows::{Destination, Mask, Registers, Row, first_lane};
+use crate::registers::Registers;
+use crate::rows::{Destination, Mask, Row, first_lane};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Group {

@@ -20,6 +20,7 @@ mod memory;
 mod module;
 mod program;
 mod properties;
+mod registers;
 mod rows;
 mod schedule;
 mod simd;

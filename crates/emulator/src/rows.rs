@@ -49,6 +49,8 @@ pub fn split(value: u64) -> [u32; 2] {
 #[repr(C, align(64))]
 pub struct Row(pub [u32; LANES]);
 
+pub const ROW_BYTES: u32 = size_of::<Row>() as u32;
+
 impl Row {
     pub const ZERO: Row = Row([0; LANES]);
 
@@ -141,56 +143,33 @@ impl DerefMut for Row {
 /// A row that an instruction reads: one of the warp's own, or one that is constant during the launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Source {
-    pub(crate) index: u32,
+    /// In bytes from the first row.
+    pub(crate) offset: u32,
     pub(crate) constant: bool,
 }
 
 impl Source {
     /// `RZ`, `URZ`, `!PT`.
-    pub const ZERO: Source = Source { index: 0, constant: true };
+    pub const ZERO: Source = Source { offset: 0, constant: true };
     /// `PT`, `UPT`.
-    pub const TRUE: Source = Source { index: 1, constant: true };
+    pub const TRUE: Source = Source { offset: ROW_BYTES, constant: true };
 }
 
 /// A row of the warp that an instruction writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Destination {
-    pub(crate) index: u32,
+    /// In bytes from the first row.
+    pub(crate) offset: u32,
     /// The lanes that are written even if they are not enabled: all for a uniform register, else none.
     pub(crate) forced: Mask,
 }
 
 impl Destination {
     /// `RZ`, `PT`: a row that nothing reads.
-    pub const DISCARD: Destination = Destination { index: 0, forced: ALL_LANES };
+    pub const DISCARD: Destination = Destination { offset: 0, forced: ALL_LANES };
 
     /// For reading back what was written, which makes no sense for [`Self::DISCARD`].
     pub fn source(self) -> Source {
-        Source { index: self.index, constant: false }
-    }
-}
-
-/// The rows that one warp can reach.
-pub struct Registers<'a> {
-    pub own: &'a mut [Row],
-    pub constants: &'a [Row],
-}
-
-impl Registers<'_> {
-    #[inline(always)]
-    pub fn read(&self, source: Source) -> &Row {
-        let rows = if source.constant { self.constants } else { &*self.own };
-        &rows[source.index as usize]
-    }
-
-    #[inline(always)]
-    pub fn write(&mut self, destination: Destination, value: &Row, mask: Mask) {
-        self.own[destination.index as usize].merge(value, mask | destination.forced);
-    }
-
-    /// One lane of a pair.
-    #[inline(always)]
-    pub fn wide(&self, [low, high]: [Source; 2], lane: usize) -> u64 {
-        join(self.read(low)[lane], self.read(high)[lane])
+        Source { offset: self.offset, constant: false }
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::convergence::{Convergence, Group, Wait};
 use crate::fault::{Step, Trap};
-use crate::machine::Machine;
+use crate::machine::{Machine, MaskIndex};
 use crate::program::{Pc, Program, Run, Transfer};
 use crate::rows::{Mask, Source, first_lane};
 use crate::{Cause, system};
@@ -45,7 +45,8 @@ pub fn run(machine: &mut Machine, flow: &mut Convergence, budget: &mut i32) -> R
             };
             execute(machine, program, run, lanes)?;
 
-            let taking = if run.ending.conditional { machine.enabled } else { lanes };
+            let enabled = machine.masks[run.mask];
+            let taking = if run.ending.conditional && enabled != 0 { machine.chosen } else { enabled };
             pc = run.last + 1;
             match run.ending.transfer {
                 _ if taking == 0 => {}
@@ -75,11 +76,11 @@ pub fn run(machine: &mut Machine, flow: &mut Convergence, budget: &mut i32) -> R
 
 #[inline(always)]
 fn execute(machine: &mut Machine, program: &Program, run: &Run, active: Mask) -> Result<(), Located> {
-    machine.active = active;
+    machine.masks[MaskIndex::ACTIVE] = active;
     machine.status.clock += CYCLES_PER_RUN;
     machine.histograms[run.histogram][active.count_ones() as usize] += 1;
     for step in &program.steps[run.steps.clone()] {
-        let mask = if step.guarded { machine.enabled } else { active };
+        let mask = machine.masks[step.mask];
         if mask != 0 {
             (step.action)(machine, mask).map_err(|trap| (step.pc, trap))?;
         }

@@ -8,6 +8,7 @@ use warpcount_sass::listing::{File, Value};
 use super::{Lowered, Lowering};
 use crate::Cause;
 use crate::convergence::leave;
+use crate::machine::MaskIndex;
 use crate::program::{Barrier, BarrierKind, Ending, Transfer};
 use crate::rows::{Destination, Mask, Row, Source, first_lane, split, truth};
 
@@ -45,7 +46,7 @@ pub fn lower(l: &mut Lowering) -> Option<Lowered> {
 }
 
 fn end(l: &mut Lowering, transfer: Transfer, conditional: bool) -> Lowered {
-    l.ending = Some(Ending { transfer, conditional });
+    l.effects.ending = Some(Ending { transfer, conditional });
     Ok(())
 }
 
@@ -58,7 +59,7 @@ fn second_condition(l: &mut Lowering) -> Lowered<bool> {
     l.vector_step(
         #[inline(always)]
         move |machine, mask| {
-            machine.enabled = mask & (machine.registers.read(predicate).mask() ^ flip);
+            machine.chosen = mask & (machine.registers.read(predicate).mask() ^ flip);
             Ok(())
         },
     );
@@ -95,13 +96,14 @@ fn branch(l: &mut Lowering) -> Lowered {
     if let Some(mode) = mode {
         let members = if l.remaining().len() > 1 { l.inverted_source()? } else { Source::TRUE };
         l.step(move |machine, mask| {
-            let willing = if narrowed { machine.enabled } else { mask };
-            let expected = machine.registers.read(members)[first_lane(mask)] & machine.live | machine.active;
+            let active = machine.masks[MaskIndex::ACTIVE];
+            let willing = if narrowed { machine.chosen } else { mask };
+            let expected = machine.registers.read(members)[first_lane(mask)] & machine.live | active;
             let diverged = expected != willing;
-            machine.enabled = match mode {
-                Unanimous::All => willing & truth(willing == machine.active),
-                Unanimous::Any => machine.active & truth(willing != 0),
-                Unanimous::Diverged => machine.active & truth(diverged),
+            machine.chosen = match mode {
+                Unanimous::All => willing & truth(willing == active),
+                Unanimous::Any => active & truth(willing != 0),
+                Unanimous::Diverged => active & truth(diverged),
                 Unanimous::Converged => willing & truth(!diverged),
             };
             Ok(())
@@ -224,11 +226,17 @@ fn block_barrier(l: &mut Lowering) -> Lowered {
             l.required(&[("AND", BarrierKind::All), ("OR", BarrierKind::Any), ("POPC", BarrierKind::Any)])?
         }
     };
-    let number = l.source()?;
-    let threads = if l.remaining().len() > 0 && !l.next_is_predicate() { Some(l.source()?) } else { None };
-    // With both in one register, the count of threads is above the barrier's number.
-    let threads = threads
-        .map(|row| if row == number && !row.constant { l.derive([row], |[both]| both >> 4 & 0xfff) } else { row });
+    let first = l.plain()?;
+    let number = l.row(&first, 0)?;
+    let threads = match l.peek() {
+        // With both in one register, the count of threads is above the barrier's number.
+        Some(second @ Value::Register(..)) if *second == first => {
+            let both = l.source()?;
+            Some(l.derive([both], |[both]| both >> 4 & 0xfff))
+        }
+        Some(_) if !l.next_is_predicate() => Some(l.source()?),
+        _ => None,
+    };
     let (vote, flip) = if l.next_is_predicate() { l.invertible()? } else { (Source::ZERO, 0) };
     end(l, Transfer::Barrier(Barrier { number, threads, vote, flip, kind }), false)
 }

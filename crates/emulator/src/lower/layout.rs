@@ -6,7 +6,7 @@ use warpcount_sass::listing::File;
 
 use super::Lowered;
 use crate::Properties;
-use crate::rows::{ALL_LANES, Destination, Source, TRUE};
+use crate::rows::{ALL_LANES, Destination, ROW_BYTES, Source, TRUE};
 
 /// What fills a constant row when a launch starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -30,8 +30,8 @@ pub struct Layout {
     constant_rows: HashMap<Constant, u32>,
     /// How many instructions access memory. Each remembers the allocation that it used last.
     pub memory_sites: usize,
-    /// The predicates that have been destinations since the program's builder last looked.
-    pub written_predicates: Vec<(File, u8)>,
+    /// Registers that stand for constants, because the moves that would fill them have not been made yet.
+    pub postponed: Vec<(Destination, Source)>,
 }
 
 impl Layout {
@@ -41,7 +41,7 @@ impl Layout {
             constants: Vec::new(),
             constant_rows: HashMap::new(),
             memory_sites: 0,
-            written_predicates: Vec::new(),
+            postponed: Vec::new(),
         };
         let fixed = [layout.immediate(0), layout.immediate(TRUE)];
         debug_assert_eq!(fixed, [Source::ZERO, Source::TRUE]);
@@ -57,11 +57,10 @@ impl Layout {
         self.slot(Slot::Register(file, u16::from(number) + u16::from(part)), uniform)
     }
 
-    pub fn written_register(&mut self, file: File, number: u8, part: u8) -> Destination {
-        if matches!(file, File::Predicate | File::UniformPredicate) {
-            self.written_predicates.push((file, number));
-        }
-        self.register(file, number, part)
+    /// Where a register's value is at this point of the block.
+    pub fn value_of(&mut self, file: File, number: u8, part: u8) -> Source {
+        let register = self.register(file, number, part);
+        self.postponed.iter().find(|&&(it, _)| it == register).map_or(register.source(), |&(_, constant)| constant)
     }
 
     pub fn temporary(&mut self, number: u32) -> Destination {
@@ -78,8 +77,8 @@ impl Layout {
     }
 
     fn slot(&mut self, slot: Slot, whole: bool) -> Destination {
-        let next = self.rows_per_warp() as u32;
-        Destination { index: *self.slots.entry(slot).or_insert(next), forced: if whole { ALL_LANES } else { 0 } }
+        let next = self.rows_per_warp() as u32 * ROW_BYTES;
+        Destination { offset: *self.slots.entry(slot).or_insert(next), forced: if whole { ALL_LANES } else { 0 } }
     }
 
     pub fn immediate(&mut self, value: u32) -> Source {
@@ -87,7 +86,7 @@ impl Layout {
     }
 
     pub fn immediate_value(&self, source: Source) -> Option<u32> {
-        match self.constants.get(source.index as usize) {
+        match self.constants.get((source.offset / ROW_BYTES) as usize) {
             Some(&Constant::Immediate(value)) if source.constant => Some(value),
             _ => None,
         }
@@ -107,6 +106,6 @@ impl Layout {
             self.constants.push(constant);
             self.constants.len() as u32 - 1
         });
-        Source { index, constant: true }
+        Source { offset: index * ROW_BYTES, constant: true }
     }
 }

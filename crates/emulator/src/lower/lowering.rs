@@ -30,14 +30,26 @@ pub struct Site {
     pub listing_origin: u64,
 }
 
+/// What an instruction comes down to.
+#[derive(Default)]
+pub struct Effects {
+    pub steps: Vec<Action>,
+    pub ending: Option<Ending>,
+    /// The registers that it overwrites in every enabled lane.
+    pub written: Vec<Destination>,
+    /// What those steps do that only move a constant into a general or uniform register.
+    pub constant_moves: Vec<(Destination, Source)>,
+}
+
 pub struct Lowering<'a> {
     pub opcode: &'a str,
     pub site: Site,
     pub(super) layout: &'a mut Layout,
     pub(super) operands: VecDeque<Operand<'a>>,
-    pub(super) ending: Option<Ending>,
+    pub(super) effects: Effects,
+    /// The general and uniform ones among the written registers.
+    pub(super) data_registers: Vec<Destination>,
     modifiers: Vec<&'a str>,
-    steps: Vec<Action>,
     temporaries: u32,
 }
 
@@ -48,15 +60,15 @@ pub fn look_up<T: Copy>(options: &[(&str, T)], wanted: &str) -> Option<T> {
 impl<'a> Lowering<'a> {
     pub fn new(instruction: Instruction<'a>, site: Site, layout: &'a mut Layout) -> Self {
         let Instruction { opcode, modifiers, operands, .. } = instruction;
-        let operands = operands.into();
-        Self { opcode, site, layout, operands, ending: None, modifiers, steps: Vec::new(), temporaries: 0 }
+        let (operands, effects, data_registers) = (operands.into(), Effects::default(), Vec::new());
+        Self { opcode, site, layout, operands, effects, data_registers, modifiers, temporaries: 0 }
     }
 
-    pub fn finish(self) -> Lowered<(Vec<Action>, Option<Ending>)> {
+    pub fn finish(self) -> Lowered<Effects> {
         match (self.modifiers.first(), self.operands.len()) {
             (Some(modifier), _) => Err(Unsupported(format!("the modifier .{modifier}"))),
             (None, 1..) => Err("an extra operand".into()),
-            (None, 0) => Ok((self.steps, self.ending)),
+            (None, 0) => Ok(self.effects),
         }
     }
 
@@ -106,12 +118,12 @@ impl<'a> Lowering<'a> {
 
     /// Adds a step. Steps run in order, under the same guard.
     pub fn step(&mut self, action: impl Fn(&mut Machine, Mask) -> Step + Send + Sync + 'static) {
-        self.steps.push(Box::new(action));
+        self.effects.steps.push(Box::new(action));
     }
 
     /// Adds a step that is also compiled for AVX2. Mark the closure `#[inline(always)]`.
     pub fn vector_step(&mut self, action: impl Fn(&mut Machine, Mask) -> Step + Send + Sync + Clone + 'static) {
-        self.steps.push(vectorize(action));
+        self.effects.steps.push(vectorize(action));
     }
 
     /// Adds a step that is `usual` wherever that returns `true`, and else `general`. Apart, the first stays small.
@@ -125,7 +137,7 @@ impl<'a> Lowering<'a> {
             #[inline(always)]
             move |machine, mask| if usual(machine, mask) { Ok(()) } else { otherwise(machine, mask) },
         );
-        self.steps.push(action.unwrap_or_else(|| vectorize(general)));
+        self.effects.steps.push(action.unwrap_or_else(|| vectorize(general)));
     }
 
     /// Adds a step that calls `function` for each enabled lane. For functions that are costly or rare.
@@ -188,7 +200,7 @@ impl<'a> Lowering<'a> {
             },
         );
         match action {
-            Some(action) => self.steps.push(action),
+            Some(action) => self.effects.steps.push(action),
             None => self.lanewise(inputs, outputs, function),
         }
     }

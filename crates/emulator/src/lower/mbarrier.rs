@@ -157,10 +157,10 @@ fn check_phase(l: &mut Lowering) -> Lowered {
             ended[lane] = truth((high ^ machine.registers.read(phase)[lane]) >> 31 != 0);
         }
         machine.registers.write(result, &ended, mask);
-        machine.enabled = mask & !ended.mask();
+        machine.chosen = mask & !ended.mask();
         Ok(())
     });
-    l.ending = Some(Ending { transfer: Transfer::Yield, conditional: true });
+    l.effects.ending = Some(Ending { transfer: Transfer::Yield, conditional: true });
     Ok(())
 }
 

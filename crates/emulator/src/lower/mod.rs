@@ -22,10 +22,10 @@ mod special;
 mod votes;
 
 pub use layout::{Constant, Layout};
-pub use lowering::{Lowered, Lowering, Site};
+pub use lowering::{Effects, Lowered, Lowering, Site};
+pub use moves::copy;
 use warpcount_sass::listing::Instruction;
 
-use crate::program::Ending;
 use crate::rows::first_lane;
 use crate::simd::Action;
 use crate::{Cause, Unsupported};
@@ -50,11 +50,7 @@ const GROUPS: &[fn(&mut Lowering) -> Option<Lowered>] = &[
     votes::lower,
 ];
 
-pub fn instruction(
-    instruction: Instruction,
-    site: Site,
-    layout: &mut Layout,
-) -> Lowered<(Vec<Action>, Option<Ending>)> {
+pub fn instruction(instruction: Instruction, site: Site, layout: &mut Layout) -> Lowered<Effects> {
     let name = instruction.opcode;
     let mut l = Lowering::new(instruction, site, layout);
     // `UIADD3` is `IADD3` on uniform registers, and those are rows like any other.

@@ -4,6 +4,7 @@ use warpcount_sass::listing::{File, Value};
 
 use super::{Lowered, Lowering};
 use crate::rows::{Destination, Row, Source, first_lane, truth};
+use crate::simd::{Action, vectorize};
 
 /// `P0` to `P6`.
 const PREDICATES: u8 = 7;
@@ -21,11 +22,25 @@ pub fn lower(l: &mut Lowering) -> Option<Lowered> {
     })
 }
 
+pub fn copy(from: Source, to: Destination) -> Action {
+    vectorize(
+        #[inline(always)]
+        move |machine, mask| {
+            let value = *machine.registers.read(from);
+            machine.registers.write(to, &value, mask);
+            Ok(())
+        },
+    )
+}
+
 impl Lowering<'_> {
     pub fn copy(&mut self, from: Source, to: Destination) {
         // Unoptimized code is full of `MOV R4, R4`.
-        if from != to.source() {
-            self.vectorized([from], [to], |value| value);
+        if from != to.source() && to != Destination::DISCARD {
+            self.effects.steps.push(copy(from, to));
+            if from.constant && self.data_registers.contains(&to) {
+                self.effects.constant_moves.push((to, from));
+            }
         }
     }
 
@@ -101,7 +116,7 @@ fn from_predicates(l: &mut Lowering) -> Lowered {
 fn to_predicates(l: &mut Lowering) -> Lowered {
     let (file, (value, shift), chosen) = (predicate_file(l)?, l.suffixed_source(&BYTES, Some(0))?, l.integer()?);
     for number in (0..PREDICATES).filter(|number| chosen >> number & 1 != 0) {
-        let (predicate, bit) = (l.layout.written_register(file, number, 0), 1 << number << shift);
+        let (predicate, bit) = (l.written_register(file, number, 0), 1 << number << shift);
         l.vectorized([value], [predicate], move |[value]| [truth(value & bit != 0)]);
     }
     Ok(())

@@ -51,7 +51,7 @@ impl<'a> Lowering<'a> {
         match *value {
             Value::Register(File::Predicate | File::UniformPredicate, None) => Ok(Source::TRUE),
             Value::Register(_, None) => Ok(Source::ZERO),
-            Value::Register(file, Some(number)) => Ok(self.layout.register(file, number, part).source()),
+            Value::Register(file, Some(number)) => Ok(self.layout.value_of(file, number, part)),
             Value::Integer(value) if part < 2 => Ok(self.immediate(split(value as u64)[usize::from(part)])),
             Value::Float(value) if part == 0 => {
                 Ok(self.immediate(if value.is_nan() { self.immediate_bits() } else { (value as f32).to_bits() }))
@@ -149,10 +149,19 @@ impl<'a> Lowering<'a> {
         match self.plain()? {
             Value::Register(_, None) => Ok(vec![Destination::DISCARD; count.into()]),
             Value::Register(file, Some(number)) => {
-                Ok((0..count).map(|part| self.layout.written_register(file, number, part)).collect())
+                Ok((0..count).map(|part| self.written_register(file, number, part)).collect())
             }
             _ => Err("a destination that is not a register".into()),
         }
+    }
+
+    pub fn written_register(&mut self, file: File, number: u8, part: u8) -> Destination {
+        let register = self.layout.register(file, number, part);
+        self.effects.written.push(register);
+        if matches!(file, File::General | File::Uniform) {
+            self.data_registers.push(register);
+        }
+        register
     }
 
     /// A register or a predicate.

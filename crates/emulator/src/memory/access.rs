@@ -7,7 +7,7 @@
 //! publish a flag and a value with one 16-byte store.
 #![allow(unsafe_code)]
 
-use std::arch::x86_64::__m128i;
+use std::arch::x86_64::{__m128i, _MM_HINT_T1, _mm_prefetch};
 
 use super::OFFSET_MASK;
 use super::locate::{Addressing, Pointer};
@@ -15,7 +15,10 @@ use crate::Operation;
 use crate::fault::Step;
 use crate::lower::Constant;
 use crate::machine::Machine;
-use crate::rows::{ALL_LANES, Destination, LANES, Mask, Row, Source, first_lane, join, lanes, split};
+use crate::rows::{ALL_LANES, Destination, LANES, Mask, ROW_BYTES, Row, Source, first_lane, join, lanes, split};
+
+/// How many bytes beyond a contiguous access are fetched into the cache.
+const AHEAD: usize = 256;
 
 /// The most that one lane moves at once.
 pub type Words = [u32; 4];
@@ -66,7 +69,13 @@ fn contiguous(machine: &mut Machine, pointer: &Pointer, mask: Mask) -> Option<*m
     if !astray.is_zero_in(mask) || !address.is_multiple_of(4) {
         return None;
     }
-    Some(pointer.span(machine, address, size_of::<Row>() as u64)?.cast())
+    let place = pointer.span(machine, address, ROW_BYTES.into())?;
+    // Later warps are likely to go on from here, but too slowly for the processor to notice.
+    for ahead in [AHEAD, AHEAD + 64] {
+        // SAFETY: a prefetch of any address is harmless.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(place.wrapping_add(ahead).cast()) };
+    }
+    Some(place.cast())
 }
 
 /// Loads a word for each lane if they are contiguous.

@@ -1,79 +1,102 @@
-//! Lowers every instruction, finds the blocks and runs, and puts in the steps that test and count guards.
+//! Strings the instructions' steps into runs, and saves steps where a block allows it.
+//!
+//! A guard is tested and counted once for all instructions of a block that share it. A constant that is moved into a
+//! register is read from where it is; the move is made only if the register still matters when the block ends.
 
-use warpcount_sass::listing::{File, Instruction, Value};
-use warpcount_sass::{Arch, Guard, INSTRUCTION_BYTES};
+use warpcount_sass::listing::File;
+use warpcount_sass::{Arch, Guard};
 use warpcount_spool::{GuardProbe, Probes};
 
+use super::translate::{Translated, block_starts, translate};
 use super::{Ending, Functions, GuardedAction, Listed, Pc, Program, Run, Transfer};
-use crate::link::Patch;
-use crate::lower::{self, Layout, Lowered, Site};
-use crate::rows::Source;
+use crate::lower::{self, Effects, Layout};
+use crate::machine::MaskIndex;
+use crate::rows::{Destination, Source, truth};
 use crate::simd::{Action, vectorize};
 use crate::system::Convention;
-use crate::{Cause, Unsupported};
 
-struct Translated {
-    guard: Guard,
-    steps: Vec<Action>,
-    ending: Option<Ending>,
-    overwrites: Vec<(File, u8)>,
+#[derive(Default)]
+struct Builder {
+    steps: Vec<GuardedAction>,
+    runs: Vec<Option<Run>>,
+    inflow: Vec<Option<u32>>,
+    probes: Vec<Probes>,
+    /// The runs that have started and not ended, with their first steps and histograms.
+    open: Vec<(Pc, usize, u32)>,
+    /// The guards whose masks are up to date, with their predicates.
+    tested: Vec<(Guard, Source, GuardProbe)>,
 }
 
 impl Program {
     pub fn build(arch: Arch, functions: Vec<Listed>) -> Self {
-        let (functions, mut layout) = (Functions::new(functions), Layout::new());
-        let mut instructions = Vec::new();
-        for (_, function) in &functions.list {
-            instructions.extend((0..function.lines.len()).map(|index| translate(arch, function, index, &mut layout)));
+        let functions = Functions::new(functions);
+        let starts = block_starts(arch, &functions);
+        let (mut builder, mut layout, mut unsupported) = (Builder::default(), Layout::new(), Vec::new());
+        for (first, function) in &functions.list {
+            for (pc, index) in (*first..).zip(0..function.lines.len()) {
+                if starts[pc as usize] {
+                    builder.start_block(pc, &mut layout);
+                }
+                let Translated { guard, mut effects, unsupported: why } = translate(arch, function, index, &mut layout);
+                unsupported.extend(why.map(|why| (pc, why)));
+                if let Some(Ending { transfer, .. }) = &mut effects.ending {
+                    let target = functions.fixed_target(*transfer).filter(|&target| starts[target as usize]);
+                    *transfer = target.map_or(*transfer, Transfer::Jump);
+                }
+                builder.add(pc, guard, effects, &mut layout);
+            }
         }
-        let starts_block = resolve_jumps(&functions, &mut instructions);
+        let Builder { steps, runs, inflow, probes, .. } = builder;
+        let convention = Convention::new(&mut layout);
+        let (rows_per_warp, Layout { constants, memory_sites, .. }) = (layout.rows_per_warp(), layout);
+        Self { steps, runs, constants, rows_per_warp, memory_sites, convention, inflow, unsupported, probes, functions }
+    }
+}
 
-        let mut program = Self {
-            steps: Vec::new(),
-            runs: instructions.iter().map(|_| None).collect(),
-            constants: Vec::new(),
-            rows_per_warp: 0,
-            convention: Convention::new(&mut layout),
-            memory_sites: layout.memory_sites,
-            inflow: Vec::new(),
-            probes: Vec::new(),
-            functions,
-        };
-        program.assemble(instructions, &starts_block, &mut layout);
-        Self { rows_per_warp: layout.rows_per_warp(), constants: layout.constants, ..program }
+impl Builder {
+    fn start_block(&mut self, pc: Pc, layout: &mut Layout) {
+        self.make_moves(pc, layout, |_| true);
+        let histogram = self.add_histogram(self.open.last().map(|&(.., before)| before));
+        self.open.push((pc, self.steps.len(), histogram));
+        self.tested.clear();
     }
 
-    fn assemble(&mut self, instructions: Vec<Translated>, starts_block: &[bool], layout: &mut Layout) {
-        // The runs that have started and not ended, with their first steps and histograms.
-        let mut open: Vec<(Pc, usize, u32)> = Vec::new();
-        // The guard that the machine's enabled lanes stand for. Neighbours that share it share its test and histogram.
-        let mut tested = None;
-        for (pc, Translated { guard, steps, ending, overwrites }) in (0..).zip(instructions) {
-            if starts_block[pc as usize] {
-                let histogram = self.add_histogram(open.last().map(|&(.., before)| before));
-                open.push((pc, self.steps.len(), histogram));
-                tested = None;
-            }
-            let probe = match tested {
-                _ if guard == Guard::Always => GuardProbe::Unguarded,
-                Some((known, probe)) if known == guard => probe,
-                _ => self.test_guard(pc, guard, layout),
-            };
-            let guarded = guard != Guard::Always;
-            if guarded {
-                tested = Some((guard, probe));
-            }
-            tested = tested.filter(|&(known, _)| !predicate_of(known).is_some_and(|it| overwrites.contains(&it.0)));
-            self.probes.extend(open.last().map(|&(.., active)| Probes { active, guard: probe }));
-            self.steps.extend(steps.into_iter().map(|action| GuardedAction { action, pc, guarded }));
+    fn add(&mut self, pc: Pc, guard: Guard, effects: Effects, layout: &mut Layout) {
+        let (mask, probe) = (MaskIndex::of(guard), self.test(pc, guard, layout));
+        self.probes.extend(self.open.last().map(|&(.., active)| Probes { active, guard: probe }));
+        self.runs.push(None);
+        let is_written = |row: Source| effects.written.iter().any(|written| written.source() == row);
+        self.tested.retain(|&(_, predicate, _)| !is_written(predicate));
 
-            if let Some(Ending { transfer, conditional }) = ending {
-                let ending = Ending { transfer, conditional: conditional || guarded };
-                for (start, first_step, histogram) in open.drain(..) {
-                    let (steps, histogram) = (first_step..self.steps.len(), histogram as usize);
-                    self.runs[start as usize] = Some(Run { steps, histogram, last: pc, ending });
-                }
-            }
+        if guard == Guard::Always {
+            layout.postponed.retain(|(register, _)| !is_written(register.source()));
+        } else {
+            self.make_moves(pc, layout, |register| is_written(register.source()));
+        }
+        if guard == Guard::Always && effects.constant_moves.len() == effects.steps.len() {
+            layout.postponed.extend(effects.constant_moves);
+        } else {
+            effects.steps.into_iter().for_each(|action| self.push(pc, mask, action));
+        }
+
+        let Some(ending) = effects.ending else { return };
+        if matches!((guard, ending), (Guard::Always, Ending { transfer: Transfer::Exit, conditional: false })) {
+            layout.postponed.clear();
+        }
+        self.make_moves(pc, layout, |_| true);
+        for (start, first_step, histogram) in self.open.drain(..) {
+            let (steps, histogram) = (first_step..self.steps.len(), histogram as usize);
+            self.runs[start as usize] = Some(Run { steps, histogram, last: pc, mask, ending });
+        }
+    }
+
+    fn push(&mut self, pc: Pc, mask: MaskIndex, action: Action) {
+        self.steps.push(GuardedAction { action, pc, mask });
+    }
+
+    fn make_moves(&mut self, pc: Pc, layout: &mut Layout, is_due: impl Fn(Destination) -> bool) {
+        for (register, constant) in layout.postponed.extract_if(.., |&mut (register, _)| is_due(register)) {
+            self.push(pc, MaskIndex::ACTIVE, lower::copy(constant, register));
         }
     }
 
@@ -82,92 +105,30 @@ impl Program {
         self.inflow.len() as u32 - 1
     }
 
-    fn test_guard(&mut self, pc: Pc, guard: Guard, layout: &mut Layout) -> GuardProbe {
-        let (predicate, flip) = match predicate_of(guard) {
-            Some(((file, number), negated)) => {
-                (layout.register(file, number, 0).source(), if negated { !0 } else { 0 })
-            }
-            None => (Source::ZERO, 0),
+    /// Sees to it that the guard's mask is up to date and counted.
+    fn test(&mut self, pc: Pc, guard: Guard, layout: &mut Layout) -> GuardProbe {
+        let (file, number, negated) = match guard {
+            Guard::Always => return GuardProbe::Unguarded,
+            Guard::Never => return GuardProbe::Never,
+            Guard::Lane { predicate, negated } => (File::Predicate, predicate, negated),
+            Guard::Uniform { predicate, negated } => (File::UniformPredicate, predicate, negated),
         };
-        let histogram = self.add_histogram(None);
+        if let Some(&(.., probe)) = self.tested.iter().find(|&&(known, ..)| known == guard) {
+            return probe;
+        }
+        let (predicate, flip) = (layout.register(file, number, 0).source(), truth(negated));
+        let (mask, histogram) = (MaskIndex::of(guard), self.add_histogram(None));
         let action = vectorize(
             #[inline(always)]
             move |machine, active| {
-                machine.enabled = active & (machine.registers.read(predicate).mask() ^ flip);
-                machine.histograms[histogram as usize][machine.enabled.count_ones() as usize] += 1;
+                let enabled = active & (machine.registers.read(predicate).mask() ^ flip);
+                machine.masks[mask] = enabled;
+                machine.histograms[histogram as usize][enabled.count_ones() as usize] += 1;
                 Ok(())
             },
         );
-        self.steps.push(GuardedAction { action, pc, guarded: false });
-        if guard == Guard::Never { GuardProbe::Never } else { GuardProbe::Histogram(histogram) }
+        self.push(pc, MaskIndex::ACTIVE, action);
+        self.tested.push((guard, predicate, GuardProbe::Histogram(histogram)));
+        GuardProbe::Histogram(histogram)
     }
-}
-
-/// A guard's predicate, and whether it is negated.
-fn predicate_of(guard: Guard) -> Option<((File, u8), bool)> {
-    match guard {
-        Guard::Always | Guard::Never => None,
-        Guard::Lane { predicate, negated } => Some(((File::Predicate, predicate), negated)),
-        Guard::Uniform { predicate, negated } => Some(((File::UniformPredicate, predicate), negated)),
-    }
-}
-
-/// An instruction that cannot be lowered becomes a step that stops the launch.
-fn translate(arch: Arch, function: &Listed, index: usize, layout: &mut Layout) -> Translated {
-    let offset = (index * INSTRUCTION_BYTES) as u64;
-    let site = Site {
-        arch,
-        word: function.words[index],
-        address: function.address + offset,
-        listing_origin: function.address - function.listing_offset,
-    };
-    let parsed = Instruction::parse(&function.lines[index]).map_err(|error| Unsupported(error.to_string()));
-    let guard = parsed.as_ref().map_or(Guard::Always, |instruction| instruction.guard);
-    let lowered = parsed
-        .and_then(|instruction| relocate(instruction, function.patches.get(&offset)))
-        .and_then(|instruction| lower::instruction(instruction, site, layout));
-    let (steps, mut ending) =
-        lowered.unwrap_or_else(|why| (vec![lower::stop(Cause::UnsupportedInstruction(why))], None));
-    if index + 1 == function.lines.len() {
-        // Running off a function's end is a jump to nowhere.
-        let base = site.address + INSTRUCTION_BYTES as u64;
-        let transfer = Transfer::Computed { base, distance: [Source::ZERO; 2], anywhere: false };
-        ending.get_or_insert(Ending { transfer, conditional: false });
-    }
-    Translated { guard, steps, ending, overwrites: std::mem::take(&mut layout.written_predicates) }
-}
-
-fn relocate<'a>(mut instruction: Instruction<'a>, patch: Option<&Patch>) -> Lowered<Instruction<'a>> {
-    let Some(patch) = patch else { return Ok(instruction) };
-    let number = instruction.operands.iter_mut().find_map(|operand| match &mut operand.value {
-        Value::Integer(number) => Some(number),
-        _ => None,
-    });
-    number.and_then(|number| patch.apply(*number).map(|value| *number = value)).ok_or("its relocation")?;
-    Ok(instruction)
-}
-
-/// Turns jumps to fixed addresses into jumps to instructions, and tells for each instruction whether it starts a block.
-fn resolve_jumps(functions: &Functions, instructions: &mut [Translated]) -> Vec<bool> {
-    let mut starts_block = vec![false; instructions.len() + 1];
-    starts_block[0] = true;
-    for (_, range) in &functions.ranges {
-        let range = range.start as usize..range.end as usize;
-        let mut jumps_anywhere = false;
-        for pc in range.clone() {
-            let Some(Ending { transfer, .. }) = &mut instructions[pc].ending else { continue };
-            starts_block[pc + 1] = true;
-            if let Transfer::Computed { base, distance, anywhere } = *transfer {
-                jumps_anywhere |= anywhere;
-                if let Some(target) = functions.pc_at(base).filter(|_| distance == [Source::ZERO; 2]) {
-                    *transfer = Transfer::Jump(target);
-                    starts_block[target as usize] = true;
-                }
-            }
-        }
-        if jumps_anywhere {
-            starts_block[range].fill(true);
-        }
-    }
-    starts_block
 }

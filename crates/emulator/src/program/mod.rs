@@ -5,6 +5,7 @@
 //! falls through a label; [`Program::counts`] adds those up afterwards.
 
 mod build;
+mod translate;
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -13,9 +14,10 @@ use std::sync::Arc;
 use warpcount_sass::{INSTRUCTION_BYTES, Word};
 use warpcount_spool::{Counts, Probes};
 
+use crate::Unsupported;
 use crate::link::Patch;
 use crate::lower::Constant;
-use crate::machine::Histogram;
+use crate::machine::{Histogram, MaskIndex};
 use crate::rows::{Destination, Source};
 use crate::simd::Action;
 use crate::system::Convention;
@@ -44,6 +46,7 @@ pub struct Program {
     pub convention: Convention,
     /// For each histogram, that of the block which falls into its own.
     pub inflow: Vec<Option<u32>>,
+    pub unsupported: Vec<(Pc, Unsupported)>,
     probes: Vec<Probes>,
     functions: Functions,
 }
@@ -51,14 +54,15 @@ pub struct Program {
 pub struct GuardedAction {
     pub action: Action,
     pub pc: Pc,
-    /// Whether it is for the enabled lanes, and not for all active ones.
-    pub guarded: bool,
+    pub mask: MaskIndex,
 }
 
 pub struct Run {
     pub steps: Range<usize>,
     pub histogram: usize,
     pub last: Pc,
+    /// That of the last instruction's guard.
+    pub mask: MaskIndex,
     pub ending: Ending,
 }
 
@@ -66,7 +70,7 @@ pub struct Run {
 #[derive(Clone, Copy, Debug)]
 pub struct Ending {
     pub transfer: Transfer,
-    /// Whether only the enabled lanes take part.
+    /// Whether its steps choose the lanes that take part. Else those are the enabled ones.
     pub conditional: bool,
 }
 
@@ -136,6 +140,11 @@ impl Functions {
         }
         ranges.sort_by_key(|&(address, _)| address);
         Self { list, ranges }
+    }
+
+    fn fixed_target(&self, transfer: Transfer) -> Option<Pc> {
+        let Transfer::Computed { base, distance: [Source::ZERO, Source::ZERO], .. } = transfer else { return None };
+        self.pc_at(base)
     }
 
     fn pc_at(&self, address: u64) -> Option<Pc> {

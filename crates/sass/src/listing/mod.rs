@@ -45,13 +45,14 @@ impl<'a> Instruction<'a> {
     }
 }
 
-/// Splits at commas and spaces, but not at the space in `c[0x0] [0x168]`.
+/// Splits at commas and spaces, but not within `c[0x0] [0x168]` or `{1,0}`.
 fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
     let separates = |c: char| c == ',' || c == ';' || c.is_ascii_whitespace();
     std::iter::from_fn(move || {
         text = text.trim_start_matches(separates);
         let inside_constant = |at: usize| text[..at].ends_with(']') && text[at..].starts_with(" [");
-        let end = text.match_indices(separates).map(|(at, _)| at).find(|&at| !inside_constant(at));
+        let inside_list = |at: usize| text.starts_with('{') && !text[..at].ends_with('}');
+        let end = text.match_indices(separates).map(|(at, _)| at).find(|&at| !inside_constant(at) && !inside_list(at));
         let token;
         (token, text) = text.split_at(end.unwrap_or(text.len()));
         Some(token).filter(|token| !token.is_empty())
@@ -108,6 +109,7 @@ mod tests {
         let branch = values("BRX R4 -0xd0 (*\"BRANCH_TARGETS .L_x_1,.L_x_2\"*);");
         assert_eq!(branch, [Value::Register(File::General, Some(4)), Value::Integer(-0xd0)]);
         assert_eq!(values("S2R R0, SR_TID.X")[1], Value::Name("SR_TID.X"));
+        assert_eq!(values("DEPBAR.LE SB0, 0x0, {1,0}")[2], Value::Name("{1,0}"));
         assert_eq!(values("FADD R0, R0, -1.5e+01")[2], Value::Float(-15.0));
         assert_eq!(values("MOV.64 R0, 0xffffffffffffffff")[1], Value::Integer(-1));
     }

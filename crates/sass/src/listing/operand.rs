@@ -25,7 +25,7 @@ pub enum Value<'a> {
     Constant(u8, Address<'a>),
     /// `[address]`. A descriptor in front of it, which only holds caching policy, is left out.
     Memory(Address<'a>),
-    /// `SR_TID.X`, `PR`, `SB0`.
+    /// `SR_TID.X`, `PR`, `SB0`, or a list of scoreboards such as `{1,0}`.
     Name(&'a str),
 }
 
@@ -65,7 +65,7 @@ impl<'a> Operand<'a> {
         } else if let Some((file, name)) = register_file(core) {
             Value::Register(file, if matches!(name, "Z" | "T") { None } else { Some(name.parse().ok()?) })
         } else {
-            let is_name = text.starts_with(|c: char| c.is_ascii_alphabetic()) && !(negated || inverted || absolute);
+            let is_name = text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '{') && !(negated || inverted || absolute);
             return is_name.then(|| plain(Value::Name(text)));
         };
         let suffixes = rest.split(['.', '|']).filter(|suffix| !matches!(*suffix, "" | "reuse")).collect();

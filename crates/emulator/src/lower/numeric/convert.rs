@@ -2,6 +2,8 @@
 //!
 //! The conversions that ordinary code is full of are compiled for their own types; the others share a general step.
 
+use warpcount_sass::listing::Value;
+
 use super::{FORMATS, INTEGERS};
 use crate::arithmetic::convert::{self, Integer};
 use crate::arithmetic::format::{Format, Rounding};
@@ -27,10 +29,10 @@ impl Rows {
 
     fn from_integer(l: &mut Lowering, from: Integer, result_bits: u32) -> Lowered<Rows> {
         let output = output(l, result_bits)?;
-        let input = if from.bits == 64 { l.source_pair()? } else { [l.part_source()?, Source::ZERO] };
-        if from.bits == 64 && input[0] != Source::ZERO && l.layout.immediate_value(input[0]).is_some() {
+        if from.bits == 64 && matches!(l.peek(), Some(Value::Integer(_))) {
             return Err("a 64-bit immediate".into());
         }
+        let input = if from.bits == 64 { l.source_pair()? } else { [l.part_source()?, Source::ZERO] };
         Ok(Rows { input, output })
     }
 

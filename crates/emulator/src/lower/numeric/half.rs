@@ -54,7 +54,7 @@ pub fn arithmetic(l: &mut Lowering) -> Lowered {
     // The compiler often loads a constant this way, to spare the integer units.
     if let [Some(a), Some(b), Some(c)] = inputs.map(|input| l.layout.immediate_value(input)) {
         let constant = l.immediate(multiply_add([a, b, c], mode));
-        l.vectorized([constant], [result], |value| value);
+        l.copy(constant, result);
     } else {
         l.vectorized(
             inputs,

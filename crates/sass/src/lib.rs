@@ -3,8 +3,8 @@
 mod arch;
 mod decode;
 mod effects;
-pub mod listing;
 pub mod encode;
+pub mod listing;
 mod registers;
 mod word;
 

@@ -65,7 +65,8 @@ impl<'a> Operand<'a> {
         } else if let Some((file, name)) = register_file(core) {
             Value::Register(file, if matches!(name, "Z" | "T") { None } else { Some(name.parse().ok()?) })
         } else {
-            let is_name = text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '{') && !(negated || inverted || absolute);
+            let is_name =
+                text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '{') && !(negated || inverted || absolute);
             return is_name.then(|| plain(Value::Name(text)));
         };
         let suffixes = rest.split(['.', '|']).filter(|suffix| !matches!(*suffix, "" | "reuse")).collect();

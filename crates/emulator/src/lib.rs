@@ -4,7 +4,7 @@
 //! text once into steps over rows of 32 lanes (`lower`, `program`). A launch hands blocks to host threads
 //! (`schedule`), which take turns among a block's warps (`cluster`) and among a warp's divergent lanes (`warp`).
 
-pub mod arithmetic;
+mod arithmetic;
 mod banks;
 mod barrier;
 mod cluster;

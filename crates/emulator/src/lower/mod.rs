@@ -20,6 +20,7 @@ mod operands;
 mod pointers;
 mod special;
 mod votes;
+mod wide;
 
 pub use layout::{Constant, Layout};
 pub use lowering::{Effects, Lowered, Lowering, Site};
@@ -32,8 +33,9 @@ use crate::{Cause, Unsupported};
 
 /// Each gives `None`, and consumes nothing, for an opcode that is not its own.
 const GROUPS: &[fn(&mut Lowering) -> Option<Lowered>] = &[
-    // First, as it takes the packed forms of `VIADD`.
+    // First, as they take some forms of the others' opcodes.
     numeric::lower,
+    wide::lower,
     add::lower,
     // Before the atomics, one of whose opcodes it shares.
     mbarrier::lower,

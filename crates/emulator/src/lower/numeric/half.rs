@@ -75,20 +75,20 @@ fn multiply_add(pairs: [u32; 3], mode: Mode) -> u32 {
     )
 }
 
-/// `HADD2.F32`, which converts a half to a single by adding -0 to it.
+/// `HADD2.F32`, which converts a half to a single by adding zero to it.
 fn widen(l: &mut Lowering, mode: Mode, result: Destination, operands: [Source; 2]) -> Lowered {
-    let zero = l.immediate(SIGNS);
-    let pair = match operands {
-        [first, pair] | [pair, first] if first == zero && !mode.rectify => pair,
-        _ => return Err("a sum of two halves as a single".into()),
-    };
+    let is_zero = |row| l.layout.immediate_value(row).is_some_and(|pair| pair & !SIGNS == 0);
+    if mode.rectify || !operands.into_iter().any(is_zero) {
+        return Err("a sum of two halves as a single".into());
+    }
+    let wide_mode = single::Mode { saturate: mode.saturate, ..single::Mode::PLAIN };
     l.vectorized(
-        [pair],
+        operands,
         [result],
         #[inline(always)]
-        move |[pair]| {
-            let wide = single::canonical(half::widen(mode.format, mode.operand(pair & 0xffff)));
-            [if mode.saturate { Format::F32.saturate(wide.into()) as u32 } else { wide }]
+        move |[a, b]| {
+            let wide = |pair: u32| half::widen(mode.format, mode.operand(pair & 0xffff)).to_bits();
+            [single::add(wide(a), wide(b), wide_mode)]
         },
     );
     Ok(())

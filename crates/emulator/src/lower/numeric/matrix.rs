@@ -1,6 +1,7 @@
 //! The tensor cores' instructions. All lanes of a warp run them together.
 
 use warpcount_sass::Arch;
+use warpcount_sass::listing::{Operand, Value};
 
 use super::{FORMATS, INTEGERS};
 use crate::arithmetic::format::Format;
@@ -70,7 +71,15 @@ fn product(l: &mut Lowering, elements: Elements) -> Lowered {
     let mut inputs = Vec::new();
     for (count, layout) in [(a, &[("ROW", ())][..]), (b, &[("COL", ())]), (c, &[])] {
         l.suffix(layout);
-        inputs.extend(l.sources(count)?);
+        if let Elements::Doubles(_) = elements {
+            let first = l.operand()?;
+            for pair in 0..count / 2 {
+                l.operands.push_front(later_registers(&first, 2 * pair)?);
+                inputs.extend(l.double_source()?);
+            }
+        } else {
+            inputs.extend(l.sources(count)?);
+        }
     }
     l.vector_step(
         #[inline(always)]
@@ -86,6 +95,12 @@ fn product(l: &mut Lowering, elements: Elements) -> Lowered {
         },
     );
     Ok(())
+}
+
+/// The operand `distance` registers after `first`, with the same signs.
+fn later_registers<'a>(first: &Operand<'a>, distance: u8) -> Lowered<Operand<'a>> {
+    let Value::Register(file, number) = first.value else { return Err("a fragment outside registers".into()) };
+    Ok(Operand { value: Value::Register(file, number.map(|number| number.wrapping_add(distance))), ..first.clone() })
 }
 
 /// `MOVM`.

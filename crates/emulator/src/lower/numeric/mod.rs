@@ -6,6 +6,7 @@ mod half;
 mod matrix;
 mod pack;
 mod packed;
+mod pairs;
 mod special;
 
 use warpcount_sass::listing::Value;
@@ -13,6 +14,7 @@ use warpcount_sass::listing::Value;
 use super::{Lowered, Lowering};
 use crate::arithmetic::convert::Integer;
 use crate::arithmetic::format::Format;
+use crate::arithmetic::single::SIGN;
 use crate::rows::Source;
 
 pub fn lower(l: &mut Lowering) -> Option<Lowered> {
@@ -21,6 +23,7 @@ pub fn lower(l: &mut Lowering) -> Option<Lowered> {
         "DMUL" => double::multiply(l),
         "DFMA" => double::multiply_add(l),
         "DSETP" => double::compare(l),
+        "FADD2" | "FMUL2" | "FFMA2" => pairs::arithmetic(l),
         "HADD2" | "HMUL2" | "HFMA2" => half::arithmetic(l),
         "HMNMX2" => half::extreme(l),
         "HSET2" => half::set(l),
@@ -106,7 +109,7 @@ impl Lowering<'_> {
         match format {
             Format::F64 => self.double_source(),
             Format::F32 => {
-                let ((clear, flip), row) = (self.signs(1 << 31), self.source()?);
+                let ((clear, flip), row) = (self.signs(SIGN), self.source()?);
                 let signed =
                     move |[bits]: [u32; 1]| if f32::from_bits(bits).is_nan() { bits } else { bits & !clear ^ flip };
                 Ok([if clear | flip == 0 { row } else { self.derive([row], signed) }, Source::ZERO])

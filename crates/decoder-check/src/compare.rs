@@ -143,6 +143,8 @@ fn corrected(Marks { mut reads, mut writes }: Marks, text: &Text<'_>, decoded: &
             let inputs = reads.iter().filter(|register| matches!(register, Register::Predicate(_)));
             writes = writes - (inputs.collect::<RegisterSet>() - decoded.writes);
         }
+        // They do not count a result that may keep its old value as a use.
+        _ if text.writes_partly() => reads |= writes,
         // On Blackwell they give one register to parameters and results that need more, so ours need only cover them.
         "TEX" | "TLD" | "TLD4" | "TXD" | "TXQ" if family >= Family::Blackwell => {
             reads |= decoded.reads;

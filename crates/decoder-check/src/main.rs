@@ -92,15 +92,23 @@ impl Binaries {
 }
 
 fn decode_all(family: Family, words: &[Word]) -> bool {
+    let errors: Vec<_> = words.iter().filter_map(|&word| Some((word.opcode(), decode(word, family).err()?))).collect();
+    println!("{} fail, {:.0} million words a second", errors.len(), speed(family, words) / 1e6);
+    BTreeMap::from_iter(errors.iter().copied()).values().for_each(|error| println!("  {error}"));
+    errors.is_empty()
+}
+
+/// Words a second: the median of short runs, so that other processes count for little.
+fn speed(family: Family, words: &[Word]) -> f64 {
     // Sorted words would flatter the branch predictor.
     let mut words = words.to_vec();
     fastrand::Rng::with_seed(0).shuffle(&mut words);
-    let start = Instant::now();
-    let errors: Vec<_> =
-        words.iter().filter_map(|&word| Some((word, black_box(decode(word, family)).err()?))).collect();
-    let speed = words.len() as f64 / start.elapsed().as_secs_f64() / 1e6;
-    println!("{} fail, {speed:.0} million words a second", errors.len());
-    let by_opcode: BTreeMap<_, _> = errors.iter().map(|(word, error)| (word.opcode(), error)).collect();
-    by_opcode.values().for_each(|error| println!("  {error}"));
-    errors.is_empty()
+    let time = |run: &[Word]| {
+        let start = Instant::now();
+        run.iter().for_each(|&word| _ = black_box(&decode(word, family)));
+        run.len() as f64 / start.elapsed().as_secs_f64()
+    };
+    let mut speeds: Vec<_> = words.chunks(4096).map(time).collect();
+    speeds.sort_by(f64::total_cmp);
+    speeds.get(speeds.len() / 2).copied().unwrap_or_default()
 }

@@ -68,13 +68,15 @@ impl Nvdisasm {
         let empty = assemble(ptx.as_bytes(), &format!("sm_{}", self.target))?;
         let empty = Cubin::parse(&empty)?;
         let mut editor = Editor::new(&empty)?;
-        *editor.data_mut(empty.functions()[0].text) = bytes(&[words, &[EXIT]].concat());
+        // The kernel must end, and must not be shorter than its symbol.
+        let code = editor.data_mut(empty.functions()[0].text);
+        *code = bytes(&[words, &vec![EXIT; code.len() / INSTRUCTION_BYTES]].concat());
 
         let output = self.run(&["--print-code", "--life-range-mode=narrow"], &editor.finish())?;
         ensure!(output.status.success(), "nvdisasm failed: {}", String::from_utf8_lossy(&output.stderr));
         let mut marks = read_table(&String::from_utf8_lossy(&output.stdout))?;
-        ensure!(marks.len() == words.len() + 1, "nvdisasm marked {} of {} words", marks.len(), words.len());
-        marks.pop();
+        ensure!(marks.len() > words.len(), "nvdisasm marked {} of {} words", marks.len(), words.len());
+        marks.truncate(words.len());
         Ok(marks)
     }
 

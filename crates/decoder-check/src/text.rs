@@ -52,6 +52,16 @@ impl<'a> Text<'a> {
         ((0..7).filter(|bit| mask.is_none_or(|mask| mask >> bit & 1 != 0)).map(file).collect(), mask.is_some())
     }
 
+    /// A move that may skip lanes, or a warp's matrix instruction with a predicate operand.
+    pub fn writes_partly(&self) -> bool {
+        match self.mnemonic() {
+            "MOV" if self.has("SPILL") => true,
+            "MOV" => self.operands.iter().filter(|operand| !operand.starts_with('[')).count() == 3,
+            "HMMA" | "IMMA" | "BMMA" | "DMMA" | "QMMA" | "OMMA" => self.operands.iter().any(|each| each.contains("UP")),
+            _ => false,
+        }
+    }
+
     /// The text without the numbers of registers and the values of constants. Masks of components stay.
     pub fn form(&self) -> String {
         let has_mask = self.name.starts_with('T') || self.has("256");

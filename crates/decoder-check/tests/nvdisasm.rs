@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 use warpcount_decoder_check::{Depth, Fault, Report, Words, compare, cubins, mutants, random_words};
-use warpcount_sass::{Arch, Control, Family, Word, decode, with_distance};
+use warpcount_sass::{Arch, Control, Family, Field, Word, decode, with_distance};
 
 const SEED: u64 = 0x5a55;
 /// For each family, the architecture that has the most of its instructions.
@@ -97,7 +97,8 @@ fn the_comparison_reports_faults() {
     let absolute_jump = Word(0x000f_ea00_0380_0000_0000_0000_0000_794a);
     let add = Word(0x000f_e200_07ff_e0ff_0000_0003_0201_7210);
     let queued_add = add.with_control(Control { write_scoreboard: Some(0), ..add.control() });
-    let report = compare(Arch(90), &[absolute_jump, add, queued_add, Word(0)], Depth::Words).unwrap();
+    let nonsense = add.with(Field::OPCODE, 0);
+    let report = compare(Arch(90), &[absolute_jump, add, queued_add, nonsense], Depth::Words).unwrap();
     assert_eq!(Vec::from_iter(report.faults.into_keys()), [(Fault::Refused, 0x94a), (Fault::Timing, 0x210)]);
-    assert_eq!((report.marked, report.unlisted), (1, vec![Word(0)]));
+    assert_eq!((report.marked, report.unlisted), (1, vec![nonsense]));
 }

@@ -15,7 +15,7 @@ mod system;
 mod table;
 mod texture;
 
-use crate::{Decoded, Family, Word};
+use crate::{Decoded, Family, Field, Word};
 use operands::Operands;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -29,7 +29,7 @@ pub enum DecodeError {
 pub fn decode(word: Word, family: Family) -> Result<Decoded, DecodeError> {
     let row = table::find(word, family).ok_or(DecodeError::UnknownOpcode { word })?;
     let mut operands = Operands::new(word, family, row);
-    (row.shape)(&mut operands);
+    (row.shape)(operands.test(Field::GUARD.start));
     operands.finish().ok_or(DecodeError::UnknownForm { mnemonic: row.mnemonic, word })
 }
 
@@ -43,7 +43,7 @@ pub fn with_distance(word: Word, family: Family, distance: i64) -> Option<Word> 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Field, Flow, Guard, Register, Timing};
+    use crate::{Flow, Guard, Register, Timing};
 
     const BSSY: Word = Word(0x000f_e200_0380_0000_0000_0100_0000_7945);
 

@@ -74,6 +74,14 @@ impl RegisterSet {
         self.0[position / 64] |= 1 << (position % 64);
     }
 
+    /// Inserts the register `first + i` for each set bit `i`. The caller keeps them within one file.
+    pub(crate) fn insert_bits(&mut self, first: Register, bits: u64) {
+        let position = first.position();
+        let spread = u128::from(bits) << (position % 64);
+        self.0[position / 64] |= spread as u64;
+        self.0[(position / 64 + 1).min(self.0.len() - 1)] |= (spread >> 64) as u64;
+    }
+
     pub fn contains(&self, register: Register) -> bool {
         let position = register.position();
         self.0[position / 64] >> (position % 64) & 1 != 0

@@ -3,7 +3,8 @@
 #define OUT2 " {r0,r1}, "
 #define OUT4 " {r0,r1,r2,r3}, "
 #define DENSE(shape, out, a, b, sum) PTX("mma.sync.aligned." shape out a ", " b ", " sum)
-#define SPARSE(shape, out, a, b, sum) PTX("mma.sp::ordered_metadata.sync.aligned." shape out a ", " b ", " sum ", r12, 0")
+#define SPARSE(shape, out, a, b, sum) \
+    PTX("mma.sp::ordered_metadata.sync.aligned." shape out a ", " b ", " sum ", r12, 0")
 
 KERNEL(warp_matrices) {
     PTX("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16" OUT4 "[r8]; movmatrix.sync.aligned.m8n8.trans.b16 r4, r9");

@@ -3,8 +3,8 @@
 #include <cstdint>
 
 // Each PTX instruction gets registers whose values ptxas cannot know, and its results are stored, so it stays.
-// The text may name p0 to p3 (predicates), h0 to h3 (16 bits), r0 to r15 (32 bits), d0 to d3 and d8 to d11 (64 bits), and
-// q0 and q1 (128 bits). It writes only the lower half of each kind. %0 is a global address and %1 a shared one.
+// The text may name p0 to p3 (predicates), h0 to h3 (16 bits), r0 to r15 (32 bits), d0 to d3 and d8 to d11 (64 bits),
+// and q0 and q1 (128 bits). It writes only the lower half of each kind. %0 is a global address and %1 a shared one.
 #define PTX(text) \
     asm volatile( \
         "{ .reg .pred p<4>; .reg .b16 h<4>; .reg .b32 r<16>; .reg .b64 d<16>; .reg .b128 q<2>;\n" \

@@ -10,10 +10,13 @@
     PTX("tex.grad.cube.v4.f32.f32" RGBA "[" handle ", {r10,r11,r12,r12}], {r13,r14,r5,r5}, {r15,r7,r6,r6}"); \
     PTX("tex.2dms.v4.u32.s32" RGBA "[" handle ", {r10,r11,r12,r12}]"); \
     PTX("tld4.g.2d.v4.f32.f32" RGBA "[" handle ", {r10,r11}], {r12,r13}, r14"); \
-    PTX("txq.width.b32 r0, [" handle "]; txq.level.depth.b32 r1, [" handle "], r10; txq.num_samples.b32 r2, [" handle "]"); \
+    PTX("txq.width.b32 r0, [" handle "]; txq.level.depth.b32 r1, [" handle "], r10;" \
+        "txq.num_samples.b32 r2, [" handle "]"); \
     PTX("suld.b.2d.v4.b32.trap" RGBA "[" handle ", {r10,r11}]; suq.height.b32 r4, [" handle "]"); \
-    PTX("sust.b.a2d.b64.zero [" handle ", {r10,r11,r12,r12}], {d11}; sust.p.1d.v2.b32.trap [" handle ", {r10}], {r11,r12}"); \
-    PTX("sured.b.add.3d.u64.clamp [" handle ", {r10,r11,r12,r12}], d11; sured.p.min.1d.b32.trap [" handle ", {r10}], r11")
+    PTX("sust.b.a2d.b64.zero [" handle ", {r10,r11,r12,r12}], {d11};" \
+        "sust.p.1d.v2.b32.trap [" handle ", {r10}], {r11,r12}"); \
+    PTX("sured.b.add.3d.u64.clamp [" handle ", {r10,r11,r12,r12}], d11;" \
+        "sured.p.min.1d.b32.trap [" handle ", {r10}], r11")
 
 KERNEL(varying_textures) {
     LOOKUPS("d8");

@@ -10,7 +10,7 @@ const SHARED_HALF_UNIT: &[Family] = &[Turing];
 
 pub const ROWS: &[Row] = &[
     // Moves and predicates.
-    alu("MOV", 0x002, ANY_B, mov),
+    alu("MOV", 0x002, ANY_B, masked_move),
     row("MOV", &[0x402], |o| o.write(D, 2)).only(BlackwellRtx),
     row("MOV64IUR", &[0x554, 0x1f54], |o| o.write(D, 2).source(2)).only(BlackwellRtx),
     row("UMOV", &[0x882, 0x1c82], mov).uniform(),
@@ -137,9 +137,20 @@ fn rtx_size(o: &Operands) -> u32 {
     if o.family == BlackwellRtx { o.pair_if(80) } else { 1 }
 }
 
+fn move_size(o: &Operands) -> u32 {
+    if o.form() == 4 { 1 } else { rtx_size(o) }
+}
+
 fn mov(o: &mut Operands) -> &mut Operands {
-    let count = if o.form() == 4 { 1 } else { rtx_size(o) };
+    let count = move_size(o);
     o.write(D, count).source(count)
+}
+
+/// A mask may leave some lanes of each four as they are. Which lanes `.SPILL` writes is not known.
+fn masked_move(o: &mut Operands) -> &mut Operands {
+    let spills = o.family >= Blackwell && o.has_uniform() && o.bit(88);
+    let count = move_size(o);
+    mov(o.when(count == 1 && o.bits(72, 4) != 0xf || spills, |o| o.read(D, count)))
 }
 
 fn select(o: &mut Operands) -> &mut Operands {

@@ -71,7 +71,9 @@ fn multiply(o: &mut Operands, [m, k]: [u32; 2], [a_bits, b_bits]: [u32; 2], spar
     const N: u32 = 8;
     const WARP_BITS: u32 = 32 * 32;
     let a = (m * k * a_bits / WARP_BITS) >> u32::from(sparse);
-    o.when(o.family >= Ampere, |o| o.test_complemented(P_IN, true))
+    // What a false predicate operand does to the result is not known, so the old one may stay.
+    let has_predicate = o.family >= Ampere && o.bits(P_IN, 4) != 0;
+    o.when(has_predicate, |o| o.test_complemented(P_IN, true).read(D, sum))
         .write(D, sum)
         .read(A, a)
         .read(B, N * k * b_bits / WARP_BITS)

@@ -1,7 +1,7 @@
 //! The words in which a row describes its operands: each call adds the registers that one field names.
 //!
 //! Plain `read`, `write`, `test` and `set` use the instruction's own datapath, so an operation and its uniform twin
-//! share one shape. A count is a number of consecutive registers. The constants `RZ`, `URZ`, `PT` and `UPT` add nothing.
+//! share one shape. A count is a number of consecutive registers. `RZ`, `URZ`, `PT` and `UPT` add nothing.
 
 use super::table::Row;
 use crate::{Decoded, Family, Field, Flow, Guard, Register, RegisterSet, Word};
@@ -50,7 +50,7 @@ impl Operands {
             guard,
             flow: Flow::Next,
             timing: row.timing(family),
-            reads: guard.register().into_iter().collect(),
+            reads: RegisterSet::EMPTY,
             writes: RegisterSet::EMPTY,
         };
         Self { word, family, uniform: row.uniform, known: true, decoded }
@@ -222,24 +222,23 @@ impl Operands {
     fn add_from(&mut self, written: bool, uniform: bool, number: u32, count: u32) -> &mut Self {
         let zero = u32::from(if uniform { self.family.uniform_zero() } else { ZERO_REGISTER });
         let first = number & zero;
-        let end = zero.min(first + count);
-        self.require(!uniform || first == end || end <= Register::UNIFORM_LIMIT.into());
-        let set = self.side(written);
-        for number in (first..end).map(|number| number as u8) {
-            set.insert(if uniform { Register::Uniform(number) } else { Register::General(number) });
+        let count = count.min(zero - first);
+        self.require(!uniform | (count == 0) | (first + count <= Register::UNIFORM_LIMIT.into()));
+        let file =
+            |number: u32| if uniform { Register::Uniform(number as u8) } else { Register::General(number as u8) };
+        // Without a loop, whose length the processor could not predict.
+        let run = u128::MAX.unbounded_shr(u128::BITS.saturating_sub(count));
+        self.side(written).insert_bits(file(first), run as u64);
+        if count > u64::BITS {
+            self.side(written).insert_bits(file(first + u64::BITS), (run >> u64::BITS) as u64);
         }
         self
     }
 
     #[inline]
     fn add_predicates(&mut self, written: bool, uniform: bool, mask: u32) -> &mut Self {
-        let mut rest = mask & ((1 << TRUE_PREDICATE) - 1);
-        let set = self.side(written);
-        while rest != 0 {
-            let number = rest.trailing_zeros() as u8;
-            set.insert(if uniform { Register::UniformPredicate(number) } else { Register::Predicate(number) });
-            rest &= rest - 1;
-        }
+        let first = if uniform { Register::UniformPredicate(0) } else { Register::Predicate(0) };
+        self.side(written).insert_bits(first, (mask & !(u32::MAX << TRUE_PREDICATE)).into());
         self
     }
 }

@@ -1,50 +1,35 @@
-//! Floating-point comparisons, minima and maxima, in any format.
+//! Floating-point comparisons, minima and maxima.
 
-use super::format::Format;
+use super::single::{SIGN, canonical};
 
-/// A comparison, as the set of outcomes for which it holds.
+/// A comparison, as its answers for less, equal, greater and unordered operands: each all ones or zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Comparison(u8);
-
-const LESS: u8 = 1;
-const EQUAL: u8 = 2;
-const GREATER: u8 = 4;
-const UNORDERED: u8 = 8;
+pub struct Comparison([u32; 4]);
 
 impl Comparison {
-    /// Every comparison's modifier. Its position is its set of outcomes.
+    /// Every comparison's modifier. The bits of its position are its answers.
     const NAMES: [&str; 16] =
         ["F", "LT", "EQ", "LE", "GT", "NE", "GE", "NUM", "NAN", "LTU", "EQU", "LEU", "GTU", "NEU", "GEU", "T"];
 
     /// The comparison that a modifier such as `GEU` names.
     pub fn named(modifier: &str) -> Option<Comparison> {
-        Self::NAMES.iter().position(|name| *name == modifier).map(|outcomes| Comparison(outcomes as u8))
+        let answers = Self::NAMES.iter().position(|name| *name == modifier)?;
+        Some(Comparison([1, 2, 4, 8].map(|outcome| if answers & outcome != 0 { u32::MAX } else { 0 })))
     }
 
+    /// All ones if it holds, else zero.
     #[inline(always)]
-    pub fn holds(self, format: Format, a: u64, b: u64) -> bool {
-        let value = |bits| {
-            let magnitude = format.magnitude(bits) as i64;
-            if format.is_negative(bits) { -magnitude } else { magnitude }
-        };
-        let outcome = if format.is_nan(a) || format.is_nan(b) {
-            UNORDERED
-        } else if value(a) < value(b) {
-            LESS
-        } else if value(a) > value(b) {
-            GREATER
-        } else {
-            EQUAL
-        };
-        self.0 & outcome != 0
+    pub fn apply<T: PartialOrd>(self, a: T, b: T) -> u32 {
+        let Comparison([less, equal, greater, unordered]) = self;
+        let answer = if a < b { less } else { unordered };
+        let answer = if a == b { equal } else { answer };
+        if a > b { greater } else { answer }
     }
 }
 
 /// How `FMNMX` and `HMNMX2` choose.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Extreme {
-    /// `.FTZ`: subnormal operands are zero.
-    pub flush: bool,
     /// `.NAN`: one NaN operand makes the result NaN. Otherwise it takes two.
     pub keep_nan: bool,
     /// `.XORSIGN`: the result's sign is the product of the operands' signs before any `|x|`.
@@ -52,28 +37,21 @@ pub struct Extreme {
 }
 
 impl Extreme {
-    /// The smaller operand if `minimum`, else the larger. -0 is below +0.
+    /// The bits of the smaller operand if `minimum`, else of the larger. -0 is below +0.
     ///
     /// With `xor_sign`, pass the operands with their signs: their magnitudes are compared.
     #[inline(always)]
-    pub fn choose(self, format: Format, a: u64, b: u64, minimum: bool) -> u64 {
-        let (a_nan, b_nan) = (format.is_nan(a), format.is_nan(b));
-        if a_nan && b_nan || self.keep_nan && (a_nan || b_nan) {
-            return format.nan();
-        }
-        let (a, b) = if self.flush { (format.flush(a), format.flush(b)) } else { (a, b) };
-        let sign = if self.xor_sign { (a ^ b) & format.sign_bit() } else { 0 };
-        let (a, b) = if self.xor_sign { (format.magnitude(a), format.magnitude(b)) } else { (a, b) };
-        sign | if prefers_first(format, a, b, minimum) { a } else { b }
+    pub fn choose(self, a: f32, b: f32, minimum: bool) -> u32 {
+        let moved = if self.xor_sign { SIGN } else { 0 };
+        let (x, y) = (a.to_bits() & !moved, b.to_bits() & !moved);
+        let rank = |bits: u32| (bits ^ (bits as i32 >> 31) as u32 >> 1) as i32;
+        let first = if a.is_nan() | b.is_nan() { a.is_nan() == self.keep_nan } else { (rank(x) <= rank(y)) == minimum };
+        canonical(f32::from_bits(if first { x } else { y } | (a.to_bits() ^ b.to_bits()) & moved))
     }
 }
 
-/// Whether `a` is the minimum, or the maximum, of `a` and `b`. A NaN loses to a number.
+/// `DSETP.MIN` and `.MAX`: whether `a` is the minimum, or the maximum, of `a` and `b`. A NaN loses to a number.
 #[inline(always)]
-pub fn prefers_first(format: Format, a: u64, b: u64, minimum: bool) -> bool {
-    let rank = |bits| {
-        let magnitude = format.magnitude(bits) as i64;
-        if format.is_negative(bits) { !magnitude } else { magnitude }
-    };
-    !format.is_nan(a) && (format.is_nan(b) || (rank(a) <= rank(b)) == minimum)
+pub fn prefers_first(a: f64, b: f64, minimum: bool) -> bool {
+    !a.is_nan() & (b.is_nan() | (a.total_cmp(&b).is_le() == minimum))
 }

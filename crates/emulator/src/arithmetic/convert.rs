@@ -76,6 +76,12 @@ pub fn float_to_integer(from: Format, to: Integer, bits: u64, rounding: Rounding
     let value = rounding.integral(from.value(bits));
     match to.signed {
         _ if value.is_nan() => u64::from(!nan_to_zero) << (to.bits - 1),
+        // Adding this number leaves a small integer in the low bits. Unlike a cast, that vectorizes.
+        _ if to.bits <= 32 => {
+            let (lowest, highest) = (to.clamp(i128::MIN) as i64 as f64, to.clamp(i128::MAX) as f64);
+            let anchor = 1.5 * (1u64 << 52) as f64;
+            (value.max(lowest).min(highest) + anchor).to_bits().wrapping_sub(anchor.to_bits())
+        }
         true => to.clamp((value as i64).into()),
         false => to.clamp((value as u64).into()),
     }

@@ -13,19 +13,9 @@ pub enum Rounding {
 
 impl Rounding {
     /// Whether this direction moves a number of the given sign away from zero.
-    fn is_outward(self, negative: bool) -> bool {
-        self == if negative { Rounding::Down } else { Rounding::Up }
-    }
-
-    /// The integer that `value` rounds to. Zero keeps its sign.
     #[inline(always)]
-    pub fn integral(self, value: f64) -> f64 {
-        match self {
-            Rounding::Nearest => value.round_ties_even(),
-            Rounding::Down => value.floor(),
-            Rounding::Up => value.ceil(),
-            Rounding::Zero => value.trunc(),
-        }
+    pub(super) fn is_outward(self, negative: bool) -> bool {
+        self == if negative { Rounding::Down } else { Rounding::Up }
     }
 
     /// Drops the lowest `places` bits of a magnitude. `places` is at least 1.
@@ -132,18 +122,6 @@ impl Format {
         if self.magnitude(bits) >> self.fraction_bits == 0 { bits & self.sign_bit() } else { bits }
     }
 
-    /// Clamps to the range from +0 to 1. NaN becomes +0.
-    #[inline(always)]
-    pub const fn saturate(self, bits: u64) -> u64 {
-        if bits > self.infinity(false) {
-            0
-        } else if bits > self.one() {
-            self.one()
-        } else {
-            bits
-        }
-    }
-
     /// Replaces a negative number, -0 included, with +0.
     pub const fn rectify(self, bits: u64) -> u64 {
         if self.is_negative(bits) && !self.is_nan(bits) { 0 } else { bits }
@@ -160,35 +138,6 @@ impl Format {
         let significand = magnitude - ((field - 1) << self.fraction_bits);
         let exponent = field as i32 - self.bias() - self.fraction_bits as i32;
         Number::Finite(Finite { negative, significand, exponent })
-    }
-
-    /// The number as the host's, which is exact.
-    #[inline(always)]
-    pub fn value(self, bits: u64) -> f64 {
-        match self {
-            Format::F64 => f64::from_bits(bits),
-            Format::F32 => f32::from_bits(bits as u32).into(),
-            _ => f64::from_bits(Format::F64.encode(self.decode(bits), Rounding::Nearest)),
-        }
-    }
-
-    /// The bits of the number that one of the host's rounds to.
-    #[inline(always)]
-    pub fn round(self, value: f64, rounding: Rounding) -> u64 {
-        match (self, rounding) {
-            _ if value.is_nan() => self.nan(),
-            (Format::F64, _) => value.to_bits(),
-            (Format::F32, _) => {
-                // The nearest single is at most one step from the wanted one.
-                let nearest = value as f32;
-                let size = f64::from(nearest).abs();
-                let outward = rounding.is_outward(value < 0.0);
-                let inward = rounding != Rounding::Nearest && !outward;
-                let step = i32::from(outward && size < value.abs()) - i32::from(inward && size > value.abs());
-                nearest.to_bits().wrapping_add_signed(step).into()
-            }
-            _ => self.encode(Format::F64.decode(value.to_bits()), rounding),
-        }
     }
 
     /// The bits of the number that `number` rounds to.

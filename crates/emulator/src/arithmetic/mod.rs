@@ -9,6 +9,7 @@ pub mod double;
 pub mod format;
 mod fused;
 pub mod half;
+mod host;
 pub mod integer;
 pub mod matrix;
 pub mod single;

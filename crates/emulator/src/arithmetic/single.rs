@@ -1,9 +1,10 @@
 //! Single-precision arithmetic. Every NaN result is `0x7fffffff`.
 //!
-//! Rounding to nearest uses the host's arithmetic. With a constant [`Mode`], a loop over these functions vectorizes.
+//! Loops over these functions vectorize, and with a constant [`Mode`] come down to the host's own instructions.
 
 use super::format::{Format, Rounding};
 use super::fused;
+use super::host::power_of_two;
 
 const F32: Format = Format::F32;
 pub const SIGN: u32 = 1 << 31;
@@ -32,12 +33,24 @@ impl Mode {
     fn apply(self, [a, b, c]: [u32; 3], nearest: impl Fn(f32, f32, f32) -> f32) -> u32 {
         let value = |bits| f32::from_bits(self.operand(bits));
         let (a, b, c) = (value(a), value(b), value(c));
+        if self.rounding == Rounding::Nearest {
+            return self.finish(
+                #[inline(always)]
+                |factor| canonical(nearest(a * factor, b, c * factor)),
+            );
+        }
+        let (product, addend) = (f64::from(a) * f64::from(b), f64::from(c));
+        let sum = F32.sum_to_round(product, addend);
+        // Rounding down, terms that cancel leave -0.
+        let zero = 0f64.copysign(f64::from_bits(product.to_bits() | addend.to_bits()));
+        self.round(if (sum == 0.0) & (self.rounding == Rounding::Down) { zero } else { sum })
+    }
+
+    #[inline(always)]
+    fn round(self, exact: f64) -> u32 {
         self.finish(
             #[inline(always)]
-            |factor| match self.rounding {
-                Rounding::Nearest => canonical(nearest(a * factor, b, c * factor)),
-                directed => directed_multiply_add([a * factor, b, c * factor].map(f32::to_bits), directed),
-            },
+            |factor| F32.round(exact * f64::from(factor), self.rounding) as u32,
         )
     }
 
@@ -48,15 +61,16 @@ impl Mode {
     #[inline(always)]
     fn finish(self, times: impl Fn(f32) -> u32) -> u32 {
         let (result, size) = (times(1.0), |bits| f32::from_bits(bits).abs());
-        let tiny = self.flush && size(result) <= f32::MIN_POSITIVE && size(times(2.0)) < 2.0 * f32::MIN_POSITIVE;
+        let tiny = self.flush & (size(result) <= f32::MIN_POSITIVE) & (size(times(2.0)) < 2.0 * f32::MIN_POSITIVE);
         let result = if tiny { result & SIGN } else { self.operand(result) };
-        if self.saturate { F32.saturate(result.into()) as u32 } else { result }
+        if self.saturate { saturate(f32::from_bits(result)).to_bits() } else { result }
     }
 }
 
-#[inline(never)]
-fn directed_multiply_add(operands: [u32; 3], rounding: Rounding) -> u32 {
-    fused::multiply_add_in(F32, operands.map(u64::from), rounding) as u32
+/// `.SAT`: clamps to the range from +0 to 1. NaN becomes +0.
+#[inline(always)]
+pub fn saturate(value: f32) -> f32 {
+    if value > 0.0 { value.min(1.0) } else { 0.0 }
 }
 
 /// The bits of a result of the host's, with the GPU's NaN for any NaN.
@@ -87,9 +101,10 @@ pub fn multiply_add(a: u32, b: u32, c: u32, mode: Mode) -> u32 {
 }
 
 /// `a × b × 2^scale`, rounded once: `FMUL.M2` to `.M8`, and `.D2` to `.D8`.
+#[inline(always)]
 pub fn multiply_scaled(a: u32, b: u32, scale: i32, mode: Mode) -> u32 {
-    let [a, b] = [a, b].map(|bits| F32.value(mode.operand(bits).into()));
-    mode.finish(|factor| F32.round(a * b * 2f64.powi(scale) * f64::from(factor), mode.rounding) as u32)
+    let (a, b) = (F32.value(mode.operand(a).into()), F32.value(mode.operand(b).into()));
+    mode.round(a * b * power_of_two(scale))
 }
 
 /// `FCHK`: whether the short sequence for `a / b` might overflow, underflow or meet a special value.

@@ -1,17 +1,25 @@
-//! The common single-precision instructions, with vector code for rounding to nearest.
+//! The common single-precision instructions.
 
 use super::compare::Combination;
 use super::{Lowered, Lowering};
 use crate::arithmetic::compare::{Comparison, Extreme};
-use crate::arithmetic::format::{Format, Rounding};
+use crate::arithmetic::format::Rounding;
 use crate::arithmetic::single::{self, Mode};
-use crate::rows::{Destination, Source, truth};
+use crate::rows::{Destination, Source};
 
 pub fn lower(l: &mut Lowering) -> Option<Lowered> {
     Some(match l.opcode {
-        "FADD" => arithmetic(l, |[a, b], mode| single::add(a, b, mode)),
+        "FADD" => arithmetic(
+            l,
+            #[inline(always)]
+            |[a, b], mode| single::add(a, b, mode),
+        ),
         "FMUL" => multiply(l),
-        "FFMA" => arithmetic(l, |[a, b, c], mode| single::multiply_add(a, b, c, mode)),
+        "FFMA" => arithmetic(
+            l,
+            #[inline(always)]
+            |[a, b, c], mode| single::multiply_add(a, b, c, mode),
+        ),
         "FSETP" => set_predicates(l),
         "FSET" => set(l),
         "FSEL" => select(l),
@@ -43,24 +51,52 @@ fn arithmetic<const N: usize>(
     match mode {
         Mode::PLAIN => l.vectorized(inputs, [result], move |inputs| [function(inputs, Mode::PLAIN)]),
         FLUSH => l.vectorized(inputs, [result], move |inputs| [function(inputs, FLUSH)]),
-        _ => l.lanewise(inputs, [result], move |inputs| [function(inputs, mode)]),
+        Mode { rounding: Rounding::Nearest, flush, saturate } => {
+            let nearest = move || Mode { rounding: Rounding::Nearest, flush, saturate };
+            l.vectorized(
+                inputs,
+                [result],
+                #[inline(always)]
+                move |inputs| [function(inputs, nearest())],
+            );
+        }
+        _ => l.vectorized(
+            inputs,
+            [result],
+            #[inline(always)]
+            move |inputs| [function(inputs, mode)],
+        ),
     }
     Ok(())
 }
 
 fn multiply(l: &mut Lowering) -> Lowered {
     let Some(scale) = l.choice(&[("D8", -3), ("D4", -2), ("D2", -1), ("M2", 1), ("M4", 2), ("M8", 3)]) else {
-        return arithmetic(l, |[a, b], mode| single::multiply(a, b, mode));
+        return arithmetic(
+            l,
+            #[inline(always)]
+            |[a, b], mode| single::multiply(a, b, mode),
+        );
     };
     let (mode, result, inputs) = operands(l)?;
-    l.lanewise(inputs, [result], move |[a, b]| [single::multiply_scaled(a, b, scale, mode)]);
+    l.vectorized(
+        inputs,
+        [result],
+        #[inline(always)]
+        move |[a, b]| [single::multiply_scaled(a, b, scale, mode)],
+    );
     Ok(())
 }
 
 /// The next two operands, with `.FTZ` applied.
 fn flushed_pair(l: &mut Lowering) -> Lowered<[Source; 2]> {
-    let (flush, pair) = (l.flag("FTZ"), [l.float_source()?, l.float_source()?]);
-    Ok(if flush { pair.map(|row| l.derive([row], |[value]| single::flush(value))) } else { pair })
+    let flush = l.flag("FTZ");
+    Ok([flushed(l, flush)?, flushed(l, flush)?])
+}
+
+fn flushed(l: &mut Lowering, flush: bool) -> Lowered<Source> {
+    let row = l.float_source()?;
+    Ok(if flush { l.derive([row], |[value]| single::flush(value)) } else { row })
 }
 
 pub fn comparison(l: &mut Lowering) -> Lowered<Comparison> {
@@ -83,16 +119,9 @@ fn set(l: &mut Lowering) -> Lowered {
 
 fn compare(l: &mut Lowering, results: [Destination; 2]) -> Lowered {
     let comparison = comparison(l)?;
-    // The four outcomes, found by trying, let the host's vector comparisons do the work.
-    let holds = |a: f32| truth(comparison.holds(Format::F32, a.to_bits().into(), 0));
-    let [less, equal, greater, unordered] = [-1.0, 0.0, 1.0, f32::NAN].map(holds);
     let inputs = flushed_pair(l)?;
     Combination::take(l, results)?.apply(l, |l, result| {
-        l.vectorized(inputs, [result], move |[a, b]| {
-            let (a, b) = (f32::from_bits(a), f32::from_bits(b));
-            let ordered = truth(a < b) & less | truth(a == b) & equal | truth(a > b) & greater;
-            [ordered | truth(a.is_nan() | b.is_nan()) & unordered]
-        });
+        l.vectorized(inputs, [result], move |[a, b]| [comparison.apply(f32::from_bits(a), f32::from_bits(b))]);
     });
     Ok(())
 }
@@ -104,15 +133,15 @@ fn select(l: &mut Lowering) -> Lowered {
 }
 
 fn extreme(l: &mut Lowering) -> Lowered {
-    let extreme = Extreme { flush: l.flag("FTZ"), keep_nan: l.flag("NAN"), xor_sign: l.flag("XORSIGN") };
+    let extreme = Extreme { keep_nan: l.flag("NAN"), xor_sign: l.flag("XORSIGN") };
     if extreme.xor_sign {
         // It compares magnitudes anyway, and needs the signs that `|x|` would drop.
         l.operands.iter_mut().for_each(|operand| operand.absolute = false);
     }
-    let choose =
-        move |[a, b, minimum]: [u32; 3]| [extreme.choose(Format::F32, a.into(), b.into(), minimum != 0) as u32];
-    let (result, mut a, b) = (l.destination()?, l.float_source()?, l.float_source()?);
-    let third = if l.opcode == "FMNMX3" { Some(l.float_source()?) } else { None };
+    let choose = move |[a, b, minimum]: [u32; 3]| [extreme.choose(f32::from_bits(a), f32::from_bits(b), minimum != 0)];
+    let (result, flush) = (l.destination()?, l.flag("FTZ"));
+    let (mut a, b) = (flushed(l, flush)?, flushed(l, flush)?);
+    let third = if l.opcode == "FMNMX3" { Some(flushed(l, flush)?) } else { None };
     let minimum = l.predicate()?;
     if let Some(c) = third {
         let partial = l.temporary();

@@ -9,6 +9,7 @@
 mod tables;
 
 use super::format::{Format, Rounding};
+use super::host::power_of_two;
 use super::single::{SIGN, canonical, flush};
 
 const FRACTION: u32 = (1 << 23) - 1;
@@ -46,11 +47,6 @@ fn truncated_square(offset: i32) -> i32 {
         square += -(high >> bit & 1) & low >> (8 - bit);
     }
     square
-}
-
-#[inline(always)]
-fn power_of_two(exponent: i32) -> f64 {
-    f64::from_bits(u64::from((exponent + 1023) as u32) << 52)
 }
 
 /// The single that `value` truncates to, or infinity if it is too large.
@@ -214,7 +210,7 @@ pub fn tanh(bits: u32) -> u32 {
 
 /// Applies one of these functions to a 16-bit float. The result is truncated once more, but may overflow.
 pub fn of_half(function: impl Fn(u32) -> u32, format: Format, bits: u32) -> u32 {
-    let result = f64::from(f32::from_bits(function(canonical(super::half::widen(format, bits)))));
+    let result = f64::from(f32::from_bits(function(canonical(format.widen(bits)))));
     let overflows = result.abs() >= power_of_two(format.bias() + 1);
     format.round(result, if overflows { Rounding::Nearest } else { Rounding::Zero }) as u32
 }

@@ -59,8 +59,16 @@ pub fn float_to_float(l: &mut Lowering) -> Lowered {
     let (to, from, rounding) = (l.required(&FORMATS)?, l.required(&FORMATS)?, float::rounding(l));
     let rows = Rows::from_float(l, from, to.width())?;
     match (from, to) {
-        (Format::F32, Format::F64) => rows.common(l, move |x| apply(Format::F32, Format::F64, x, rounding)),
-        (Format::F64, Format::F32) => rows.common(l, move |x| apply(Format::F64, Format::F32, x, rounding)),
+        (Format::F32, Format::F64) => rows.common(
+            l,
+            #[inline(always)]
+            move |x| apply(Format::F32, Format::F64, x, rounding),
+        ),
+        (Format::F64, Format::F32) => rows.common(
+            l,
+            #[inline(always)]
+            move |x| apply(Format::F64, Format::F32, x, rounding),
+        ),
         _ => rows.general(l, move |x| apply(from, to, x, rounding)),
     }
     Ok(())
@@ -77,8 +85,21 @@ pub fn float_to_integer(l: &mut Lowering) -> Lowered {
     let (rounding, ntz) = (integral_rounding(l), l.flag("NTZ"));
     let rows = Rows::from_float(l, from, to.bits)?;
     match (from, to) {
-        (Format::F32, Integer::S32) => rows.common(l, move |x| apply(Format::F32, Integer::S32, x, rounding, ntz)),
-        (Format::F32, Integer::U32) => rows.common(l, move |x| apply(Format::F32, Integer::U32, x, rounding, ntz)),
+        (Format::F32, Integer::S32) => rows.common(
+            l,
+            #[inline(always)]
+            move |x| apply(Format::F32, Integer::S32, x, rounding, ntz),
+        ),
+        (Format::F32, Integer::U32) => rows.common(
+            l,
+            #[inline(always)]
+            move |x| apply(Format::F32, Integer::U32, x, rounding, ntz),
+        ),
+        (Format::F64, Integer::S32) => rows.common(
+            l,
+            #[inline(always)]
+            move |x| apply(Format::F64, Integer::S32, x, rounding, ntz),
+        ),
         _ => rows.general(l, move |x| apply(from, to, x, rounding, ntz)),
     }
     Ok(())
@@ -90,9 +111,21 @@ pub fn integer_to_float(l: &mut Lowering) -> Lowered {
     let rounding = float::rounding(l);
     let rows = Rows::from_integer(l, from, to.width())?;
     match (from, to) {
-        (Integer::S32, Format::F32) => rows.common(l, move |x| apply(Integer::S32, Format::F32, x, rounding)),
-        (Integer::U32, Format::F32) => rows.common(l, move |x| apply(Integer::U32, Format::F32, x, rounding)),
-        (Integer::S32, Format::F64) => rows.common(l, move |x| apply(Integer::S32, Format::F64, x, rounding)),
+        (Integer::S32, Format::F32) => rows.common(
+            l,
+            #[inline(always)]
+            move |x| apply(Integer::S32, Format::F32, x, rounding),
+        ),
+        (Integer::U32, Format::F32) => rows.common(
+            l,
+            #[inline(always)]
+            move |x| apply(Integer::U32, Format::F32, x, rounding),
+        ),
+        (Integer::S32, Format::F64) => rows.common(
+            l,
+            #[inline(always)]
+            move |x| apply(Integer::S32, Format::F64, x, rounding),
+        ),
         _ => rows.general(l, move |x| apply(from, to, x, rounding)),
     }
     Ok(())
@@ -109,7 +142,11 @@ pub fn round(l: &mut Lowering) -> Lowered {
     let (format, rounding) = (l.choice(&FORMATS).unwrap_or(Format::F32), integral_rounding(l));
     let rows = Rows::from_float(l, format, format.width())?;
     match format {
-        Format::F32 => rows.common(l, move |x| convert::round_to_integral(Format::F32, x, rounding)),
+        Format::F32 => rows.common(
+            l,
+            #[inline(always)]
+            move |x| convert::round_to_integral(Format::F32, x, rounding),
+        ),
         _ => rows.general(l, move |x| convert::round_to_integral(format, x, rounding)),
     }
     Ok(())

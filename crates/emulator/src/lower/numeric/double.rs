@@ -1,6 +1,6 @@
 //! `DADD`, `DMUL`, `DFMA` and `DSETP`.
 
-use crate::arithmetic::format::{Format, Rounding};
+use crate::arithmetic::format::Rounding;
 use crate::arithmetic::{compare, double};
 use crate::lower::compare::Logic;
 use crate::lower::{Lowered, Lowering, float};
@@ -65,13 +65,14 @@ pub fn compare(l: &mut Lowering) -> Lowered {
     let results = [l.destination()?, l.destination()?];
     let ([a0, a1], [b0, b1]) = (l.double_source()?, l.double_source()?);
     let inputs = [a0, a1, b0, b1, l.predicate()?];
+    let value = |low, high| f64::from_bits(join(low, high));
     match comparison {
         Some(comparison) => l.vectorized(
             inputs,
             results,
             #[inline(always)]
             move |[a0, a1, b0, b1, other]| {
-                let holds = truth(comparison.holds(Format::F64, join(a0, a1), join(b0, b1)));
+                let holds = comparison.apply(value(a0, a1), value(b0, b1));
                 [logic.apply(holds, other), logic.apply(!holds, other)]
             },
         ),
@@ -81,9 +82,9 @@ pub fn compare(l: &mut Lowering) -> Lowered {
             results,
             #[inline(always)]
             move |[a0, a1, b0, b1, other]| {
-                let (a, b) = (join(a0, a1), join(b0, b1));
-                let first = compare::prefers_first(Format::F64, a, b, minimum == Some(true));
-                [logic.apply(truth(first), other), truth(Format::F64.is_nan(a) && Format::F64.is_nan(b))]
+                let (a, b) = (value(a0, a1), value(b0, b1));
+                let first = compare::prefers_first(a, b, minimum == Some(true));
+                [logic.apply(truth(first), other), truth(a.is_nan() & b.is_nan())]
             },
         ),
     }

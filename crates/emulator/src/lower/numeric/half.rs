@@ -87,7 +87,7 @@ fn widen(l: &mut Lowering, mode: Mode, result: Destination, operands: [Source; 2
         [result],
         #[inline(always)]
         move |[a, b]| {
-            let wide = |pair: u32| half::widen(mode.format, mode.operand(pair & 0xffff)).to_bits();
+            let wide = |pair: u32| mode.value(pair).to_bits();
             [single::add(wide(a), wide(b), wide_mode)]
         },
     );
@@ -96,7 +96,8 @@ fn widen(l: &mut Lowering, mode: Mode, result: Destination, operands: [Source; 2
 
 pub fn extreme(l: &mut Lowering) -> Lowered {
     let format = format(l);
-    let extreme = Extreme { flush: l.flag("FTZ"), keep_nan: l.flag("NAN"), xor_sign: l.flag("XORSIGN") };
+    let mode = Mode { flush: l.flag("FTZ"), ..Mode::plain(format) };
+    let extreme = Extreme { keep_nan: l.flag("NAN"), xor_sign: l.flag("XORSIGN") };
     let result = l.destination()?;
     let mut operand = || {
         if extreme.xor_sign && l.signs(SIGNS) != (SIGNS, 0) {
@@ -106,7 +107,9 @@ pub fn extreme(l: &mut Lowering) -> Lowered {
     };
     let inputs = [operand()?, operand()?, l.predicate()?];
     l.lanewise(inputs, [result], move |[a, b, minimum]| {
-        [both([a, b], |[a, b]| extreme.choose(format, a.into(), b.into(), minimum != 0) as u32)]
+        [both([a, b], |[a, b]| {
+            format.narrow(f32::from_bits(extreme.choose(mode.value(a), mode.value(b), minimum != 0)))
+        })]
     });
     Ok(())
 }
@@ -117,7 +120,7 @@ fn outcomes(l: &mut Lowering, format: Format) -> Lowered<Source> {
     let (comparison, logic) = (float::comparison(l)?, Logic::take(l)?);
     let inputs = [source(l)?, source(l)?, l.predicate()?];
     Ok(l.derive(inputs, move |[a, b, other]| {
-        let holds = |[a, b]: [u32; 2]| truth(comparison.holds(format, mode.operand(a).into(), mode.operand(b).into()));
+        let holds = |[a, b]: [u32; 2]| comparison.apply(mode.value(a), mode.value(b));
         logic.apply(both([a, b], holds), other)
     }))
 }

@@ -6,7 +6,6 @@ use super::convert::integral_rounding;
 use super::{FORMATS, INTEGERS};
 use crate::arithmetic::convert::{self, Integer};
 use crate::arithmetic::format::{Format, Rounding};
-use crate::arithmetic::half;
 use crate::lower::{Lowered, Lowering, float};
 use crate::rows::Source;
 
@@ -51,7 +50,7 @@ pub fn floats(l: &mut Lowering) -> Lowered {
     match arrangement {
         Arrangement::Two { merge: false } if rounding == Rounding::Nearest && !finite && !rectify => {
             let inputs = [l.float_source()?, l.float_source()?];
-            let narrow = move |bits| half::narrow(to, f32::from_bits(bits));
+            let narrow = move |bits| to.narrow(f32::from_bits(bits));
             l.vectorized(
                 inputs,
                 result,

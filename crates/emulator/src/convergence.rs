@@ -1,14 +1,19 @@
-//! Which lanes of a warp run together, and which wait.
+//! Which lanes of a warp run together, and which wait. The rules are those that an H100 shows.
 //!
-//! A branch that lanes disagree on splits their group. A group runs until it waits, yields or exits. Groups join only
-//! where they have waited for each other; meeting at the same instruction by chance does not join them. Every live
-//! lane is in exactly one group: the running one, a ready one or a waiting one.
+//! A branch that lanes disagree on splits their group. The smaller part runs until it waits, yields or exits. The part
+//! that was put off last is kept by itself and runs next; parts put off earlier join if they are at one instruction.
+//! Every live lane is in exactly one group: the running one, a ready one or a waiting one.
 
 use std::collections::VecDeque;
 
 use crate::program::{Barrier, Pc};
-use crate::registers::Registers;
-use crate::rows::{Destination, Mask, Row, first_lane};
+use crate::rows::Mask;
+
+/// `B0` to `B15`.
+pub const CONVERGENCE_BARRIERS: usize = 16;
+
+/// For each convergence barrier, the lanes that are to meet at it.
+pub type Members = [Mask; CONVERGENCE_BARRIERS];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Group {
@@ -16,11 +21,11 @@ pub struct Group {
     pub lanes: Mask,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Wait {
-    /// At `BSYNC`. A convergence barrier is a row: each lane holds the lanes that it is to meet.
-    Converge(Destination),
-    /// At `WARPSYNC`, for these members.
+    /// At `BSYNC`, for the members of this convergence barrier.
+    Converge(usize),
+    /// At `WARPSYNC`, for these lanes.
     Gather(Mask),
     Collective(Mask),
     /// At `BAR`, for the rest of the warp and then for other warps.
@@ -32,8 +37,11 @@ pub enum Wait {
 #[derive(Default)]
 pub struct Convergence {
     pub live: Mask,
-    /// The last runs next.
-    ready: VecDeque<Group>,
+    /// The group that goes on as if it had never stopped.
+    current: Option<Group>,
+    latest: Option<Group>,
+    /// The other ready groups, each at another instruction. The last runs first.
+    earlier: VecDeque<Group>,
     /// Each group's `pc` is the instruction after the one it waits at. The latest to arrive is last.
     waiting: Vec<(Group, Wait)>,
     /// Ready lanes that convergence barriers do not wait for.
@@ -42,105 +50,132 @@ pub struct Convergence {
 
 impl Convergence {
     pub fn start(&mut self, lanes: Mask) {
-        (self.live, self.yielded) = (lanes, 0);
+        (self.live, self.yielded, self.current, self.latest) = (lanes, 0, Some(Group { pc: 0, lanes }), None);
         self.waiting.clear();
-        self.ready.clear();
-        self.ready.push_back(Group { pc: 0, lanes });
+        self.earlier.clear();
     }
 
-    /// Makes a group ready to run before all others.
+    /// Lets a group run next, unless a smaller one is about to.
     #[inline]
-    pub fn push(&mut self, group: Group) {
-        if group.lanes != 0 {
-            self.ready.push_back(group);
+    pub fn proceed(&mut self, group: Group) {
+        match self.current.replace(group) {
+            Some(other) if other.lanes.count_ones() <= group.lanes.count_ones() => {
+                self.current = Some(other);
+                self.put_off(group);
+            }
+            Some(other) => self.put_off(other),
+            None => {}
         }
     }
 
-    /// Makes a group ready to run after all others, which need not wait for it at convergence barriers.
+    fn put_off(&mut self, group: Group) {
+        if let Some(older) = self.latest.replace(group) {
+            let joined = self.join_earlier(older);
+            self.earlier.push_back(joined);
+        }
+    }
+
+    fn join_earlier(&mut self, group: Group) -> Group {
+        let twin = self.earlier.iter().position(|other| other.pc == group.pc).and_then(|at| self.earlier.remove(at));
+        Group { lanes: group.lanes | twin.map_or(0, |twin| twin.lanes), ..group }
+    }
+
+    /// Lets a group run after all others, which need not wait for it at convergence barriers.
     pub fn give_way(&mut self, group: Group) {
         self.yielded |= group.lanes;
-        self.ready.push_front(group);
+        let joined = self.join_earlier(group);
+        self.earlier.push_front(joined);
     }
 
     /// Makes the group that would run next give way.
     pub fn rotate(&mut self) {
-        if let Some(group) = self.ready.pop_back() {
+        if let Some(group) = self.current.take() {
             self.give_way(group);
         }
     }
 
-    pub fn wait(&mut self, group: Group, wait: Wait, registers: &Registers) {
-        // Lanes that leave a loop one by one pile up at one instruction. Keeping them as one group keeps this cheap.
-        if let Wait::Converge(barrier) = wait {
-            let expected = registers.read(barrier.source());
-            let alike = |other: Mask| expected[first_lane(other)] == expected[first_lane(group.lanes)];
-            if let Some((known, _)) = self.waiting.iter_mut().find(|(it, _)| it.pc == group.pc && alike(it.lanes)) {
-                known.lanes |= group.lanes;
-                return;
-            }
+    /// Lanes that arrive at `BSYNC` go on at once, with those that waited, if no other member is missing.
+    #[inline]
+    pub fn converge(&mut self, group: Group, barrier: usize, members: &mut Members) {
+        let missing = members[barrier] & self.live & !self.yielded & !group.lanes;
+        if missing == 0 && self.waiting.is_empty() {
+            members[barrier] &= self.yielded;
+            return self.proceed(group);
         }
-        self.waiting.push((group, wait));
+        self.wait(group, Wait::Converge(barrier));
+        if missing & !self.arrived(Wait::Converge(barrier)) == 0 {
+            self.open(barrier, members[barrier] | group.lanes, members);
+        }
+    }
+
+    pub fn wait(&mut self, group: Group, wait: Wait) {
+        // Lanes that leave a loop one by one pile up at one instruction. Keeping them as one group keeps this cheap.
+        match self.waiting.last_mut() {
+            Some((known, known_wait)) if known.pc == group.pc && *known_wait == wait => known.lanes |= group.lanes,
+            _ => self.waiting.push((group, wait)),
+        }
     }
 
     /// The group to run now. `None` if all lanes have exited or wait for something outside the warp.
     #[inline]
-    pub fn next(&mut self, registers: &mut Registers) -> Option<Group> {
-        if !self.waiting.is_empty() {
-            self.release_complete(registers);
+    pub fn next(&mut self, members: &mut Members) -> Option<Group> {
+        if self.current.is_none() && !self.waiting.is_empty() {
+            self.release(members);
         }
-        let group = self.ready.pop_back()?;
+        let group = self.current.take().or_else(|| self.latest.take()).or_else(|| self.earlier.pop_back())?;
         self.yielded &= !group.lanes;
         Some(group)
     }
 
-    fn release_complete(&mut self, registers: &mut Registers) {
-        while let Some((wait, arrived)) = self.find_complete(registers) {
-            self.release(wait, arrived, registers);
+    /// Ends one wait that nobody is missing from.
+    fn release(&mut self, members: &mut Members) {
+        for &(group, wait) in self.waiting.iter().rev() {
+            let (expected, excused) = match wait {
+                Wait::Converge(barrier) if members[barrier] & group.lanes != 0 => (members[barrier], self.yielded),
+                Wait::Gather(lanes) | Wait::Collective(lanes) => (lanes | group.lanes, 0),
+                _ => continue,
+            };
+            let arrived = self.arrived(wait) & expected;
+            if expected & self.live & !excused & !arrived == 0 {
+                return match wait {
+                    Wait::Converge(barrier) => self.open(barrier, arrived, members),
+                    _ => self.resume(arrived, matches!(wait, Wait::Collective(_))),
+                };
+            }
         }
         // A convergence barrier is only a wish: it opens when the lanes that it waits for are stuck themselves.
-        let converging = self.waiting.iter().rfind(|(_, wait)| matches!(wait, Wait::Converge(_)));
-        if let Some(&(group, wait)) = converging.filter(|_| self.ready.is_empty()) {
-            self.release(wait, group.lanes, registers);
+        let stuck = self.waiting.iter().rfind(|(_, wait)| matches!(wait, Wait::Converge(_)));
+        if let (Some(&(group, Wait::Converge(barrier))), None, None) = (stuck, self.latest, self.earlier.back()) {
+            self.open(barrier, group.lanes, members);
         }
     }
 
-    /// A wait that everybody has arrived at, and their lanes.
-    fn find_complete(&self, registers: &Registers) -> Option<(Wait, Mask)> {
-        self.waiting.iter().rev().find_map(|&(group, wait)| {
-            let (members, excused) = match wait {
-                Wait::Converge(barrier) => (registers.read(barrier.source())[first_lane(group.lanes)], self.yielded),
-                Wait::Gather(members) | Wait::Collective(members) => (members, 0),
-                _ => return None,
-            };
-            let alike = |other: Wait| match (wait, other) {
-                (Wait::Converge(a), Wait::Converge(b)) => a == b,
-                (Wait::Gather(a), Wait::Gather(b)) | (Wait::Collective(a), Wait::Collective(b)) => {
-                    (a ^ b) & self.live == 0
-                }
-                _ => false,
-            };
-            let others = self.waiting.iter().filter(|(other, wait)| other.lanes & members != 0 && alike(*wait));
-            let arrived = others.fold(group.lanes, |arrived, (other, _)| arrived | other.lanes);
-            (members & self.live & !excused & !arrived == 0).then_some((wait, arrived))
-        })
+    /// The lanes that wait for the same thing.
+    fn arrived(&self, wait: Wait) -> Mask {
+        let is_alike = |other| match (wait, other) {
+            (Wait::Converge(a), Wait::Converge(b)) => a == b,
+            (Wait::Gather(a), Wait::Gather(b)) | (Wait::Collective(a), Wait::Collective(b)) => (a ^ b) & self.live == 0,
+            _ => false,
+        };
+        self.waiting.iter().filter(|&&(_, other)| is_alike(other)).fold(0, |lanes, (group, _)| lanes | group.lanes)
     }
 
-    fn release(&mut self, wait: Wait, lanes: Mask, registers: &mut Registers) {
-        if let Wait::Converge(barrier) = wait {
-            leave(registers, barrier, lanes, self.live);
-        }
-        self.resume(lanes, matches!(wait, Wait::Collective(_)));
+    fn open(&mut self, barrier: usize, lanes: Mask, members: &mut Members) {
+        let lanes = lanes & self.arrived(Wait::Converge(barrier));
+        members[barrier] &= self.live & !lanes;
+        self.resume(lanes, false);
     }
 
-    /// Makes the waiting groups within `lanes` ready. Those at one instruction join; with `together` all do, at
-    /// the instruction of the last to arrive.
+    /// Makes waiting lanes ready. Those at one instruction join; with `together` all do, at that of the last to arrive.
     pub fn resume(&mut self, lanes: Mask, together: bool) {
-        let first_resumed = self.ready.len();
-        for (group, _) in self.waiting.extract_if(.., |(group, _)| group.lanes & lanes != 0) {
-            match self.ready.range_mut(first_resumed..).find(|other| together || other.pc == group.pc) {
-                Some(other) => *other = Group { lanes: other.lanes | group.lanes, ..group },
-                None => self.ready.push_back(group),
+        while let Some(pc) = self.waiting.iter().rfind(|(it, _)| it.lanes & lanes != 0).map(|(it, _)| it.pc) {
+            let mut joined = 0;
+            for (group, _) in self.waiting.iter_mut().filter(|(group, _)| together || group.pc == pc) {
+                joined |= group.lanes & lanes;
+                group.lanes &= !lanes;
             }
+            self.waiting.retain(|(group, _)| group.lanes != 0);
+            self.proceed(Group { pc, lanes: joined });
         }
     }
 
@@ -148,18 +183,9 @@ impl Convergence {
         &self.waiting
     }
 
-    /// The groups that wait, then those that are ready.
+    /// The groups that wait, then those that are ready, ending with the next to run.
     pub fn groups(&self) -> impl Iterator<Item = Group> {
-        self.waiting.iter().map(|&(group, _)| group).chain(self.ready.iter().copied())
-    }
-}
-
-/// Takes `lanes` out of a convergence barrier, so that its other members no longer expect them.
-pub fn leave(registers: &mut Registers, barrier: Destination, lanes: Mask, live: Mask) {
-    let expected = registers.read(barrier.source());
-    let staying = expected[first_lane(lanes)] & live & !lanes;
-    if staying != 0 {
-        let rest = Row::from_fn(|lane| expected[lane] & !lanes);
-        registers.write(barrier, &rest, staying);
+        let waiting = self.waiting.iter().map(|&(group, _)| group);
+        waiting.chain(self.earlier.iter().copied()).chain(self.latest).chain(self.current)
     }
 }

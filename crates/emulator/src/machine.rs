@@ -5,6 +5,7 @@ use std::ops::{Index, IndexMut};
 use warpcount_sass::Guard;
 use warpcount_spool::BINS;
 
+use crate::convergence::Members;
 use crate::launch::Context;
 use crate::memory::global::Global;
 use crate::memory::local::Local;
@@ -70,7 +71,7 @@ impl IndexMut<MaskIndex> for Masks {
     }
 }
 
-/// What special registers tell about a warp.
+/// A warp's state besides its rows and its place in the program.
 #[derive(Clone, Copy, Default)]
 pub struct Status {
     pub block: [u32; 3],
@@ -82,6 +83,7 @@ pub struct Status {
     pub sm: u32,
     /// In cycles. It follows the warp's own work and not the host's time, so counts are repeatable.
     pub clock: u64,
+    pub members: Members,
     /// The outcome of the last reducing barrier: how many threads voted true, and its `AND` or `OR`.
     pub barrier_result: (u32, bool),
 }

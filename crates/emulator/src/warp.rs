@@ -30,13 +30,13 @@ pub type Located = (Pc, Box<Trap>);
 pub fn run(machine: &mut Machine, flow: &mut Convergence, budget: &mut i32) -> Result<Stop, Located> {
     let program = &machine.context.kernel.program;
     let mut polling = false;
-    while let Some(Group { mut pc, mut lanes }) = flow.next(&mut machine.registers) {
+    while let Some(Group { mut pc, lanes }) = flow.next(&mut machine.status.members) {
         machine.live = flow.live;
-        // The group runs until it has no lanes left.
-        while lanes != 0 {
+        // The group runs on here for as long as it stays whole.
+        loop {
             if *budget <= 0 {
                 *budget = TURN;
-                flow.push(Group { pc, lanes });
+                flow.proceed(Group { pc, lanes });
                 return Ok(Stop::Paused { polling });
             }
             *budget -= 1;
@@ -46,29 +46,24 @@ pub fn run(machine: &mut Machine, flow: &mut Convergence, budget: &mut i32) -> R
             execute(machine, program, run, lanes)?;
 
             let enabled = machine.masks[run.mask];
-            let taking = if run.ending.conditional && enabled != 0 { machine.chosen } else { enabled };
+            let mut taking = if run.ending.conditional && enabled != 0 { machine.chosen } else { enabled };
             pc = run.last + 1;
             match run.ending.transfer {
-                _ if taking == 0 => {}
-                Transfer::Jump(target) if taking == lanes => pc = target,
-                // The smaller side of a branch runs first.
-                Transfer::Jump(target) if 2 * taking.count_ones() < lanes.count_ones() => {
-                    flow.push(Group { pc, lanes: lanes & !taking });
-                    (pc, lanes) = (target, taking);
+                _ if taking == 0 => continue,
+                Transfer::Jump(target) if taking == lanes => {
+                    pc = target;
+                    continue;
                 }
-                Transfer::Converge(barrier) if are_all_here(machine, barrier.source(), taking) => {}
-                transfer => {
-                    // A block's barrier also holds the lanes whose guard is false.
-                    let taking = if let Transfer::Barrier(_) = transfer { lanes } else { taking };
-                    if let Transfer::Yield = transfer {
-                        *budget -= YIELD_COST;
-                        polling = true;
-                    }
-                    divert(machine, flow, transfer, Group { pc, lanes: taking }).map_err(|trap| (run.last, trap))?;
-                    machine.live = flow.live;
-                    lanes &= !taking;
-                }
+                // A block's barrier also holds the lanes whose guard is false.
+                Transfer::Barrier(_) => taking = lanes,
+                Transfer::Yield => (*budget, polling) = (*budget - YIELD_COST, true),
+                _ => {}
             }
+            if taking != lanes {
+                flow.proceed(Group { pc, lanes: lanes & !taking });
+            }
+            divert(machine, flow, run.ending.transfer, Group { pc, lanes: taking }).map_err(|trap| (run.last, trap))?;
+            break;
         }
     }
     Ok(if flow.live == 0 { Stop::Exited } else { Stop::Blocked })
@@ -88,43 +83,34 @@ fn execute(machine: &mut Machine, program: &Program, run: &Run, active: Mask) ->
     Ok(())
 }
 
-#[inline(always)]
-fn are_all_here(machine: &Machine, members: Source, lanes: Mask) -> bool {
-    machine.registers.read(members)[first_lane(lanes)] & machine.live & !lanes == 0
-}
-
 /// Takes lanes out of the running group. `group` has them at the instruction after the transfer.
 fn divert(machine: &mut Machine, flow: &mut Convergence, transfer: Transfer, group: Group) -> Step {
     match transfer {
-        Transfer::Jump(pc) => flow.push(Group { pc, ..group }),
+        Transfer::Jump(pc) => flow.proceed(Group { pc, ..group }),
         Transfer::Computed { base, distance, .. } => jump(machine, flow, base, distance, group.lanes)?,
         Transfer::Exit => flow.live &= !group.lanes,
         Transfer::Yield => flow.give_way(group),
-        Transfer::Converge(barrier) => flow.wait(group, Wait::Converge(barrier), &machine.registers),
+        Transfer::Converge(barrier) => flow.converge(group, barrier, &mut machine.status.members),
         Transfer::Gather { members, exclusive } => {
             let missing = machine.live & !group.lanes;
             let complete = |lanes| machine.registers.read(members)[first_lane(lanes)] & missing == 0;
             if !exclusive && partition(machine, [members; 2], group.lanes).all(complete) {
-                flow.push(group);
+                flow.proceed(group);
             } else {
                 wait_for_members(machine, flow, group, members, Wait::Gather);
             }
         }
         Transfer::Collective { members } => wait_for_members(machine, flow, group, members, Wait::Collective),
-        Transfer::Barrier(barrier) => flow.wait(group, Wait::Barrier(barrier), &machine.registers),
-        Transfer::ClusterArrive => flow.wait(group, Wait::ClusterArrive, &machine.registers),
-        Transfer::ClusterWait => flow.wait(group, Wait::ClusterPhase, &machine.registers),
+        Transfer::Barrier(barrier) => flow.wait(group, Wait::Barrier(barrier)),
+        Transfer::ClusterArrive => flow.wait(group, Wait::ClusterArrive),
+        Transfer::ClusterWait => flow.wait(group, Wait::ClusterPhase),
     }
     Ok(())
 }
 
 fn wait_for_members(machine: &Machine, flow: &mut Convergence, group: Group, members: Source, wait: fn(Mask) -> Wait) {
     for lanes in partition(machine, [members; 2], group.lanes) {
-        flow.wait(
-            Group { lanes, ..group },
-            wait(machine.registers.read(members)[first_lane(lanes)]),
-            &machine.registers,
-        );
+        flow.wait(Group { lanes, ..group }, wait(machine.registers.read(members)[first_lane(lanes)]));
     }
 }
 
@@ -151,7 +137,7 @@ fn jump(machine: &mut Machine, flow: &mut Convergence, base: u64, distance: [Sou
             address = system::call(machine, name, part)?;
         }
         let pc = kernel.program.entry_at(address).ok_or_else(|| Cause::BadJump(address).in_lane(leader))?;
-        flow.push(Group { pc, lanes: part });
+        flow.proceed(Group { pc, lanes: part });
         lanes &= !part;
     }
     Ok(())

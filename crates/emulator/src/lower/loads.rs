@@ -32,7 +32,15 @@ fn registers_for(bytes: u32) -> u8 {
 fn lower_load(l: &mut Lowering, addressing: Addressing) -> Lowered {
     let size @ (bytes, _) = l.access_size();
     let (results, pointer) = (l.destinations(registers_for(bytes))?, l.pointer(addressing)?);
-    emit_load(l, pointer, size, &results);
+    if !l.next_is_predicate() {
+        emit_load(l, pointer, size, &results);
+        return Ok(());
+    }
+    // Where a last predicate is false, the result is zero and nothing is read.
+    let wanted = l.predicate()?;
+    let buffer: Vec<_> = results.iter().map(|_| l.temporary()).collect();
+    l.only_where(wanted, |l| emit_load(l, pointer, size, &buffer));
+    results.into_iter().zip(buffer).for_each(|(result, row)| l.select(wanted, 0, [row.source(), Source::ZERO], result));
     Ok(())
 }
 

@@ -126,6 +126,17 @@ impl<'a> Lowering<'a> {
         self.effects.steps.push(vectorize(action));
     }
 
+    /// Narrows the steps that `add` adds to the lanes in which `predicate` holds.
+    pub fn only_where(&mut self, predicate: Source, add: impl FnOnce(&mut Self)) {
+        let first = self.effects.steps.len();
+        add(self);
+        let steps = self.effects.steps.split_off(first);
+        self.step(move |machine, mask| match mask & machine.registers.read(predicate).mask() {
+            0 => Ok(()),
+            mask => steps.iter().try_for_each(|step| step(machine, mask)),
+        });
+    }
+
     /// Adds a step that is `usual` wherever that returns `true`, and else `general`. Apart, the first stays small.
     pub fn fast_step(
         &mut self,

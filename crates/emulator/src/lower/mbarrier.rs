@@ -26,7 +26,8 @@ pub fn lower(l: &mut Lowering) -> Option<Lowered> {
             l.without_effect();
             Ok(())
         }
-        "ATOMS" if l.flag("ARRIVE") => arrive_before_hopper(l),
+        "ATOMS" if l.flag("ARRIVE") => arrive_before_hopper(l, Addressing::Shared),
+        "ATOM" if l.flag("ARRIVE") => arrive_before_hopper(l, Addressing::Generic),
         "ARRIVES" => arrive_after_copies(l),
         "UBLKCP" => bulk_copy(l),
         "STAS" => store_and_signal(l),
@@ -118,9 +119,12 @@ fn arrive(l: &mut Lowering) -> Lowered {
     Ok(())
 }
 
-fn arrive_before_hopper(l: &mut Lowering) -> Lowered {
+fn arrive_before_hopper(l: &mut Lowering, addressing: Addressing) -> Lowered {
     l.required(&[("64", ())])?;
-    let (results, pointer) = (l.destination_pair()?, l.pointer(Addressing::Shared)?);
+    if l.optional_predicate_destination()? != Destination::DISCARD {
+        return Err("a predicate result".into());
+    }
+    let (results, pointer) = (l.destination_pair()?, l.pointer(addressing)?);
     signal(l, results, pointer, Source::ZERO, |_| Signal::ARRIVAL);
     Ok(())
 }
@@ -185,6 +189,8 @@ fn bulk_copy(l: &mut Lowering) -> Lowered {
         (l.pointer(Addressing::Global)?, None)
     };
     let (from, units) = (l.pointer(if from_shared { Addressing::Shared } else { Addressing::Global })?, l.source()?);
+    // A policy for the cache.
+    l.operands.pop_front_if(|operand| matches!(operand.value, Value::Descriptor));
     l.step(move |machine, mask| {
         let lane = first_lane(mask);
         let (source, target) = (from.address(machine, lane), to.address(machine, lane));

@@ -20,6 +20,7 @@ mod operands;
 mod pointers;
 mod special;
 mod votes;
+mod waits;
 mod wide;
 
 pub use layout::{Constant, Layout};
@@ -50,6 +51,7 @@ const GROUPS: &[fn(&mut Lowering) -> Option<Lowered>] = &[
     multiply::lower,
     special::lower,
     votes::lower,
+    waits::lower,
 ];
 
 pub fn instruction(instruction: Instruction, site: Site, layout: &mut Layout) -> Lowered<Effects> {

@@ -73,8 +73,10 @@ fn select(l: &mut Lowering) -> Lowered {
     Ok(())
 }
 
-/// Takes the first enabled lane's value. The predicate tells the lanes that had another.
+/// Takes the first enabled lane's value. The predicate tells the lanes that had another; with `.OR` it
+/// adds them.
 fn to_uniform(l: &mut Lowering) -> Lowered {
+    let accumulate = l.flag("OR");
     let (differs, result, source) = (l.optional_predicate_destination()?, l.destination()?, l.source()?);
     l.vector_step(
         #[inline(always)]
@@ -82,7 +84,8 @@ fn to_uniform(l: &mut Lowering) -> Lowered {
             let registers = &mut machine.registers;
             let value = registers.read(source)[first_lane(mask)];
             if differs != Destination::DISCARD {
-                let others = Row::of_mask(!registers.read(source).lanes_equal(value));
+                let before = if accumulate { registers.read(differs.source()).mask() } else { 0 };
+                let others = Row::of_mask(before | !registers.read(source).lanes_equal(value));
                 registers.write(differs, &others, mask);
             }
             registers.write(result, &Row::splat(value), mask);
@@ -100,10 +103,16 @@ fn predicate_file(l: &mut Lowering) -> Lowered<File> {
     }
 }
 
+/// The listing leaves out a mask that has them all.
+fn chosen_predicates(l: &mut Lowering) -> Lowered<u8> {
+    Ok(if l.peek().is_some() { l.integer()? as u8 } else { u8::MAX })
+}
+
 /// `P2R d, PR, a, mask` is `a` with the chosen predicates in the bits of one byte.
 fn from_predicates(l: &mut Lowering) -> Lowered {
     let shift = l.choice(&BYTES).unwrap_or(0);
-    let (result, file, mut value, chosen) = (l.destination()?, predicate_file(l)?, l.source()?, l.integer()? as u8);
+    let (result, file) = (l.destination()?, predicate_file(l)?);
+    let (mut value, chosen) = (if l.peek().is_some() { l.source()? } else { Source::ZERO }, chosen_predicates(l)?);
     for number in (0..8).filter(|number| chosen >> number & 1 != 0) {
         let predicate = if number < PREDICATES { l.layout.register(file, number, 0).source() } else { Source::ZERO };
         let bit = 1 << number << shift;
@@ -114,7 +123,8 @@ fn from_predicates(l: &mut Lowering) -> Lowered {
 }
 
 fn to_predicates(l: &mut Lowering) -> Lowered {
-    let (file, (value, shift), chosen) = (predicate_file(l)?, l.suffixed_source(&BYTES, Some(0))?, l.integer()?);
+    let (file, (value, shift)) = (predicate_file(l)?, l.suffixed_source(&BYTES, Some(0))?);
+    let chosen = chosen_predicates(l)?;
     for number in (0..PREDICATES).filter(|number| chosen >> number & 1 != 0) {
         let (predicate, bit) = (l.written_register(file, number, 0), 1 << number << shift);
         l.vectorized([value], [predicate], move |[value]| [truth(value & bit != 0)]);

@@ -51,7 +51,9 @@ impl<'a> Lowering<'a> {
         match *value {
             Value::Register(File::Predicate | File::UniformPredicate, None) => Ok(Source::TRUE),
             Value::Register(_, None) => Ok(Source::ZERO),
-            Value::Register(file, Some(number)) => Ok(self.layout.value_of(file, number, part)),
+            Value::Register(file, Some(number)) if file != File::Barrier => {
+                Ok(self.layout.value_of(file, number, part))
+            }
             Value::Integer(value) if part < 2 => Ok(self.immediate(split(value as u64)[usize::from(part)])),
             Value::Float(value) if part == 0 => {
                 Ok(self.immediate(if value.is_nan() { self.immediate_bits() } else { (value as f32).to_bits() }))
@@ -148,7 +150,7 @@ impl<'a> Lowering<'a> {
     pub fn destinations(&mut self, count: u8) -> Lowered<Vec<Destination>> {
         match self.plain()? {
             Value::Register(_, None) => Ok(vec![Destination::DISCARD; count.into()]),
-            Value::Register(file, Some(number)) => {
+            Value::Register(file, Some(number)) if file != File::Barrier => {
                 Ok((0..count).map(|part| self.written_register(file, number, part)).collect())
             }
             _ => Err("a destination that is not a register".into()),

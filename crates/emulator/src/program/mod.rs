@@ -18,7 +18,7 @@ use crate::Unsupported;
 use crate::link::Patch;
 use crate::lower::Constant;
 use crate::machine::{Histogram, MaskIndex};
-use crate::rows::{Destination, Source};
+use crate::rows::Source;
 use crate::simd::Action;
 use crate::system::Convention;
 
@@ -87,7 +87,7 @@ pub enum Transfer {
     Exit,
     Yield,
     /// `BSYNC`: waits for the lanes that the convergence barrier names.
-    Converge(Destination),
+    Converge(usize),
     /// `WARPSYNC`: waits for the lanes of `members`. With `exclusive`, lanes that name different members part.
     Gather {
         members: Source,
@@ -103,7 +103,7 @@ pub enum Transfer {
 }
 
 /// `BAR`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Barrier {
     pub number: Source,
     /// `None` for the whole block.

@@ -25,6 +25,8 @@ pub enum Value<'a> {
     Constant(u8, Address<'a>),
     /// `[address]`. A descriptor in front of it, which only holds caching policy, is left out.
     Memory(Address<'a>),
+    /// `desc[UR4]` on its own.
+    Descriptor,
     /// `SR_TID.X`, `PR`, `SB0`, or a list of scoreboards such as `{1,0}`.
     Name(&'a str),
 }
@@ -115,6 +117,9 @@ fn number(text: &str) -> Option<Value<'static>> {
 
 fn bracketed(text: &str) -> Option<Value<'_>> {
     let (front, inner) = text.strip_suffix(']')?.rsplit_once('[')?;
+    if front == "desc" {
+        return Some(Value::Descriptor);
+    }
     let mut address = Address::default();
     for term in inner.split('+') {
         match integer(term) {

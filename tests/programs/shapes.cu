@@ -21,6 +21,16 @@ __global__ void collective(const unsigned *in, unsigned *out) {
   out[threadIdx.x] = __shfl_sync(peers, v, __ffs(peers) - 1);
 }
 
+// Lanes meet at one shuffle from two sides of a branch, and at two shuffles, one on each side.
+__global__ void meeting(const unsigned *in, unsigned *out) {
+  unsigned v = in[threadIdx.x];
+  if (v % 2) v = __shfl_xor_sync(~0u, v + in[v % 32], 1);
+  else v = __shfl_xor_sync(~0u, v, 1) * 3;
+  for (unsigned k = threadIdx.x % 3; k < 4; k++)
+    if (k == 3) v += __shfl_xor_sync(~0u, threadIdx.x, 2);
+  out[threadIdx.x] = v;
+}
+
 struct Step { __device__ virtual unsigned take(unsigned v) const { return v + 1; } };
 struct Leap : Step { __device__ unsigned take(unsigned v) const override { return mix(v); } };
 __global__ void virtual_call(unsigned *out) {
@@ -58,6 +68,13 @@ int main() {
     unsigned v = values[first];
     for (unsigned k = 0; k < values[first] % 3; k++) v = mix(v);
     EXPECT(got[i] == v);
+  }
+
+  meeting<<<1, 32>>>(in, out);
+  got = download(out, 32);
+  for (unsigned i = 0; i < 32; i++) {
+    unsigned other = values[i ^ 1], sent = other % 2 ? other + values[other % 32] : other;
+    EXPECT(got[i] == sent * (values[i] % 2 ? 1 : 3) + (i ^ 2));
   }
 
   virtual_call<<<1, 33>>>(out);

@@ -26,6 +26,8 @@ pub struct Collector {
     awake: AtomicBool,
     passes: AtomicU64,
     exiting: AtomicBool,
+    /// The process has called `_exit`.
+    leaving: AtomicBool,
 }
 
 impl Collector {
@@ -60,6 +62,7 @@ impl Collector {
 
     /// Gives the thread time to write what has arrived. Takes no lock, so a signal handler may call it.
     pub fn hurry(&self) {
+        self.leaving.store(true, Ordering::Release);
         let (started, passes) = (Instant::now(), self.passes.load(Ordering::Acquire));
         while self.thread.get().is_some()
             && self.passes.load(Ordering::Acquire) < passes + 2
@@ -83,6 +86,9 @@ impl Collector {
                 let contexts = agent.contexts();
                 let is_busy = contexts.iter().any(|context| context.results_due() > 0);
                 contexts.iter().for_each(|context| context.collect(agent.recorder));
+                if !is_busy && self.leaving.load(Ordering::Acquire) {
+                    agent.recorder.end_if_forked();
+                }
                 agent.recorder.flush();
                 is_busy
             });

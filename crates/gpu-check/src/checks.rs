@@ -6,7 +6,7 @@ use std::os::unix::process::ExitStatusExt;
 
 use anyhow::{Context, Result, ensure};
 use warpcount_gpu_check::goldens::{self, Engine};
-use warpcount_gpu_check::{invariants, stress};
+use warpcount_gpu_check::{Table, invariants, stress};
 
 use crate::workbench::{Run, Workbench, limited, succeeded};
 
@@ -23,6 +23,8 @@ const BUILDS: [(&str, &str); 4] = [
 const STRESS_SEEDS: u64 = 6;
 const STRESS_KERNELS: usize = 24;
 const FRAMEWORKS: &str = "programs/gpu/frameworks.py";
+/// The kernels of `shapes.cu` that do not call the driver's code.
+const REPEATABLE_SHAPES: &str = "uniform_guard|collective|meeting|virtual_call";
 const LANE_COUNTS: [&str; 2] = ["thread_inst_executed", "thread_inst_executed_true"];
 const HISTOGRAMS: [&str; 2] = ["active_histogram", "predicate_histogram"];
 
@@ -41,7 +43,7 @@ impl Check {
 
 /// The slow ones first.
 pub fn all() -> Vec<Check> {
-    let mut all = vec![Check::new("python/train", train)];
+    let mut all = vec![Check::new("python/train", crate::train::check)];
     for name in ["compile", "jax", "cupy", "numba", "profiler"] {
         all.push(Check::new(format!("python/{name}"), move |bench| passes(&framework(bench, &[], name)?)));
     }
@@ -71,9 +73,13 @@ pub fn all() -> Vec<Check> {
             .map(|(build, flags)| Check::new(format!("engines/{build}"), move |bench| engines(bench, flags))),
     );
     all.extend([
+        Check::new("nsight", nsight),
         Check::new("program/loads", loads),
         Check::new("program/nested", nested),
         Check::new("program/filters", filters),
+        Check::new("program/mpirun", mpirun),
+        Check::new("command/doctor", |bench| bench.warpcount(&[&"doctor"])),
+        Check::new("command/launch", launch),
         Check::new("crashes", crashes),
     ]);
     all
@@ -139,9 +145,49 @@ fn engines(bench: &Workbench, flags: &str) -> Result<String> {
         // The driver's allocator lets lanes return one by one, so behind it only the lanes' totals are fixed.
         invariants::same_columns(&emulated, &counted, &LANE_COUNTS).context(probes)?;
     }
-    let only = "--kernels=uniform_guard|collective|virtual_call";
+    let only = &format!("--kernels={REPEATABLE_SHAPES}");
     invariants::same_columns(&counts(&["--engine=cpu", only])?, &counts(&["--strict", only])?, &HISTOGRAMS)?;
     Ok(format!("{} instructions", emulated.rows().len()))
+}
+
+/// Each launch's totals are those that Nsight Compute gets now, in kernels that have no goldens.
+fn nsight(bench: &Workbench) -> Result<String> {
+    const METRICS: [&str; 3] = [
+        "smsp__sass_inst_executed.sum",
+        "smsp__sass_thread_inst_executed.sum",
+        "smsp__sass_thread_inst_executed_pred_on.sum",
+    ];
+    let generated = bench.new_file("stress.cu");
+    fs::write(&generated, stress::program(STRESS_SEEDS, 8, 5))?;
+    let shapes = bench.tests.join("programs/shapes.cu");
+    let mut launches = 0;
+    for (source, flags) in [(&shapes, GOLDEN_FLAGS), (&shapes, BUILDS[0].1), (&generated, GOLDEN_FLAGS)] {
+        let (program, kernels) = (bench.compile(source, flags)?, format!("stress|{REPEATABLE_SHAPES}"));
+        let mut ncu = limited("ncu");
+        ncu.args([
+            "--clock-control=none",
+            "--csv",
+            "--page=raw",
+            "--print-units=base",
+            "--metrics",
+            &METRICS.join(","),
+        ]);
+        let printed = succeeded(&ncu.args(["-k", &format!("regex:{kernels}")]).arg(&program).output()?)?;
+        let csv = printed.lines().filter(|line| line.starts_with('"')).collect::<Vec<_>>().join("\n");
+        let (theirs, ours) = (
+            Table::parse(csv.as_bytes())?,
+            bench.run(&["--strict", &format!("--kernels={kernels}")], &[&program])?.table("launches")?,
+        );
+        // Their first row holds the units.
+        ensure!(theirs.rows().len() == ours.rows().len() + 1, "Nsight Compute saw {} rows", theirs.rows().len());
+        for (theirs, ours) in theirs.rows().skip(1).zip(ours.rows()) {
+            let (want, got) =
+                (METRICS.map(|metric| theirs[metric].replace(',', "")), ours.counts()?.map(|count| count.to_string()));
+            ensure!(want == got, "{flags}, {}: {got:?} in place of {want:?}", &ours["kernel"]);
+            launches += 1;
+        }
+    }
+    Ok(format!("{launches} launches"))
 }
 
 fn loads(bench: &Workbench) -> Result<String> {
@@ -193,20 +239,6 @@ fn crashes(bench: &Workbench) -> Result<String> {
     Ok(format!("{} endings", endings.len()))
 }
 
-fn train(bench: &Workbench) -> Result<String> {
-    let script = bench.tests.join("corpus/train.py");
-    let loss = |printed: String| {
-        printed.strip_prefix("loss ").and_then(|rest| rest.split(',').next()?.parse::<f64>().ok()).context("no loss")
-    };
-    let run = bench.run(&["--strict"], &[&"python", &script])?;
-    let counted = loss(run.printed()?)?;
-    let native = loss(succeeded(&limited("python").arg(&script).output()?)?)?;
-    ensure!((native - counted).abs() <= 0.01, "the loss is {counted} in place of {native}");
-    let kernels = goldens::compare_train(&bench.tests.join("goldens"), &run.table("opcodes")?)?;
-    let launches = run.table("launches")?.rows().len();
-    Ok(format!("{launches} launches, loss {counted} (alone {native}), {kernels} kernels equal Nsight Compute's"))
-}
-
 fn framework<'a>(bench: &'a Workbench, flags: &[&str], name: &str) -> Result<Run<'a>> {
     bench.run(&[&["--strict"], flags].concat(), &[&"python", &bench.tests.join(FRAMEWORKS), &name])
 }
@@ -232,6 +264,31 @@ fn torchrun(bench: &Workbench) -> Result<String> {
     let ranks = distinct(&run, "rank")?;
     ensure!(ranks.iter().eq(["0", "1"]), "the ranks are {ranks:?}");
     Ok("2 ranks".into())
+}
+
+fn mpirun(bench: &Workbench) -> Result<String> {
+    let program = bench.compile("corpus/basics.cu", GOLDEN_FLAGS)?;
+    let flags = ["--strict", "OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1"];
+    let ranks = distinct(&bench.run(&flags, &[&"mpirun", &"--host", &"localhost:2", &"-n", &"2", &program])?, "rank")?;
+    ensure!(ranks.iter().eq(["0", "1"]), "the ranks are {ranks:?}");
+    Ok("2 ranks".into())
+}
+
+/// `warpcount launch` counts the same on both engines.
+fn launch(bench: &Workbench) -> Result<String> {
+    let cubin = bench.compile("programs/gpu/loads.cu", "-arch=sm_90 -cubin")?;
+    let [gpu, cpu] = ["gpu", "cpu"].map(|engine| {
+        let profile = bench.new_file("launch.wcp");
+        let flags = format!("--engine={engine} --strict --kernel=count --grid=3 --block=33 --arg=u32:2 --arg=i8:1 -o");
+        let words: Vec<_> = flags.split(' ').collect();
+        let words = words.iter().map(|word| word as _);
+        bench.warpcount(
+            &[&"launch" as _, &cubin as _].into_iter().chain(words).chain([&profile as _]).collect::<Vec<_>>(),
+        )?;
+        Table::parse(bench.warpcount(&[&"export", &profile, &"--to=csv", &"--table=instructions"])?.as_bytes())
+    });
+    let (gpu, cpu) = (gpu?, cpu?);
+    invariants::same_columns(&cpu, &gpu, &HISTOGRAMS).map(|()| format!("{} instructions", gpu.rows().len()))
 }
 
 fn children(bench: &Workbench) -> Result<String> {

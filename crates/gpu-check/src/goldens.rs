@@ -19,8 +19,6 @@ type Histogram = BTreeMap<u32, u64>;
 
 /// `runtime` starts with four launches from four threads, in any order.
 const RACING_LAUNCHES: usize = 4;
-/// The launches of `train.py` that wait in loops, as long as timing has it.
-const WAITING_LAUNCHES: [u64; 9] = [2, 4, 5, 20, 21, 25, 27, 31, 51];
 /// What the hardware's own regrouping of one warp adds in `recursion`.
 const RECURSION_SLACK: u64 = 2;
 
@@ -58,42 +56,13 @@ pub fn compare(goldens: &Path, program: &str, export: &Table, engine: Engine) ->
     // A kernel that spins has no golden histograms.
     let golden = Table::read(&goldens.join(format!("{program}.histograms.csv")))?;
     let (mut expected, found) = (histograms(&golden)?, histograms(export)?);
-    for (place, got) in found.into_iter().filter(|(place, _)| !timed.contains(&place.0) && !is_regrouped(place.0, engine))
+    for (place, got) in
+        found.into_iter().filter(|(place, _)| !timed.contains(&place.0) && !is_regrouped(place.0, engine))
     {
         let want = expected.remove(&place).unwrap_or_default();
         ensure!(want == got, "histograms of {place:?}: {got:?} in place of {want:?}");
     }
     Ok(compared)
-}
-
-/// Compares `export --table opcodes` of `train.py`, and gives the number of kernels that were compared.
-pub fn compare_train(goldens: &Path, export: &Table) -> Result<usize> {
-    let by_launch = |table: &Table| {
-        let mut launches: BTreeMap<u64, BTreeMap<String, [u64; 3]>> = BTreeMap::new();
-        for row in table.rows().filter(|row| &row["inst_executed"] != "0") {
-            launches.entry(row.number("launch")?).or_default().insert(row["opcode"].to_owned(), row.counts()?);
-        }
-        anyhow::Ok(launches)
-    };
-    let (expected, found) = (by_launch(&Table::read(&goldens.join("train.opcodes.csv"))?)?, by_launch(export)?);
-    let kernels = Table::read(&goldens.join("train.launches.csv"))?;
-    let mut wrong = Vec::new();
-    for kernel in kernels.rows() {
-        let (number, name) = (kernel.number("launch")?, kernel.text("kernel"));
-        let Some(first) = export.rows().find(|row| &row["kernel"] == name) else { bail!("{name} never ran") };
-        let (want, got) = (&expected[&number], &found[&first.number("launch")?]);
-        let is_compared = |opcode: &&String| !(WAITING_LAUNCHES.contains(&number) && may_be_in_wait_loop(opcode));
-        let opcodes: std::collections::BTreeSet<_> = want.keys().chain(got.keys()).filter(is_compared).collect();
-        for opcode in opcodes.into_iter().filter(|&opcode| want.get(opcode) != got.get(opcode)) {
-            wrong.push(format!("kernel {number}, {opcode}: {:?} in place of {:?}", got.get(opcode), want.get(opcode)));
-        }
-    }
-    ensure!(wrong.is_empty(), "{} opcodes differ:\n{}", wrong.len(), wrong.join("\n"));
-    Ok(kernels.rows().len())
-}
-
-fn may_be_in_wait_loop(opcode: &str) -> bool {
-    ["SYNCS", "BRA", "NANOSLEEP", "YIELD"].iter().any(|start| opcode.starts_with(start))
 }
 
 fn is_regrouped(kernel: &str, engine: Engine) -> bool {

@@ -4,6 +4,7 @@
 
 mod bench;
 mod checks;
+mod train;
 mod workbench;
 
 use std::path::PathBuf;

@@ -27,6 +27,12 @@ impl Table {
         Self::parse(&fs::read(path).with_context(|| path.display().to_string())?)
     }
 
+    #[must_use]
+    pub fn retain(mut self, keep: impl Fn(Row<'_>) -> bool) -> Self {
+        self.records.retain(|record| keep(Row { header: &self.header, record }));
+        self
+    }
+
     pub fn rows(&self) -> impl ExactSizeIterator<Item = Row<'_>> + Clone {
         self.records.iter().map(|record| Row { header: &self.header, record })
     }

@@ -12,8 +12,8 @@ use anyhow::{Context, Result, anyhow, ensure};
 use warpcount_gpu_check::{Table, invariants};
 
 const TIME_LIMIT_SECONDS: &str = "90";
-/// How much of a failed command's output is shown.
-const TAIL_LINES: usize = 12;
+/// How many lines of a failed command's output are shown, from each end.
+const SHOWN_LINES: usize = 9;
 
 type Compiled = Arc<OnceLock<Result<PathBuf, String>>>;
 
@@ -38,17 +38,24 @@ pub fn limited(program: impl AsRef<OsStr>) -> Command {
     command
 }
 
+/// Both ends of a line that a kernel's name has made long.
+fn shortened(line: &str) -> String {
+    const END: usize = 110;
+    match line.len().checked_sub(END).filter(|&tail| tail > END) {
+        Some(tail) => {
+            format!("{} ... {}", &line[..line.floor_char_boundary(END)], &line[line.floor_char_boundary(tail)..])
+        }
+        None => line.to_owned(),
+    }
+}
+
 /// Its standard output, if it succeeded.
 pub fn succeeded(output: &Output) -> Result<String> {
     let text = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-    let lines: Vec<_> =
-        text.iter().flat_map(|text| text.lines()).map(|line| line.chars().take(240).collect::<String>()).collect();
-    ensure!(
-        output.status.success(),
-        "{}\n{}",
-        output.status,
-        lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n")
-    );
+    let lines: Vec<_> = text.iter().flat_map(|text| text.lines()).map(|line| shortened(line)).collect();
+    let tail = &lines[lines.len().saturating_sub(SHOWN_LINES).max(SHOWN_LINES).min(lines.len())..];
+    let shown = lines.iter().take(SHOWN_LINES).chain(tail).cloned().collect::<Vec<_>>();
+    ensure!(output.status.success(), "{}\n{}", output.status, shown.join("\n"));
     Ok(text[0].to_string())
 }
 
@@ -77,6 +84,11 @@ impl Workbench {
         once.get_or_init(|| compile().map_err(|error| format!("nvcc: {error:#}"))).clone().map_err(anyhow::Error::msg)
     }
 
+    /// What `warpcount ARGUMENTS` prints.
+    pub fn warpcount(&self, arguments: &[&dyn AsRef<OsStr>]) -> Result<String> {
+        succeeded(&limited(&self.warpcount).args(arguments).output()?)
+    }
+
     /// `warpcount run FLAGS -- COMMAND`, where a flag with `=` in it and no dash in front is an environment variable.
     pub fn run(&self, flags: &[&str], command: &[&dyn AsRef<OsStr>]) -> Result<Run<'_>> {
         let profile = self.new_file("profile.wcp");
@@ -103,7 +115,11 @@ impl Run<'_> {
     }
 
     pub fn table(&self, name: &str) -> Result<Table> {
-        Table::parse(succeeded(&self.command("export", &["--to", "csv", "--table", name])?)?.as_bytes())
+        self.export(&["--table", name])
+    }
+
+    pub fn export(&self, flags: &[&str]) -> Result<Table> {
+        Table::parse(succeeded(&self.command("export", &[&["--to", "csv"], flags].concat())?)?.as_bytes())
     }
 
     /// The number of counted launches, whose counts are checked to be their own.

@@ -74,3 +74,12 @@ impl<T: Send + Sync> Default for PerProcess<T> {
         Self::new()
     }
 }
+
+/// Whether this process is a fork that still runs its parent's program. The fork may have come before we watched.
+pub(crate) fn has_not_exec() -> bool {
+    const PF_FORKNOEXEC: u32 = 0x40;
+    let stat = std::fs::read_to_string("/proc/self/stat").unwrap_or_default();
+    // The flags are the seventh field after the name, which may hold anything.
+    let flags = stat.rsplit_once(')').and_then(|(_, fields)| fields.split_whitespace().nth(6)?.parse::<u32>().ok());
+    flags.is_some_and(|flags| flags & PF_FORKNOEXEC != 0)
+}

@@ -160,6 +160,13 @@ impl Recorder {
         self.output().sink.flush();
     }
 
+    /// For `_exit` with no launch unfinished, which is how a forked worker ends in order.
+    pub fn end_if_forked(&self) {
+        if fork::has_not_exec() {
+            self.output().sink.end();
+        }
+    }
+
     /// `cudaProfilerStart`. Recording is on from the beginning, but a program whose first such call is a start is
     /// marking where the interesting part begins, so the launches before it are withdrawn.
     pub fn profiler_start(&self) {

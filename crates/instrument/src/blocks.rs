@@ -1,7 +1,6 @@
 //! Blocks: runs of instructions that the same lanes execute together, and the paths of one thread between them.
 //!
-//! A block ends wherever the active lanes can change, not just at branches. A collective region stays whole inside its
-//! block, because nothing may be put into one.
+//! A block ends wherever the active lanes can change, not just at branches.
 
 use std::ops::Range;
 
@@ -43,7 +42,7 @@ impl Blocks {
         for (&start, end) in starts.iter().zip(starts[1..].iter().copied().chain([unit.len()])) {
             let last = end - 1;
             let mut successors: Vec<usize> = match unit.decoded[last].flow {
-                Flow::Branch { .. } | Flow::Call { .. } => {
+                Flow::Branch { .. } | Flow::Call { .. } | Flow::BeginCollective { .. } => {
                     unit.relative_target(last).map(block_at).into_iter().collect()
                 }
                 Flow::IndexedBranch { .. } => {
@@ -90,36 +89,34 @@ pub fn is_indexed(flow: Flow) -> bool {
     matches!(flow, Flow::IndexedBranch { .. } | Flow::IndexedCall { .. } | Flow::Return { .. })
 }
 
+/// Whether the block is the inside of a collective region. Lanes that wait at other regions join in there, with their
+/// own live registers, and go back to their own places afterwards.
+pub fn is_collective(unit: &Unit<'_>, block: &Block) -> bool {
+    block.range.clone().last().is_some_and(|last| unit.decoded[last].flow == Flow::EndCollective)
+}
+
 /// The first instruction of every block, in ascending order.
 fn starts(unit: &Unit<'_>, entries: &[usize]) -> Result<Vec<usize>, Refusal> {
     let mut starts = entries.to_vec();
-    let mut regions = Vec::new();
     let mut open = None;
     for (index, decoded) in unit.decoded.iter().enumerate() {
         if !is_indexed(decoded.flow) {
             starts.extend(unit.relative_target(index));
         }
         match (decoded.flow, open) {
-            (Flow::Next | Flow::PrepareReconvergence { .. }, _) | (Flow::Regroup, Some(_)) => {}
+            (Flow::Next, _) | (Flow::Regroup, Some(_)) => continue,
+            (Flow::PrepareReconvergence { .. } | Flow::LoadAddress { .. }, None) => continue,
             (Flow::BeginCollective { .. }, None) => open = Some(index),
-            (Flow::EndCollective, Some(begin)) if unit.relative_target(begin) == Some(index + 1) => {
-                regions.push(begin + 1..index + 1);
-                open = None;
-            }
+            (Flow::EndCollective, Some(begin)) if unit.relative_target(begin) == Some(index + 1) => open = None,
             (_, Some(_)) | (Flow::EndCollective, None) => {
                 return Err(Refusal::at(index, "control flow in a collective region"));
             }
-            (Flow::LoadAddress { .. }, None) => {}
-            (_, None) => starts.push(index + 1),
+            (_, None) => {}
         }
+        starts.push(index + 1);
     }
     starts.retain(|&start| start < unit.len());
     starts.sort_unstable();
     starts.dedup();
-    regions.extend(open.map(|begin| begin + 1..unit.len()));
-    let first_from = |index| starts.get(starts.partition_point(|&start| start < index));
-    match regions.iter().find(|region| first_from(region.start).is_some_and(|start| region.contains(start))) {
-        Some(region) => Err(Refusal::at(region.start, "a jump into a collective region")),
-        None => Ok(starts),
-    }
+    Ok(starts)
 }

@@ -5,12 +5,14 @@
 
 use warpcount_sass::{Guard, RegisterSet};
 
-use crate::blocks::{Block, Blocks};
+use crate::blocks::{Block, Blocks, is_collective};
 use crate::unit::Unit;
 
 pub struct Liveness {
     /// For each block, what is live at its start.
     on_entry: Vec<RegisterSet>,
+    /// What is live around any collective region.
+    collective: RegisterSet,
 }
 
 impl Liveness {
@@ -22,7 +24,8 @@ impl Liveness {
             .iter()
             .map(|block| (through(block, RegisterSet::EMPTY), through(block, RegisterSet::ALL)))
             .collect();
-        let mut liveness = Liveness { on_entry: vec![RegisterSet::EMPTY; blocks.all.len()] };
+        let mut liveness =
+            Liveness { on_entry: vec![RegisterSet::EMPTY; blocks.all.len()], collective: RegisterSet::EMPTY };
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for (number, (block, &(read, kept))) in blocks.all.iter().zip(&summaries).enumerate().rev() {
@@ -30,16 +33,20 @@ impl Liveness {
                 changed |= std::mem::replace(&mut liveness.on_entry[number], live) != live;
             }
         }
+        for (number, block) in blocks.all.iter().enumerate().filter(|(_, block)| is_collective(unit, block)) {
+            liveness.collective |= liveness.on_entry[number] | liveness.on_exit(block);
+        }
         liveness
     }
 
     /// What is live before each instruction of the block.
     pub fn within(&self, unit: &Unit<'_>, block: &Block) -> Vec<RegisterSet> {
         let mut live = self.on_exit(block);
+        let joined = if is_collective(unit, block) { self.collective } else { RegisterSet::EMPTY };
         let mut sets = vec![RegisterSet::EMPTY; block.range.len()];
         for (set, index) in sets.iter_mut().zip(block.range.clone()).rev() {
             live = before(unit, index, live);
-            *set = live;
+            *set = live | joined;
         }
         sets
     }

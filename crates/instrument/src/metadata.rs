@@ -58,7 +58,11 @@ pub fn moved_records(
                 _ if matches!(kind, attribute::PARAMETER_BANK | attribute::PARAMETER_BYTES | ANNOTATIONS) => {}
                 (_, Some(list)) => *list = Attribute::from_words(kind, [list.words(), words].concat()),
                 _ if is_list => records.push(Attribute::from_words(kind, words)),
-                (Value::Sized(_), _) if !PLAIN.contains(&kind) => return Err(Refusal::Attribute(kind)),
+                (Value::Sized(_), _)
+                    if !PLAIN.contains(&kind) && words.iter().any(|&word| could_be_offset(piece, word)) =>
+                {
+                    return Err(Refusal::Attribute(kind));
+                }
                 // The linker has passed on to the kernel whatever else its callees need.
                 _ if !piece.function.is_kernel => {}
                 (Value::Inline { format, bits }, _) => {
@@ -72,6 +76,12 @@ pub fn moved_records(
         }
     }
     Ok(records)
+}
+
+/// Each CUDA release brings new kinds of record. Most are flags, which need not stop us.
+fn could_be_offset(piece: &Piece<'_>, word: u32) -> bool {
+    let offset = word as usize;
+    offset.is_multiple_of(INSTRUCTION_BYTES) && (1..piece.range.len()).contains(&(offset / INSTRUCTION_BYTES))
 }
 
 /// True if the record is of a kind that holds code offsets.

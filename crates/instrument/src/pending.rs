@@ -5,7 +5,8 @@
 
 use warpcount_sass::{Control, Decoded, Guard, RegisterSet, Timing, Word};
 
-use crate::blocks::Blocks;
+use crate::blocks::{Blocks, is_collective};
+use crate::unit::Unit;
 
 pub const SCOREBOARDS: u8 = 6;
 
@@ -23,7 +24,7 @@ pub struct Pending {
 
 impl Pending {
     /// The state at the start of each block. `words` stand for the instructions, and supply their scoreboards.
-    pub fn on_entry(words: &[Word], decoded: &[Decoded], blocks: &Blocks) -> Vec<Pending> {
+    pub fn on_entry(unit: &Unit<'_>, words: &[Word], blocks: &Blocks) -> Vec<Pending> {
         let mut states = vec![Pending::default(); blocks.all.len()];
         let mut stale = vec![true; blocks.all.len()];
         while stale.contains(&true) {
@@ -33,13 +34,17 @@ impl Pending {
                 }
                 let mut state = states[number].clone();
                 for index in block.range.clone() {
-                    state.issue(words[index].control(), &decoded[index]);
+                    state.issue(words[index].control(), &unit.decoded[index]);
                 }
                 for &successor in &block.successors {
                     stale[successor] |= states[successor].absorb(&state);
                 }
             }
         }
+        let regions = || (0..blocks.all.len()).filter(|&number| is_collective(unit, &blocks.all[number]));
+        let mut joined = Pending::default();
+        regions().for_each(|number| _ = joined.absorb(&states[number]));
+        regions().for_each(|number| states[number] = joined.clone());
         states
     }
 

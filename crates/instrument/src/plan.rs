@@ -66,7 +66,7 @@ pub fn plan(unit: &Unit<'_>, blocks: &Blocks, frugality: Frugality) -> Result<Pl
     let mut plan =
         Plan { budget, sites: Vec::new(), pointer_calls: Vec::new(), probes: Vec::with_capacity(unit.len()) };
     let liveness = Liveness::new(unit, blocks);
-    for (block, pending) in blocks.real().iter().zip(Pending::on_entry(&unit.words, &unit.decoded, blocks)) {
+    for (block, pending) in blocks.real().iter().zip(Pending::on_entry(unit, &unit.words, blocks)) {
         if is_padding(unit, block) {
             plan.probes.resize(block.range.end, Probes { active: PADDING, guard: GuardProbe::Unguarded });
         } else {
@@ -100,30 +100,17 @@ impl Plan {
     ) -> Result<(), Refusal> {
         let active = self.add_site(block.range.start, Guard::Always, 0, live[0], &pending)?;
         let mut counted: Vec<(Guard, u32)> = Vec::new();
-        // Up to here the guards were probed ahead, as those in a collective region must be.
-        let mut probed_until = block.range.start;
         for (index, &live) in block.range.clone().zip(live) {
             let decoded = &unit.decoded[index];
-            if index >= probed_until {
-                let is_collective = matches!(decoded.flow, Flow::BeginCollective { .. });
-                probed_until = if is_collective { block.range.end } else { index + 1 };
-                for guarded in index..probed_until {
-                    let guard = unit.decoded[guarded].guard;
-                    let Some(register) = guard.register() else { continue };
-                    if guarded > index && pending.all().contains(register) {
-                        return Err(Refusal::at(guarded, "a guard in a collective region is not ready before it"));
-                    }
-                    if counted.iter().all(|&(known, _)| known != guard) {
-                        let wait = unit.words[index].control().wait;
-                        counted.push((guard, self.add_site(index, guard, wait, live, &pending)?));
-                    }
-                }
-            }
             let guard = match (decoded.guard, counted.iter().find(|&&(known, _)| known == decoded.guard)) {
                 (Guard::Always, _) => GuardProbe::Unguarded,
                 (Guard::Never, _) => GuardProbe::Never,
                 (_, Some(&(_, histogram))) => GuardProbe::Histogram(histogram),
-                (_, None) => return Err(Refusal::at(index, "a collective region computes its own guard")),
+                (guard, None) => {
+                    let histogram = self.add_site(index, guard, unit.words[index].control().wait, live, &pending)?;
+                    counted.push((guard, histogram));
+                    GuardProbe::Histogram(histogram)
+                }
             };
             self.probes.push(Probes { active, guard });
             if unit.may_leave(index) && unit.pieces.iter().any(|piece| piece.is_pointed_at) {

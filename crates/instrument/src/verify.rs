@@ -96,7 +96,7 @@ impl<'c, 'a> Verifier<'c, 'a> {
         let liveness = Liveness::new(&unit, &blocks);
         let mut hazards = hazards::Hazards::new(&pair);
         let mut counting = counting::Counting::new(&pair)?;
-        for (block, mut pending) in blocks.real().iter().zip(Pending::on_entry(&running, &unit.decoded, &blocks)) {
+        for (block, mut pending) in blocks.real().iter().zip(Pending::on_entry(&unit, &running, &blocks)) {
             counting.enter_block();
             for (index, live) in block.range.clone().zip(liveness.within(&unit, block)) {
                 let inserted = pair.inserted(index)?;

@@ -1,0 +1,117 @@
+//! Cubins and fatbins as NVIDIA's tools write them.
+
+use std::fs;
+
+use warpcount_cubin::fatbin::{self, Kind};
+use warpcount_cubin::{CallGraph, Cubin, Dialect, Editor, Parameter, elf_length};
+use warpcount_sass::Arch;
+use warpcount_testkit::{GOLDEN_FLAGS, GOLDEN_PROGRAMS, cubin, nvcc_output};
+
+fn compiled(program: &str, flags: &[&str]) -> Vec<u8> {
+    fs::read(cubin(format!("corpus/{program}.cu"), flags)).unwrap()
+}
+
+fn fatbin_of(flags: &[&str]) -> Vec<u8> {
+    fs::read(nvcc_output("corpus/basics.cu", &[&["-fatbin"], flags].concat(), "fatbin")).unwrap()
+}
+
+#[test]
+fn cubins_round_trip_byte_for_byte() {
+    let others = [&["-arch=sm_75"][..], &["-arch=sm_120"], &["-arch=sm_90", "-G"], &["-arch=sm_80", "-rdc=true"]];
+    let corpus = GOLDEN_PROGRAMS.map(|program| compiled(program, GOLDEN_FLAGS));
+    for bytes in corpus.into_iter().chain(others.map(|flags| compiled("runtime", flags))) {
+        assert!(Cubin::parse(&bytes).unwrap().to_bytes() == bytes);
+        assert_eq!(elf_length(|length| &bytes[..length]).unwrap(), bytes.len());
+    }
+}
+
+#[test]
+fn the_older_dialect_is_read_and_written() {
+    let new = compiled("basics", GOLDEN_FLAGS);
+    // As cuBLAS assembles them: no program headers, the architecture in the lowest byte of the flags, the register
+    // count in the code's section header alone, and tables that are not aligned.
+    let mut old = Editor::new(&Cubin::parse(&new).unwrap()).unwrap().finish();
+    (old[7], old[8], old[48], old[49]) = (0x33, 7, 90, 0);
+    let table = u64::from_le_bytes(old[40..48].try_into().unwrap()) as usize;
+    old.insert(table, 0);
+    old[40..48].copy_from_slice(&(table as u64 + 1).to_le_bytes());
+    let parsed = Cubin::parse(&new).unwrap();
+    let header = |section: u32| table + 1 + 64 * section as usize;
+    old[header(parsed.functions()[0].text.0) + 44..][..4].copy_from_slice(&[0, 0, 0, 77]);
+    old[header(parsed.section_named(".nv.info").unwrap().0)] += 1;
+
+    let cubin = Cubin::parse(&old).unwrap();
+    assert_eq!((cubin.dialect(), cubin.arch(), cubin.functions()[0].registers), (Dialect::Version7, Arch(90), 77));
+    assert!(cubin.to_bytes() == old);
+}
+
+#[test]
+fn kernels_have_their_parameters_and_callees() {
+    let bytes = compiled("control", &["-arch=sm_90", "-G"]);
+    let cubin = Cubin::parse(&bytes).unwrap();
+    let kernel = |name| cubin.kernels().find(|kernel| kernel.name.contains(name)).unwrap();
+    let bank = cubin.parameter_bank(kernel("bfs_step")).unwrap();
+    assert_eq!((bank.base, bank.size, bank.parameters[5]), (0x210, 48, Parameter { offset: 36, size: 4 }));
+
+    let calls = CallGraph::new(&cubin).unwrap();
+    let reached = |name| {
+        let mut names: Vec<_> =
+            calls.reachable(&cubin, kernel(name))[1..].iter().map(|function| function.name).collect();
+        names.sort_unstable();
+        names
+    };
+    assert_eq!(reached("recursion"), ["_Z3fibj"]);
+    assert_eq!(reached("indirect_call"), ["_Z3mixj", "_Z5thirdj", "_Z5twicej"]);
+    assert_eq!(kernel("recursion").stack_bytes, None);
+}
+
+#[test]
+fn both_compressions_unpack_to_the_same_code() {
+    let code = |mode: &str, flag: u8| {
+        let bytes = fatbin_of(&["-arch=sm_90", "-Xfatbin=-compress-all", mode]);
+        // The second byte of the first entry's flags.
+        assert_eq!(bytes[16 + 41] & 0xa0, flag, "{mode} does not compress as expected");
+        let entries = fatbin::entries(&bytes).unwrap();
+        assert!(fatbin::write(entries.iter().map(|entry| (*entry, None))) == bytes);
+        let contents = fatbin::select(&entries, Arch(90)).unwrap().contents().unwrap();
+        let cubin = Cubin::parse(&contents).unwrap();
+        cubin.kernels().map(|kernel| cubin.code(kernel).to_vec()).collect::<Vec<_>>()
+    };
+    let (lz4, zstd) = (code("--compress-mode=speed", 0x20), code("--compress-mode=size", 0x80));
+    assert!(lz4.len() == 4 && lz4 == zstd);
+}
+
+#[test]
+fn a_device_gets_its_newest_cubin_or_else_ptx() {
+    let bytes = fatbin_of(&[
+        "-gencode=arch=compute_80,code=[sm_80,sm_86,compute_80]",
+        "-gencode=arch=compute_100a,code=sm_100a",
+    ]);
+    let entries = fatbin::entries(&bytes).unwrap();
+    let chosen = |arch| fatbin::select(&entries, Arch(arch)).map(|entry| (entry.kind, entry.target()));
+    assert_eq!(chosen(75), None);
+    assert_eq!(chosen(80), Some((Kind::Cubin, "sm_80".into())));
+    assert_eq!(chosen(89), Some((Kind::Cubin, "sm_86".into())));
+    assert_eq!(chosen(100), Some((Kind::Cubin, "sm_100a".into())));
+    assert_eq!(chosen(103), Some((Kind::Ptx, "sm_80".into())));
+
+    let replaced =
+        fatbin::write(entries.iter().map(|entry| (*entry, (entry.arch == Arch(86)).then_some(&b"new code"[..]))));
+    let entries = fatbin::entries(&replaced).unwrap();
+    assert_eq!(&*fatbin::select(&entries, Arch(89)).unwrap().contents().unwrap(), b"new code");
+    assert!(Cubin::parse(&fatbin::select(&entries, Arch(100)).unwrap().contents().unwrap()).is_ok());
+}
+
+#[test]
+fn damage_is_an_error_and_not_a_panic() {
+    let (bytes, packed) = (
+        compiled("basics", GOLDEN_FLAGS),
+        fatbin_of(&["-arch=sm_90", "-Xfatbin=-compress-all", "--compress-mode=speed"]),
+    );
+    assert!((0..bytes.len()).step_by(61).all(|length| Cubin::parse(&bytes[..length]).is_err()));
+    assert!((0..packed.len()).step_by(61).all(|length| fatbin::entries(&packed[..length]).is_err()));
+
+    let mut boastful = packed;
+    boastful[16 + 56..][..8].copy_from_slice(&(1u64 << 30).to_le_bytes());
+    assert!(fatbin::entries(&boastful).unwrap()[0].contents().unwrap_err().to_string().contains("claims"));
+}

@@ -1,0 +1,164 @@
+//! In the emulator a twin leaves the same memory as its kernel, and its probes count what the emulator counts.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::num::NonZero;
+use std::path::Path;
+
+use warpcount_cubin::Cubin;
+use warpcount_emulator::{Device, Launch, MemoryKind, Module, Observer};
+use warpcount_gpu_check::stress;
+use warpcount_instrument::{COUNTER_ALIGNMENT, Frugality};
+use warpcount_spool::{BINS, Function, GuardProbe};
+use warpcount_testkit::{GOLDEN_FLAGS, GOLDEN_PROGRAMS, disassembler};
+
+use crate::{Case, OTHER_ARCHS};
+
+const BUFFER_WORDS: u32 = 1 << 14;
+/// Every scalar argument. The buffers hold numbers below 64, so that they serve as indices too.
+const SCALAR: u32 = 21;
+
+struct Silent;
+
+impl Observer for Silent {
+    fn print(&self, _: &[u8]) {}
+
+    fn assertion_failed(&self, _: &[u8]) {}
+}
+
+/// Blocks and their shape. Most kernels take any.
+fn shape(kernel: &str) -> (u32, [u32; 3]) {
+    let needs = [
+        ("sgemm", (1, [16, 16, 1])),
+        ("reduce", (2, [256, 1, 1])),
+        ("stress", (1, [stress::THREADS as u32, 1, 1])),
+        ("tensor_tile", (1, [32, 1, 1])),
+        ("split_shuffle", (1, [64, 1, 1])),
+        ("meeting", (1, [64, 1, 1])),
+        ("collective", (1, [64, 1, 1])),
+        // With one block it does not spin.
+        ("grid_barrier", (1, [72, 1, 1])),
+    ];
+    needs.into_iter().find(|(name, _)| kernel.contains(name)).map_or((2, [72, 1, 1]), |(_, shape)| shape)
+}
+
+type Histogram = Vec<(u32, u64)>;
+
+/// The active and the guard histogram of every instruction.
+fn by_instruction(functions: &[Function], bins: &BTreeMap<u32, u64>) -> Vec<[Histogram; 2]> {
+    let histogram =
+        |number: u32| bins.range(number * BINS..(number + 1) * BINS).map(|(bin, &count)| (bin % BINS, count)).collect();
+    let guard = |guard| if let GuardProbe::Histogram(number) = guard { histogram(number) } else { Vec::new() };
+    functions
+        .iter()
+        .flat_map(|function| &function.instructions)
+        .map(|probes| [histogram(probes.active), guard(probes.guard)])
+        .collect()
+}
+
+fn check(case: &Case) {
+    let cubin = Cubin::parse(&case.original).unwrap();
+    let device = Device::new(cubin.arch()).unwrap().with_threads(NonZero::<usize>::MIN);
+    let memory = device.memory();
+    let load = |bytes: &[u8]| Module::load(&device, bytes, &disassembler()).unwrap();
+    let (plain, probed) = (load(&case.original), load(&case.rewritten));
+    let contents = |address, bytes: usize| {
+        let mut contents = vec![0; bytes];
+        memory.read(address, &mut contents).unwrap();
+        contents
+    };
+
+    for (function, (name, twin)) in cubin.kernels().zip(&case.twins) {
+        let place = format!("{}, {name}", case.label);
+        let (blocks, block) = shape(name);
+        let run = |module: &Module, name: &str, counters: Option<u64>| {
+            let (mut parameters, mut buffers) = (Vec::new(), Vec::new());
+            for parameter in cubin.parameter_bank(function).unwrap().parameters {
+                parameters.resize(parameter.offset as usize, 0);
+                if parameter.size == 4 {
+                    parameters.extend(SCALAR.to_le_bytes());
+                    continue;
+                }
+                let words = (0..BUFFER_WORDS).map(|index| (index + parameter.offset).wrapping_mul(0x9e37_79b9) >> 26);
+                let buffer = memory.allocate(u64::from(BUFFER_WORDS) * 4, MemoryKind::Device).unwrap();
+                memory.write(buffer, &words.flat_map(u32::to_le_bytes).collect::<Vec<_>>()).unwrap();
+                parameters.extend(buffer.to_le_bytes());
+                buffers.push(buffer);
+            }
+            if let Some(counters) = counters {
+                parameters.resize(twin.parameter_offset, 0);
+                parameters.extend(counters.to_le_bytes());
+            }
+            let kernel = module.kernel(name).unwrap_or_else(|error| panic!("{place}: {error}"));
+            let launch = Launch {
+                cooperative: name.contains("grid_barrier"),
+                ..Launch::new([blocks, 1, 1], block, &parameters)
+            };
+            let counts =
+                kernel.launch(&launch, &Silent).unwrap_or_else(|error| panic!("{place}, running {name}: {error}"));
+            let left: Vec<_> = buffers.into_iter().map(|buffer| contents(buffer, BUFFER_WORDS as usize * 4)).collect();
+            (left, by_instruction(&kernel.code().functions, &counts.bins.into_iter().collect()))
+        };
+
+        // No more SMs than blocks are used.
+        let bytes = twin.stride() as usize * device.properties().sm_count as usize;
+        let alignment = u64::from(COUNTER_ALIGNMENT);
+        let counters =
+            memory.allocate(bytes as u64 + alignment, MemoryKind::Device).unwrap().next_multiple_of(alignment);
+        memory.write(counters, &vec![0; bytes]).unwrap();
+        let ((expected_memory, expected), (found_memory, _)) =
+            (run(&plain, name, None), run(&probed, &twin.name, Some(counters)));
+        assert!(expected_memory == found_memory, "{place}: the memory differs");
+
+        let (mut bins, zeros) = (BTreeMap::new(), vec![0; twin.stride() as usize]);
+        for sm in contents(counters, bytes).chunks(zeros.len()).filter(|&sm| sm != zeros) {
+            for (bin, count) in (0..).zip(sm.as_chunks().0).filter(|(_, count)| **count != [0; 8]) {
+                *bins.entry(bin).or_default() += u64::from_le_bytes(*count);
+            }
+        }
+        let found = by_instruction(&twin.functions, &bins);
+        assert!(expected.len() == found.len() && !expected[0][0].is_empty(), "{place}");
+        for (index, (expected, found)) in expected.iter().zip(&found).enumerate() {
+            assert_eq!(expected, found, "{place} at {:#x}", index * 16);
+        }
+    }
+}
+
+#[test]
+fn the_corpus_with_every_form_of_probe() {
+    for source in
+        GOLDEN_PROGRAMS.map(|program| format!("corpus/{program}.cu")).iter().chain([&"programs/shapes.cu".into()])
+    {
+        for (_, frugality) in Frugality::NAMES {
+            check(&Case::new(source, GOLDEN_FLAGS, frugality));
+        }
+    }
+}
+
+#[test]
+fn the_other_architectures() {
+    for arch in OTHER_ARCHS {
+        for source in ["corpus/control.cu", "corpus/runtime.cu", "programs/shapes.cu"] {
+            check(&Case::new(source, &[arch], Frugality::Fastest));
+        }
+        check(&Case::new("programs/shapes.cu", &[arch], Frugality::Spilled));
+    }
+}
+
+#[test]
+fn functions_in_sections_of_their_own() {
+    for flags in [&["-arch=sm_90", "-G"][..], &["-arch=sm_80", "-G"], &["-arch=sm_90", "-rdc=true", "-dlink"]] {
+        for source in ["corpus/control.cu", "programs/shapes.cu"] {
+            check(&Case::new(source, flags, Frugality::Fastest));
+        }
+    }
+}
+
+#[test]
+fn generated_kernels() {
+    let source = Path::new(env!("CARGO_TARGET_TMPDIR")).join("stress.cu");
+    fs::write(&source, stress::program(100, 6, 1)).unwrap();
+    for arch in ["-arch=sm_90", "-arch=sm_75", "-arch=sm_120"] {
+        check(&Case::new(source.to_str().unwrap(), &[arch], Frugality::Fastest));
+    }
+}

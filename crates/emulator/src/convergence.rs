@@ -21,7 +21,7 @@ pub struct Group {
     pub lanes: Mask,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug)]
 pub enum Wait {
     /// At `BSYNC`, for the members of this convergence barrier.
     Converge(usize),
@@ -46,11 +46,14 @@ pub struct Convergence {
     waiting: Vec<(Group, Wait)>,
     /// Ready lanes that convergence barriers do not wait for.
     yielded: Mask,
+    /// Lanes that run a collective instruction with the group that reached it last, and leave that group after it.
+    guests: Mask,
 }
 
 impl Convergence {
     pub fn start(&mut self, lanes: Mask) {
-        (self.live, self.yielded, self.current, self.latest) = (lanes, 0, Some(Group { pc: 0, lanes }), None);
+        (self.live, self.yielded, self.guests) = (lanes, 0, 0);
+        (self.current, self.latest) = (Some(Group { pc: 0, lanes }), None);
         self.waiting.clear();
         self.earlier.clear();
     }
@@ -65,6 +68,19 @@ impl Convergence {
             }
             Some(other) => self.put_off(other),
             None => {}
+        }
+    }
+
+    /// Like [`Self::proceed`], after a jump that may have ended a collective instruction.
+    pub fn land(&mut self, group: Group) {
+        let guests = group.lanes & self.guests;
+        if guests != 0 {
+            self.guests &= !guests;
+            let joined = self.join_earlier(Group { lanes: guests, ..group });
+            self.earlier.push_back(joined);
+        }
+        if guests != group.lanes {
+            self.proceed(Group { lanes: group.lanes & !guests, ..group });
         }
     }
 
@@ -111,7 +127,7 @@ impl Convergence {
     pub fn wait(&mut self, group: Group, wait: Wait) {
         // Lanes that leave a loop one by one pile up at one instruction. Keeping them as one group keeps this cheap.
         match self.waiting.last_mut() {
-            Some((known, known_wait)) if known.pc == group.pc && *known_wait == wait => known.lanes |= group.lanes,
+            Some((known, Wait::Converge(_))) if known.pc == group.pc => known.lanes |= group.lanes,
             _ => self.waiting.push((group, wait)),
         }
     }
@@ -139,7 +155,11 @@ impl Convergence {
             if expected & self.live & !excused & !arrived == 0 {
                 return match wait {
                     Wait::Converge(barrier) => self.open(barrier, arrived, members),
-                    _ => self.resume(arrived, matches!(wait, Wait::Collective(_))),
+                    Wait::Collective(_) => {
+                        self.guests |= arrived & !group.lanes;
+                        self.resume(arrived, true)
+                    }
+                    _ => self.resume(arrived, false),
                 };
             }
         }

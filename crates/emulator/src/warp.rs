@@ -137,7 +137,7 @@ fn jump(machine: &mut Machine, flow: &mut Convergence, base: u64, distance: [Sou
             address = system::call(machine, name, part)?;
         }
         let pc = kernel.program.entry_at(address).ok_or_else(|| Cause::BadJump(address).in_lane(leader))?;
-        flow.proceed(Group { pc, lanes: part });
+        flow.land(Group { pc, lanes: part });
         lanes &= !part;
     }
     Ok(())

@@ -103,7 +103,7 @@ pub enum Transfer {
 }
 
 /// `BAR`.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug)]
 pub struct Barrier {
     pub number: Source,
     /// `None` for the whole block.

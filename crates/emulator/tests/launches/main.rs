@@ -3,6 +3,7 @@
 //! Whole programs and the goldens are tested through the command, which supplies the CUDA runtime.
 
 mod faults;
+mod regrouping;
 mod scheduling;
 
 use std::num::NonZero;
@@ -15,7 +16,7 @@ use warpcount_testkit::{GOLDEN_FLAGS, cubin, disassembler};
 
 const ARRAY_BYTES: u64 = 256;
 
-/// `tests/programs/emulator/faults.cu`, and the array that its kernels take.
+/// A file of `tests/programs/emulator`, and the array that its kernels take.
 struct Fixture {
     device: Device,
     module: Module,
@@ -24,8 +25,12 @@ struct Fixture {
 
 impl Fixture {
     fn new(threads: usize) -> Self {
+        Self::of("faults.cu", threads)
+    }
+
+    fn of(file: &str, threads: usize) -> Self {
         let device = Device::new(Arch(90)).unwrap().with_threads(NonZero::new(threads).unwrap());
-        let bytes = std::fs::read(cubin("programs/emulator/faults.cu", GOLDEN_FLAGS)).unwrap();
+        let bytes = std::fs::read(cubin(format!("programs/emulator/{file}"), GOLDEN_FLAGS)).unwrap();
         let module = Module::load(&device, bytes, &disassembler()).unwrap();
         let array = device.memory().allocate(ARRAY_BYTES, MemoryKind::Device).unwrap();
         Self { device, module, array }

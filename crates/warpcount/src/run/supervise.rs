@@ -12,7 +12,7 @@ use std::{fmt, fs};
 
 use anyhow::{Result, ensure};
 use rustix::process::{self, Pid, Resource, Rlimit, Signal, WaitOptions};
-use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXFSZ};
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 use signal_hook::low_level;
@@ -21,7 +21,8 @@ use warpcount_profile::{Notice, NoticeKind};
 use crate::recording::Recording;
 use crate::terminal;
 
-const PASSED_ON: [i32; 6] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2];
+/// Catching SIGXFSZ also turns a limit on the size of files into an ordinary error.
+const PASSED_ON: [i32; 7] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXFSZ];
 
 /// How long processes that outlive the program get to begin using CUDA. After it they are taken for daemons.
 const GRACE: Duration = Duration::from_secs(10);

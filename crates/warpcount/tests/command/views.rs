@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use warpcount_spool::{Engine, Kernel, KernelId, Launch, Outcome, Process, Record, Spool, Writer};
 use warpcount_testkit::{GOLDEN_FLAGS, executable, path};
 
 use crate::sandbox::{Row, Sandbox, finish, has_line, lines};
@@ -130,4 +131,56 @@ fn a_reader_that_goes_away_is_no_error() {
         let said = finish(sandbox.command(line).stdout(writer).spawn().unwrap());
         assert!(said.status.success() && said.err.is_empty(), "{said:#?}");
     }
+}
+
+#[test]
+fn an_uncounted_launch_is_named_everywhere_and_fails_a_strict_run() {
+    let sandbox = Sandbox::new();
+    fs::create_dir(sandbox.path("made")).unwrap();
+    let process =
+        Process { pid: 1, parent_pid: 0, host: "@host".into(), rank: None, command: vec![], engine: Engine::Gpu };
+    let mut writer = Writer::create(&Spool::at(sandbox.path("made")), process).unwrap();
+    let (kernel, grid, block) = (KernelId(0), [1; 3], [1; 3]);
+    let records = [
+        Record::Kernel(Kernel { id: kernel, name: "=odd\x07".into(), code: None }),
+        Record::Launch(Launch {
+            number: 0,
+            kernel,
+            device: 0,
+            stream: 0,
+            grid,
+            block,
+            dynamic_shared_bytes: 0,
+            ranges: vec![],
+        }),
+        Record::Outcome { launch: 0, outcome: Outcome::Uncounted { reason: "+reason".into() } },
+        Record::End,
+    ];
+    records.iter().for_each(|record| writer.append(record).unwrap());
+    drop(writer);
+
+    let program = r#"sh -c 'cp made/* "$WARPCOUNT_SPOOL/0.records"'"#;
+    assert_eq!(sandbox.run(&format!("run --strict {program}")).status.code(), Some(1));
+    let warning = r"Not counted: 1 launch of =odd\u{7}: +reason";
+    has_line(&sandbox.succeed(&format!("run {program}")).err, warning);
+    for view in ["kernels", "launches", "ranges", "opcodes", "sass"] {
+        has_line(&sandbox.succeed(&format!("report --view {view}")).out, warning);
+    }
+    sandbox.run("export --to csv --table instructions").is_one_line(0, warning);
+    let row = &sandbox.export("")[0];
+    assert_eq!(
+        ["kernel", "uncounted", "host", "inst_executed"].map(|it| &row[it]),
+        ["'=odd\x07", "'+reason", "'@host", ""]
+    );
+}
+
+#[test]
+fn different_code_under_one_name_gets_a_row_each() {
+    let (sandbox, older) = (Sandbox::new(), executable("programs/scenarios.cu", &["-arch=sm_80"]));
+    sandbox.succeed(&format!("run --kernels odd sh -c './app; {older:?}'"));
+    let (report, hashes) = (sandbox.succeed("report").out, sandbox.launches("code_hash"));
+    assert!(
+        hashes[0] != hashes[1] && hashes.iter().all(|hash| report.contains(&format!("odd [{}]", &hash[..8]))),
+        "{report}"
+    );
 }

@@ -20,6 +20,12 @@ impl Tally {
             self.totals += *totals;
         }
     }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.launches += other.launches;
+        self.counted += other.counted;
+        self.totals += other.totals;
+    }
 }
 
 #[derive(Debug, Default)]

@@ -1,10 +1,10 @@
 //! The tree of NVTX ranges, with the kernels launched in each as its leaves. A range includes all below it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::Write;
 
 use warpcount_metrics::Tally;
-use warpcount_profile::{KernelId, Outcome};
+use warpcount_profile::{KernelId, Outcome, Profile, RangeId};
 
 use crate::context::COUNT_COLUMNS;
 use crate::table::{Column, Table, grouped};
@@ -14,6 +14,10 @@ const NO_RANGE: &str = "(outside any range)";
 const INDENT: &str = "  ";
 /// A program that pushes ranges and never pops them must not overflow our stack. Deeper ones join their ancestor.
 const DEEPEST: usize = 100;
+
+/// Launches wait here, so that a range's names are read once for many.
+type Gathered = HashMap<(Option<RangeId>, KernelId), Tally>;
+const MOST_GATHERED: usize = 1 << 16;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Label {
@@ -27,21 +31,31 @@ struct Node {
     children: BTreeMap<Label, Node>,
 }
 
-pub(crate) fn write(context: &Context<'_>, out: &mut dyn Write) -> Result<(), Error> {
-    let mut root = Node::default();
-    context.profile.for_each_launch(&context.options.selection, |launch| {
-        if let Outcome::Counted { .. } = launch.outcome {
-            let path = context.profile.range_path(launch.range)?;
-            let names =
-                path.iter().take(DEEPEST).map(|name| without_serials(name)).chain(path.is_empty().then_some(NO_RANGE));
-            let mut node = &mut root;
-            for label in names.map(|name| Label::Range(name.to_owned())).chain([Label::Kernel(launch.kernel)]) {
+impl Node {
+    fn absorb(&mut self, profile: &Profile, gathered: &mut Gathered) -> Result<(), Error> {
+        for ((range, kernel), tally) in gathered.drain() {
+            let path = profile.range_path(range)?;
+            let names = path.iter().take(DEEPEST).map(|name| without_serials(name));
+            let ranges = names.chain(path.is_empty().then_some(NO_RANGE)).map(|name| Label::Range(name.to_owned()));
+            let mut node = &mut *self;
+            for label in ranges.chain([Label::Kernel(kernel)]) {
                 node = node.children.entry(label).or_default();
-                node.tally.add(&launch.outcome);
+                node.tally.merge(&tally);
             }
         }
-        Ok::<_, Error>(())
+        Ok(())
+    }
+}
+
+pub(crate) fn write(context: &Context<'_>, out: &mut dyn Write) -> Result<(), Error> {
+    let (mut root, mut gathered) = (Node::default(), Gathered::new());
+    context.profile.for_each_launch(&context.options.selection, |launch| {
+        if let Outcome::Counted { .. } = launch.outcome {
+            gathered.entry((launch.range, launch.kernel)).or_default().add(&launch.outcome);
+        }
+        if gathered.len() == MOST_GATHERED { root.absorb(context.profile, &mut gathered) } else { Ok(()) }
     })?;
+    root.absorb(context.profile, &mut gathered)?;
     let columns = [&[Column::right("launches")], &COUNT_COLUMNS[..], &[Column::left("range, * kernel")]].concat();
     let mut table = Table::new(out, &columns, context.options.width);
     write_children(context, &root, 0, &mut table)?;

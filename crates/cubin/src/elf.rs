@@ -193,6 +193,18 @@ impl<'a> Cubin<'a> {
         Arch(if self.dialect == Dialect::Version7 { flags & 0xff } else { flags >> 8 & 0xff })
     }
 
+    /// The architecture of the PTX that the code was made from, which `__CUDA_ARCH__` stood for.
+    pub fn virtual_arch(&self) -> Arch {
+        // After the note's header, its owner's name and a version.
+        const IN_NOTE: usize = 26;
+        if self.dialect == Dialect::Version7 {
+            return Arch(self.header.e_flags.get(Le) >> 16 & 0xff);
+        }
+        let note = self.section_named(".note.nv.cuinfo").map(|note| &self.section(note).data);
+        let number = note.and_then(|note| note.get(IN_NOTE..)?.first_chunk().copied());
+        number.map_or(self.arch(), |number| Arch(u16::from_le_bytes(number).into()))
+    }
+
     /// False for the output of `nvcc -rdc -c`, which must be linked before it can run.
     pub fn is_linked(&self) -> bool {
         self.header.e_type.get(Le) != elf::ET_REL

@@ -82,12 +82,20 @@ pub mod code {
     pub const UPDATE_FAILURE: Status = Status(910);
     pub const INVALID_CLUSTER_SIZE: Status = Status(912);
 
+    /// Since CUDA 13 the runtime passes on the driver's answer to a bad launch.
+    pub fn for_cuda_13(status: Status) -> Status {
+        match status {
+            INVALID_CONFIGURATION => Status::INVALID_VALUE,
+            INVALID_FUNCTION => Status::INVALID_HANDLE,
+            other => other,
+        }
+    }
+
     /// The driver has no codes for some of the runtime's distinctions.
     pub fn for_driver(status: Status) -> Status {
         match status {
-            INVALID_CONFIGURATION | INVALID_PITCH | INVALID_DIRECTION => Status::INVALID_VALUE,
-            INVALID_FUNCTION => Status::INVALID_HANDLE,
-            other => other,
+            INVALID_PITCH | INVALID_DIRECTION => Status::INVALID_VALUE,
+            other => for_cuda_13(other),
         }
     }
 }

@@ -41,6 +41,14 @@ pub fn cublas_lt() -> PathBuf {
     library
 }
 
+/// The folder with the `include` and `lib` of the pinned CUDA 12 runtime, or the one that `WARPCOUNT_TEST_CUDA12` names.
+pub fn cuda_12() -> PathBuf {
+    let fetched = || build_folder().join("wheels-cuda12/nvidia/cuda_runtime");
+    let folder = std::env::var_os("WARPCOUNT_TEST_CUDA12").map_or_else(fetched, PathBuf::from);
+    assert!(folder.is_dir(), "{} is missing; {ADVICE}", folder.display());
+    folder
+}
+
 /// Tests and benchmarks run from `PROFILE/deps` in it.
 fn build_folder() -> PathBuf {
     let executable = std::env::current_exe().expect("a test has a path");

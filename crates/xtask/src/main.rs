@@ -32,7 +32,7 @@ fn main() -> ExitCode {
 }
 
 fn fetch() -> Result {
-    [wheels::TOOLS, wheels::CUBLAS].iter().try_for_each(|set| set.fetch(&build_folder()?).map(drop))
+    [wheels::TOOLS, wheels::CUBLAS, wheels::CUDA_12].iter().try_for_each(|set| set.fetch(&build_folder()?).map(drop))
 }
 
 fn test(arguments: &[String]) -> Result {

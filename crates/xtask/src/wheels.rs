@@ -39,6 +39,14 @@ pub const CUBLAS: Wheels = Wheels {
     links: &[],
 };
 
+/// The older runtime that the CPU engine serves, in which some functions and structures differ.
+pub const CUDA_12: Wheels = Wheels {
+    folder: "wheels-cuda12",
+    unless: Some("WARPCOUNT_TEST_CUDA12"),
+    pins: &["nvidia-cuda-runtime-cu12==12.8.90"],
+    links: &[],
+};
+
 pub const RUFF: Wheels = Wheels { folder: "wheels-ruff", unless: None, pins: &["ruff==0.14.0"], links: &[] };
 
 impl Wheels {

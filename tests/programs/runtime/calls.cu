@@ -265,7 +265,7 @@ void errors() {
   insist<<<1, 1>>>(1);
   insist<<<1, 1>>>(2);
   SAME(cudaDeviceSynchronize(), cudaErrorAssert);
-  SAME(cudaGetLastError(), cudaErrorAssert); SAME(cudaGetLastError(), cudaErrorAssert);
+  SAME(cudaGetLastError(), cudaErrorAssert); OK(cudaGetLastError());
   SAME(cudaMalloc(&memory, 4), cudaErrorAssert);
 }
 

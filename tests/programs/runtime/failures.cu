@@ -12,9 +12,7 @@ __global__ void straddles(char *data) {
 __global__ void spins(volatile int *data) {
   while (data[0] == 0); // deadlock
 }
-__global__ void samples(cudaTextureObject_t texture, int *data) {
-  *data = tex1Dfetch<int>(texture, 0); // texture_fetch
-}
+__global__ void samples(cudaTextureObject_t texture, int *data) { *data = tex1Dfetch<int>(texture, 0); } // texture_fetch
 #ifdef __CUDACC_RDC__
 __global__ void nests(int *data) { finishes<<<1, 1>>>(data); }
 #endif

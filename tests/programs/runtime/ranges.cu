@@ -15,7 +15,8 @@ extern "C" int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t exports) {
   return 1;
 }
 #else
-extern "C" cudaError_t cudaProfilerStart(), cudaProfilerStop();
+extern "C" cudaError_t cudaProfilerStart();
+extern "C" cudaError_t cudaProfilerStop();
 
 __global__ void work() {}
 

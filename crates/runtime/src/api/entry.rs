@@ -1,6 +1,7 @@
 //! How an entry point is declared, and what happens around every call.
 
 use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use warpcount_inject::cuda::{Context, Status, Stream};
 
@@ -9,6 +10,9 @@ use crate::gpu::Gpu;
 
 pub const CUDA_12: u32 = 12000;
 pub const CUDA_13: u32 = 13000;
+
+/// Whether a CUDA 12 runtime has been redirected here.
+pub static SERVES_CUDA_12: AtomicBool = AtomicBool::new(false);
 
 pub struct Entry {
     /// The symbol.
@@ -34,6 +38,7 @@ impl Call {
         if self.is_driver {
             return code::for_driver(status);
         }
+        let status = if SERVES_CUDA_12.load(Ordering::Relaxed) { status } else { code::for_cuda_13(status) };
         if status != Status::NOT_READY {
             LAST_ERROR.set(status);
         }

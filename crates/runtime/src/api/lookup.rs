@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::ffi::c_char;
+use std::sync::atomic::Ordering;
 
 use warpcount_inject::PerProcess;
 use warpcount_inject::cuda::{Status, Stream};
 
-use super::entry::{Call, Entry};
+use super::entry::{Call, Entry, SERVES_CUDA_12};
 use super::*;
 use crate::error::{Result, require};
 use crate::foreign::{In, Out};
@@ -66,6 +67,7 @@ fn is_runtime(name: &str) -> bool {
 
 /// What stands in for a symbol of the runtime of a CUDA version.
 pub fn runtime_function(name: &str, version: u32) -> Option<usize> {
+    SERVES_CUDA_12.fetch_or(version == CUDA_12, Ordering::Relaxed);
     let twin_of_unsupported = || name.strip_suffix("_ptsz").or(name.strip_suffix("_ptds"));
     find(name, version).or_else(|| find(twin_of_unsupported()?, version)).filter(|_| is_runtime(name))
 }

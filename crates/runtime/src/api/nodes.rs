@@ -17,6 +17,7 @@ fn add(gpu: Gpu, out: New, graph: Graph, after: Vec<GraphNode>, work: Work) -> R
 }
 
 fn set(gpu: Gpu, node: GraphNode, work: Work) -> Result {
+    let work = work.replacing(&work_of(gpu, node)?, gpu)?;
     gpu.with_graphs(|graphs| graphs.set_work(node, work))
 }
 
@@ -102,7 +103,8 @@ entry_points! { entries, in_context, gpu;
     [cudaGraphKernelNodeSetAttribute] [cuGraphKernelNodeSetAttribute] (node: GraphNode, which: u32, value: In<[u32; 16]>) =>
         ask!(gpu, node, Work::Kernel(old) => {
             let shape = with_attribute(old.shape, which, value.get()?);
-            set(gpu, node, Work::Kernel(Launch::new(gpu, old.handle, shape, old.arguments())?))
+            let launch = Launch::new(gpu, old.handle, shape, old.arguments())?;
+            gpu.with_graphs(|graphs| graphs.set_work(node, Work::Kernel(launch)))
         });
     [cudaGraphKernelNodeSetParams] [cuGraphKernelNodeSetParams] (node: GraphNode, what: In<KernelNodeParamsV1>) => set(gpu, node, what.work(gpu)?);
     [] [cuGraphKernelNodeSetParams_v2@12000] (node: GraphNode, what: In<KernelNodeParamsV2>) => set(gpu, node, what.work(gpu)?);

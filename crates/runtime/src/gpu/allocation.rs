@@ -6,7 +6,7 @@ use std::sync::Arc;
 use warpcount_emulator::{Allocation, Memory, MemoryKind};
 use warpcount_inject::cuda::{Status, Stream};
 
-use super::{Gpu, Work};
+use super::{Gpu, Work, flush_kernel_output};
 use crate::error::{Result, code, require};
 use crate::foreign::{Address, mapping};
 use crate::handles::Table;
@@ -128,6 +128,7 @@ impl Gpu {
         let kind = self.state().allocations.blocks.get(&address).map(|block| block.kind);
         require(kind.is_some_and(|kind| kinds.contains(&kind)), Status::INVALID_VALUE)?;
         self.shared.scheduler.wait_for_all();
+        flush_kernel_output();
         self.state().allocations.take(address).map(drop)
     }
 

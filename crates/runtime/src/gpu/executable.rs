@@ -105,6 +105,8 @@ impl Gpu {
     }
 
     pub fn set_executable_work(self, executable: GraphExec, node: GraphNode, work: Work) -> Result {
+        let old = self.with_step(executable, node, |step| step.works.first().cloned())?;
+        let work = work.replacing(&old.unwrap_or(Work::Empty), self)?;
         let works = flatten(&self.state().graphs, &work)?;
         self.with_step(executable, node, |step| {
             require(step.node_type == work.node_type(), Status::INVALID_VALUE).map(|()| step.works = works)

@@ -6,7 +6,7 @@ use warpcount_inject::cuda::{Event, Graph, Status, Stream};
 
 use super::allocation::Block;
 use super::schedule::{Action, Nature, Task};
-use super::{Fill, Gpu, Launch, Transfer, flush_kernel_output};
+use super::{Fill, Gpu, Launch, Shape, Transfer, flush_kernel_output};
 use crate::error::{Error, Result};
 use crate::foreign::Address;
 use crate::recorder;
@@ -40,6 +40,14 @@ pub enum Work {
 }
 
 impl Work {
+    /// New parameters for a kernel node leave its attributes as they were.
+    pub fn replacing(self, old: &Self, gpu: Gpu) -> Result<Self> {
+        let (Self::Kernel(new), Self::Kernel(old)) = (&self, old) else { return Ok(self) };
+        let shape =
+            Shape { cooperative: old.shape.cooperative, cluster: new.shape.cluster.or(old.shape.cluster), ..new.shape };
+        Launch::new(gpu, new.handle, shape, new.arguments()).map(Self::Kernel)
+    }
+
     /// `cudaGraphNodeType`.
     pub fn node_type(&self) -> u32 {
         match self {

@@ -73,9 +73,10 @@ impl Kernel {
     /// By `CUfunction_attribute`.
     pub fn attributes(&self) -> [i32; ATTRIBUTES] {
         let Requirements { registers, static_shared_bytes: shared_bytes, required_cluster: cluster, .. } = *self.needs;
-        let (Loaded { arch, constant_bytes, .. }, local_bytes) = (&*self.loaded, self.needs.stack_bytes.unwrap_or(0));
+        let (Loaded { arch, virtual_arch, constant_bytes, .. }, local_bytes) =
+            (&*self.loaded, self.needs.stack_bytes.unwrap_or(0));
         let mut values = [0; ATTRIBUTES];
-        let fixed = [self.max_threads(), shared_bytes, *constant_bytes, local_bytes, registers, arch.0, arch.0];
+        let fixed = [self.max_threads(), shared_bytes, *constant_bytes, local_bytes, registers, virtual_arch.0, arch.0];
         values[..fixed.len()].copy_from_slice(&fixed.map(u32::cast_signed));
         values[MAX_DYNAMIC_SHARED_BYTES] =
             Properties::DEFAULT_SHARED_BYTES_PER_BLOCK.saturating_sub(shared_bytes) as i32;

@@ -32,6 +32,8 @@ pub struct Loaded {
     pub module: Module,
     pub kernels: BTreeMap<String, Arc<Requirements>>,
     pub(super) arch: Arch,
+    /// CUB picks its host code by this, to match the device code.
+    pub(super) virtual_arch: Arch,
     pub(super) constant_bytes: u32,
 }
 
@@ -135,11 +137,11 @@ impl Loaded {
     fn new(bytes: Vec<u8>, device: &Device) -> Result<Self, Refusal> {
         let cubin = Cubin::parse(&bytes)?;
         let constant_bytes = cubin.section_named(".nv.constant3").map_or(0, |bank| cubin.section(bank).size() as u32);
-        let arch = cubin.arch();
+        let (arch, virtual_arch) = (cubin.arch(), cubin.virtual_arch());
         let module = Module::load(device, bytes, &Disassembler::find()?)
             .map_err(|error| Refusal { status: None, reason: format!("a module cannot be loaded: {error}") })?;
         let kernels = module.kernels().map(|(name, needs)| (name.to_owned(), Arc::new(needs.clone()))).collect();
-        Ok(Self { module, kernels, arch, constant_bytes })
+        Ok(Self { module, kernels, arch, virtual_arch, constant_bytes })
     }
 
     pub fn variable(&self, name: &str) -> Option<(Address, usize)> {

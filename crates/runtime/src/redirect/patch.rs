@@ -33,6 +33,9 @@ pub fn redirect(object: &Object) -> io::Result<()> {
     if !functions.contains_key("__cudaRegisterFatBinary") {
         return Ok(());
     }
+    if functions.contains_key("cudaBindTexture") {
+        return Err(io::Error::other("it is older than CUDA 12"));
+    }
     // Only CUDA 12 has this function, and there some others take other arguments.
     let version = if functions.contains_key("cudaGetDeviceProperties_v2") { api::CUDA_12 } else { api::CUDA_13 };
     for (name, function) in functions {

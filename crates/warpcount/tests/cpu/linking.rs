@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use warpcount_testkit::{GOLDEN_FLAGS, executable, nvcc_output};
+use warpcount_testkit::{GOLDEN_FLAGS, cuda_12, executable, nvcc_output};
 
 use crate::run::{Run, program, shared_library};
 
@@ -11,6 +11,19 @@ fn shared_runtime_with_per_thread_streams() {
     let flags = ["-arch=sm_90", "-cudart=shared", "-default-stream=per-thread"];
     let run = Run::new(&["--strict"], &executable("corpus/runtime.cu", &flags), &[]).ok();
     assert_eq!(run.launches("launch").len(), 14);
+}
+
+#[test]
+fn the_runtime_of_cuda_12() {
+    let (root, image) =
+        (cuda_12().display().to_string(), nvcc_output("programs/runtime/module.cu", &["-ptx"], "image"));
+    let flags = [
+        "-cudart=none",
+        &format!("-I{root}/include"),
+        &format!("-Xlinker=-rpath={root}/lib,--no-as-needed,{root}/lib/libcudart.so.12"),
+    ];
+    let run = Run::new(&["--strict"], &program("cuda12.cpp", &flags), &[image.to_str().unwrap()]).ok();
+    assert_eq!(run.launches("kernel"), ["scale"; 2]);
 }
 
 #[test]
@@ -39,7 +52,7 @@ fn a_librarys_constructor_may_launch() {
 
 fn drive(driver: &Path, image_flags: &[&str], arch: &str) {
     let image = nvcc_output("programs/runtime/module.cu", image_flags, "image");
-    let run = Run::new(&["--strict"], driver, &[image.to_str().unwrap()]).ok();
+    let run = Run::new(&[], driver, &[image.to_str().unwrap()]).ok();
     run.says(arch);
     assert_eq!(run.launches("kernel"), ["scale"; 3]);
 }

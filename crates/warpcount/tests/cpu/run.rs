@@ -26,8 +26,9 @@ pub fn shared_library(source: &str, flags: &[&str]) -> PathBuf {
 }
 
 fn warpcount(folder: &Path) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_warpcount"));
-    command.current_dir(folder);
+    // A hang should fail its test and not hold up the rest.
+    let mut command = Command::new("timeout");
+    command.args(["--signal=KILL", "300", env!("CARGO_BIN_EXE_warpcount")]).current_dir(folder);
     command
 }
 

@@ -102,7 +102,8 @@ impl<W: Write> Exporter<W> {
             });
         }
 
-        let instructions = functions.iter().flat_map(|function| function.instructions.iter().map(move |it| (function, it)));
+        let instructions =
+            functions.iter().flat_map(|function| function.instructions.iter().map(move |it| (function, it)));
         for ((function, instruction), counts) in instructions.zip(&counts) {
             let offset = format_args!("{:#06x}", instruction.offset);
             self.fields(&[&launch.number, &kernel, &offset, &sass(&instruction.sass)])?;

@@ -12,6 +12,7 @@ use crate::context::ContextState;
 use crate::driver::{self, Current};
 use crate::error::Result;
 use crate::graph::Graphs;
+use crate::image::Image;
 use crate::registry::Registry;
 use crate::target::Preferences;
 
@@ -100,8 +101,10 @@ impl Agent {
         let image = self.registry.remove(handle);
         self.contexts().iter().for_each(|context| context.forget_targets());
         let status = real();
-        if let Some(image) = image.filter(|_| status != Status::SUCCESS) {
-            self.registry.insert(handle, image);
+        match image {
+            Some(image) if status != Status::SUCCESS => self.registry.insert(handle, image),
+            Some(Ok(Image { companion: Some(companion), .. })) => driver::unload_module(companion),
+            _ => {}
         }
         status
     }

@@ -1,7 +1,5 @@
 //! The kernel that follows each twin and empties its counters. Its code is in `drain.ptx`.
 
-use std::ffi::CStr;
-
 use warpcount_inject::cuda::{Function, Stream};
 use warpcount_instrument::Twin;
 
@@ -9,10 +7,7 @@ use crate::driver::{self, Address};
 use crate::error::Result;
 use crate::ring::{self, Ring};
 
-const PTX: &CStr = match CStr::from_bytes_with_nul(concat!(include_str!("drain.ptx"), "\0").as_bytes()) {
-    Ok(text) => text,
-    Err(_) => panic!("the PTX holds a zero"),
-};
+const PTX: &str = concat!(include_str!("drain.ptx"), "\0");
 pub const THREADS: u32 = 256;
 /// Enough blocks to fill the device; more would only queue to count themselves.
 const MOST_BLOCKS_PER_SM: u32 = 8;
@@ -35,7 +30,7 @@ pub struct DrainLaunch {
 impl Drain {
     /// Loads the kernel into the current context, and waits for the device once.
     pub fn new(ring: &Ring, cursor: Address) -> Result<Self> {
-        let module = driver::load_ptx(PTX)?;
+        let module = driver::load_module(PTX.as_bytes())?;
         let function = driver::module_function(module, "warpcount_drain")?;
         let ask = driver::module_function(module, "warpcount_sm_limit")?;
         driver::on_own_stream(|stream| {

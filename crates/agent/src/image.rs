@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use warpcount_cubin::fatbin::{self, Entry, Kind};
 use warpcount_cubin::{Cubin, is_elf};
+use warpcount_inject::cuda::Module;
 use warpcount_inject::{KernelCode, KernelEntry, Recorder};
 use warpcount_instrument::{Frugality, Options, Twin, Verifier, rewrite};
 use warpcount_sass::Arch;
@@ -43,9 +44,12 @@ pub struct Kernel {
 
 pub struct Image {
     pub kernels: Vec<Arc<Kernel>>,
+    reach: Reach,
     cubins: Vec<Arc<Rewriting>>,
     /// Unless a single cubin will do.
     fatbin: Option<Vec<u8>>,
+    /// The module of ours that holds the twin, where the program's module does not.
+    pub companion: Option<Module>,
 }
 
 impl Kernel {
@@ -77,7 +81,7 @@ impl Image {
         if let Some(&arch) = archs.iter().find(|&&arch| !is_proven(arch)) {
             return Err(Error::Unproven(arch));
         }
-        let mut image = Image { kernels: Vec::new(), cubins: Vec::new(), fatbin: None };
+        let mut image = Image { kernels: Vec::new(), reach, cubins: Vec::new(), fatbin: None, companion: None };
         let compile = |ptx: &[u8]| match (archs.len(), driver::current_context()) {
             (1, Some(_)) => driver::compile(ptx, options),
             (1, None) => driver::with_primary_context(0, || driver::compile(ptx, options))?,
@@ -107,6 +111,24 @@ impl Image {
     pub fn replacement(&self) -> Option<&[u8]> {
         let bytes = self.fatbin.as_ref().or(self.cubins.first().map(|cubin| &cubin.rewritten))?;
         self.kernels.iter().any(|kernel| kernel.twin.is_ok()).then_some(bytes)
+    }
+
+    /// Loads a module of one kernel unchanged, and its twin in a companion that uses the first one's variables.
+    ///
+    /// cuFFT finds such a module's kernel through a private call, and gives up if there are two. `None` if that cannot
+    /// be done, and then nothing is loaded.
+    pub fn load_apart(&mut self, load: impl FnOnce(&[u8]) -> Option<Module>) -> Option<()> {
+        let ([kernel], None, Reach::Context) = (&self.kernels[..], &self.fatbin, self.reach) else { return None };
+        let rewritten = Cubin::parse(&kernel.cubin.rewritten).ok().filter(|_| kernel.twin.is_ok())?;
+        let variables = rewritten.bindable_variables()?;
+        let module = load(&kernel.cubin.original)?;
+        let addresses =
+            variables.into_iter().map(|name| Ok((name, driver::variable(module, name)?))).collect::<Result<_>>();
+        self.companion = addresses.and_then(|addresses| driver::load_module(&rewritten.bind(&addresses)?)).ok();
+        if self.companion.is_none() {
+            driver::unload_module(module);
+        }
+        self.companion.map(|_| ())
     }
 
     fn add_all(

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
+use warpcount_inject::cuda::Module;
 use warpcount_inject::lock;
 
 use crate::error::{Error, Result};
@@ -47,6 +48,11 @@ impl Registry {
     /// The latest first.
     pub fn kernels_named(&self, name: &str) -> Vec<Arc<Kernel>> {
         lock(&self.0).kernels.get(name).into_iter().flatten().rev().cloned().collect()
+    }
+
+    /// The module that holds the twins of this one's kernels.
+    pub fn home_of_twins(&self, module: Module) -> Module {
+        lock(&self.0).images.get(&module.0).and_then(|image| image.as_ref().ok()?.companion).unwrap_or(module)
     }
 
     /// Why the module or library of this handle has no twins.

@@ -64,9 +64,10 @@ impl Target {
         let owner =
             if is_kernel { driver::kernel_library(handle).map(|library| library.0).ok() } else { Some(module.0) };
 
+        let home = agent.registry.home_of_twins(module);
         let mut reason = owner.and_then(|owner| agent.registry.failure(owner));
         for kernel in agent.registry.kernels_named(&name) {
-            match kernel.twin.as_ref().map(|twin| driver::module_function(module, &twin.name)) {
+            match kernel.twin.as_ref().map(|twin| driver::module_function(home, &twin.name)) {
                 Ok(Ok(twin)) => {
                     let (weights, weights_arrived) = Default::default();
                     let (original, forwarded) = ([handle, function], AtomicU64::new(u64::MAX));

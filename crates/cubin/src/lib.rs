@@ -1,6 +1,7 @@
 //! Fatbins and cubins, read and written. Everything here takes bytes, and trusts none of them.
 
 pub mod attribute;
+mod bind;
 mod calls;
 mod edit;
 mod elf;

@@ -160,7 +160,7 @@ fn nsight(bench: &Workbench) -> Result<String> {
     let generated = bench.new_file("stress.cu");
     fs::write(&generated, stress::program(STRESS_SEEDS, 8, 5))?;
     let shapes = bench.tests.join("programs/shapes.cu");
-    let mut launches = 0;
+    let (mut launches, mut yielding) = (0, 0);
     for (source, flags) in [(&shapes, GOLDEN_FLAGS), (&shapes, BUILDS[0].1), (&generated, GOLDEN_FLAGS)] {
         let (program, kernels) = (bench.compile(source, flags)?, format!("stress|{REPEATABLE_SHAPES}"));
         let mut ncu = limited("ncu");
@@ -174,20 +174,23 @@ fn nsight(bench: &Workbench) -> Result<String> {
         ]);
         let printed = succeeded(&ncu.args(["-k", &format!("regex:{kernels}")]).arg(&program).output()?)?;
         let csv = printed.lines().filter(|line| line.starts_with('"')).collect::<Vec<_>>().join("\n");
-        let (theirs, ours) = (
-            Table::parse(csv.as_bytes())?,
-            bench.run(&["--strict", &format!("--kernels={kernels}")], &[&program])?.table("launches")?,
-        );
+        let run = bench.run(&["--strict", &format!("--kernels={kernels}")], &[&program])?;
+        let (theirs, ours, listing) =
+            (Table::parse(csv.as_bytes())?, run.table("launches")?, run.table("instructions")?);
         // Their first row holds the units.
         ensure!(theirs.rows().len() == ours.rows().len() + 1, "Nsight Compute saw {} rows", theirs.rows().len());
         for (theirs, ours) in theirs.rows().skip(1).zip(ours.rows()) {
             let (want, got) =
                 (METRICS.map(|metric| theirs[metric].replace(',', "")), ours.counts()?.map(|count| count.to_string()));
-            ensure!(want == got, "{flags}, {}: {got:?} in place of {want:?}", &ours["kernel"]);
+            // Lanes may regroup at a YIELD, which Nsight Compute does not see, so there only the lanes are compared.
+            let yields = listing.rows().any(|row| row["launch"] == ours["launch"] && &row["sass"] == "YIELD");
+            let from = usize::from(yields);
+            yielding += from;
+            ensure!(want[from..] == got[from..], "{flags}, {}: {got:?} in place of {want:?}", &ours["kernel"]);
             launches += 1;
         }
     }
-    Ok(format!("{launches} launches"))
+    Ok(format!("{launches} launches, {yielding} of them by lanes alone"))
 }
 
 fn loads(bench: &Workbench) -> Result<String> {

@@ -20,7 +20,7 @@ const OFFSET_LISTS: [(u8, usize); 17] = [
     (0x31, 1), // warp-wide instructions
     (0x39, 4), // mbarrier instructions
     (0x3a, 1), // coroutine resumes
-    (0x40, 2), // instructions with a register
+    (0x40, 3), // instructions with their registers
     (0x44, 2), // loads with unused bytes
     (0x46, 1), // system calls
     (0x47, 1), // system-wide memory barriers

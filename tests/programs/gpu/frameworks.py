@@ -19,12 +19,17 @@ def run_jax():
 
 def run_cupy():
     import cupy
+    import cupyx.scipy.sparse
 
     values = cupy.arange(10_000, dtype=cupy.float64)
     square = cupy.ElementwiseKernel("T x", "T y", "y = x * x", "square")
     assert float(square(values).sum()) == sum(k * k for k in range(10_000))
     assert bool((cupy.sort(values[::-1]) == values).all())
-    assert abs(complex(cupy.fft.fft(cupy.ones(1024))[0]) - 1024) < 1e-6
+    for size in (1024, 1000, 1009, 1 << 20):
+        assert bool(cupy.allclose(cupy.fft.irfft(cupy.fft.rfft(cupy.arange(size)), size), cupy.arange(size), atol=1e-5))
+    matrix = cupy.random.default_rng(0).random((200, 200)) + 20 * cupy.eye(200)
+    assert bool(cupy.allclose(matrix @ cupy.linalg.inv(matrix), cupy.eye(200)))
+    assert bool(cupy.allclose(cupyx.scipy.sparse.csr_matrix(matrix) @ matrix, matrix @ matrix))
 
 
 def run_numba():

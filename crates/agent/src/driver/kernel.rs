@@ -5,15 +5,29 @@ use std::ptr;
 
 use warpcount_inject::cuda::{Function, Library, Module, Stream};
 
-use super::{call, get};
+use super::{Address, call, get};
 use crate::error::{Error, Result};
 
 const JIT_INPUT_PTX: c_int = 1;
 const JIT_GENERATE_LINE_INFO: c_int = 13;
 
-pub fn load_ptx(ptx: &CStr) -> Result<Module> {
+/// `image` is a whole cubin, or PTX with its final zero.
+pub fn load_module(image: &[u8]) -> Result<Module> {
+    // SAFETY: as in cuda.h. The driver keeps its own copy.
+    unsafe { get!(Module = cuModuleLoadData(image.as_ptr() => *const u8)) }
+}
+
+pub fn unload_module(module: Module) {
+    // SAFETY: as in cuda.h. A module that cannot be unloaded is only leaked.
+    let _ = unsafe { call!(cuModuleUnload(module => Module)) };
+}
+
+pub fn variable(module: Module, name: &str) -> Result<Address> {
+    let name = CString::new(name).map_err(|_| Error::UnknownModule)?;
     // SAFETY: as in cuda.h.
-    unsafe { get!(Module = cuModuleLoadData(ptx.as_ptr() => *const c_char)) }
+    unsafe {
+        get!(Address = cuModuleGetGlobal_v2(ptr::null_mut() => *mut usize, module => Module, name.as_ptr() => *const c_char))
+    }
 }
 
 pub fn module_function(module: Module, name: &str) -> Result<Function> {

@@ -119,10 +119,17 @@ unsafe fn load(
     agent: &Agent,
     handle: *mut usize,
     mut image: Result<Image>,
-    ours: impl FnOnce(*const c_void) -> Status,
+    ours: impl Fn(*const c_void) -> Status,
     theirs: impl FnOnce() -> Status,
 ) -> Status {
-    let status = match image.as_ref().ok().and_then(Image::replacement).map(|bytes| ours(bytes.as_ptr().cast())) {
+    let ours = |bytes: &[u8]| ours(bytes.as_ptr().cast());
+    // SAFETY: the caller's promise.
+    let loaded = || unsafe { *handle };
+    let apart = image
+        .as_mut()
+        .ok()
+        .and_then(|image| image.load_apart(|bytes| ours(bytes).result().ok().map(|()| Module(loaded()))));
+    let status = match apart.map(|()| Status::SUCCESS).or_else(|| image.as_ref().ok()?.replacement().map(ours)) {
         Some(Status::SUCCESS) => Status::SUCCESS,
         Some(status) => {
             image = Err(Error::Driver { call: "loading its rewritten module", status });
@@ -130,8 +137,7 @@ unsafe fn load(
         }
         None => theirs(),
     };
-    // SAFETY: the caller's promise.
-    after(status, || agent.registry.insert(unsafe { *handle }, image))
+    after(status, || agent.registry.insert(loaded(), image))
 }
 
 /// Loading code may wait for running kernels, so programs whose kernels wait for each other load them all beforehand,

@@ -43,7 +43,7 @@ fn faults_in_a_twin_are_found() {
         (&fast, "ULEA", &|word| word.stalling(4), "reads a result too early"),
         (&fast, "UPOPC", &destination(4), "writes a register that it may not"),
         (&fast, "REDG", &|word| word.with(encode::MEMORY_OFFSET, 0), "wrong histogram"),
-        (&fast, "VOTEU", &|word| word.with(Field::new(87, 4), 0), "not counted"),
+        (&fast, "VOTEU", &|word| word.with(Field::new(87, 4), 15), "not counted"),
         (&fast, "BRA", &|word| with_distance(word, Family::Hopper, -32).unwrap(), "wrong target"),
         (&fast, "DADD", &|word| word.guarded(Condition::is(0)), "has changed"),
         (&fast, "STG", &|word| word.stalling(9), "has changed"),

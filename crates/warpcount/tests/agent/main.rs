@@ -42,7 +42,7 @@ static MOCK: LazyLock<PathBuf> = LazyLock::new(|| {
         Command::new(WARPCOUNT).current_dir(&folder).env_remove("LD_PRELOAD").args(show).output().unwrap().stdout;
     fs::remove_file(folder.join("libstandin.so")).unwrap();
     symlink(String::from_utf8(preload).unwrap().trim(), folder.join("libstandin.so")).unwrap();
-    build("g++", "-pthread libcuda.so.1 libstandin.so -o client", &path("programs/agent/client.cpp"));
+    build("g++", "-pthread libstandin.so -o client", &path("programs/agent/client.cpp"));
     folder
 });
 

@@ -90,7 +90,9 @@ struct Hook {
 
 /// Each line is a module, an index in its table, the arguments, and what to do with the next tool's answer.
 macro_rules! hooks {
-    ($($module:ident[$index:literal]($($argument:ident: $type:ty),*) -> $result:ty, |$next:pat_param| $body:expr;)*) => {
+    ($(
+        $module:ident[$index:literal]($($argument:ident: $type:ty),*) -> $result:ty, |$next:pat_param| $body:expr;
+    )*) => {
         fn hooks() -> Vec<Hook> {
             vec![$({
                 static NEXT: AtomicUsize = AtomicUsize::new(0);
@@ -121,7 +123,8 @@ hooks! {
     CORE[11]() -> c_int, |depth| level(depth, ranges::pop(0));
     CORE2[2](domain: Domain, event: *const Attributes) -> u64, |id| start(domain, id, message(event));
     CORE2[3](domain: Domain, id: u64) -> (), |_| ranges::end(domain, id);
-    CORE2[4](domain: Domain, event: *const Attributes) -> c_int, |depth| level(depth, ranges::push(domain, message(event)));
+    CORE2[4](domain: Domain, event: *const Attributes) -> c_int,
+        |depth| level(depth, ranges::push(domain, message(event)));
     CORE2[5](domain: Domain) -> c_int, |depth| level(depth, ranges::pop(domain));
     CORE2[10](domain: Domain, text: *const c_char) -> usize, |handle| register(handle, narrow(text));
     CORE2[11](domain: Domain, text: *const wchar_t) -> usize, |handle| register(handle, wide(text));

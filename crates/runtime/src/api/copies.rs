@@ -189,45 +189,59 @@ fn copy_batch(gpu: Gpu, to: In<Address>, from: In<Address>, sizes: In<usize>, co
 }
 
 entry_points! { entries, in_context, gpu;
-    [cudaMemcpy+ptds] [] (to: Address, from: Address, bytes: usize, kind: u32) => gpu.copy(linear(to, from, bytes, kind)?, None);
+    [cudaMemcpy+ptds] [] (to: Address, from: Address, bytes: usize, kind: u32) =>
+        gpu.copy(linear(to, from, bytes, kind)?, None);
     [cudaMemcpyAsync+ptsz] [] (to: Address, from: Address, bytes: usize, kind: u32, stream: Stream) =>
         gpu.copy(linear(to, from, bytes, kind)?, Some(stream));
-    [] [cuMemcpy+ptds cuMemcpyHtoD_v2+ptds cuMemcpyDtoH_v2+ptds cuMemcpyDtoD_v2+ptds] (to: Address, from: Address, bytes: usize) =>
+    [] [cuMemcpy+ptds cuMemcpyHtoD_v2+ptds cuMemcpyDtoH_v2+ptds cuMemcpyDtoD_v2+ptds]
+    (to: Address, from: Address, bytes: usize) =>
         gpu.copy(linear(to, from, bytes, INFERRED)?, None);
     [] [cuMemcpyAsync+ptsz cuMemcpyHtoDAsync_v2+ptsz cuMemcpyDtoHAsync_v2+ptsz cuMemcpyDtoDAsync_v2+ptsz]
-    (to: Address, from: Address, bytes: usize, stream: Stream) => gpu.copy(linear(to, from, bytes, INFERRED)?, Some(stream));
+    (to: Address, from: Address, bytes: usize, stream: Stream) =>
+        gpu.copy(linear(to, from, bytes, INFERRED)?, Some(stream));
     [cudaMemcpyPeer] [] (to: Address, device: i32, from: Address, peer: i32, bytes: usize) =>
         check(device | peer).and_then(|()| gpu.copy(linear(to, from, bytes, ON_DEVICE)?, None));
     [cudaMemcpyPeerAsync] [] (to: Address, device: i32, from: Address, peer: i32, bytes: usize, stream: Stream) =>
         check(device | peer).and_then(|()| gpu.copy(linear(to, from, bytes, ON_DEVICE)?, Some(stream)));
-    [] [cuMemcpyPeer+ptds] (to: Address, _: usize, from: Address, _: usize, bytes: usize) => gpu.copy(linear(to, from, bytes, ON_DEVICE)?, None);
+    [] [cuMemcpyPeer+ptds] (to: Address, _: usize, from: Address, _: usize, bytes: usize) =>
+        gpu.copy(linear(to, from, bytes, ON_DEVICE)?, None);
     [] [cuMemcpyPeerAsync+ptsz] (to: Address, _: usize, from: Address, _: usize, bytes: usize, stream: Stream) =>
         gpu.copy(linear(to, from, bytes, ON_DEVICE)?, Some(stream));
     [cudaMemcpyBatchAsync+ptsz] [cuMemcpyBatchAsync+ptsz]
-    (to: In<Address>, from: In<Address>, sizes: In<usize>, count: usize, _: usize, _: usize, _: usize, _: usize, stream: Stream) =>
+    (to: In<Address>, from: In<Address>, sizes: In<usize>, count: usize, _: usize, _: usize, _: usize,
+     _: usize, stream: Stream) =>
         copy_batch(gpu, to, from, sizes, count, stream);
     [cudaMemcpyBatchAsync+ptsz@13000] [cuMemcpyBatchAsync_v2+ptsz@13000]
-    (to: In<Address>, from: In<Address>, sizes: In<usize>, count: usize, _: usize, _: usize, _: usize, stream: Stream) =>
+    (to: In<Address>, from: In<Address>, sizes: In<usize>, count: usize, _: usize, _: usize, _: usize,
+     stream: Stream) =>
         copy_batch(gpu, to, from, sizes, count, stream);
 
     [cudaMemcpyToSymbol+ptds] [] (symbol: Address, from: Address, bytes: usize, offset: usize, kind: u32) =>
         gpu.copy(to_symbol(gpu, symbol, from, bytes, offset, kind)?, None);
-    [cudaMemcpyToSymbolAsync+ptsz] [] (symbol: Address, from: Address, bytes: usize, offset: usize, kind: u32, stream: Stream) =>
+    [cudaMemcpyToSymbolAsync+ptsz] []
+    (symbol: Address, from: Address, bytes: usize, offset: usize, kind: u32, stream: Stream) =>
         gpu.copy(to_symbol(gpu, symbol, from, bytes, offset, kind)?, Some(stream));
     [cudaMemcpyFromSymbol+ptds] [] (to: Address, symbol: Address, bytes: usize, offset: usize, kind: u32) =>
         gpu.copy(from_symbol(gpu, to, symbol, bytes, offset, kind)?, None);
-    [cudaMemcpyFromSymbolAsync+ptsz] [] (to: Address, symbol: Address, bytes: usize, offset: usize, kind: u32, stream: Stream) =>
+    [cudaMemcpyFromSymbolAsync+ptsz] []
+    (to: Address, symbol: Address, bytes: usize, offset: usize, kind: u32, stream: Stream) =>
         gpu.copy(from_symbol(gpu, to, symbol, bytes, offset, kind)?, Some(stream));
 
-    [cudaMemcpy2D+ptds] [] (to: Address, to_pitch: usize, from: Address, from_pitch: usize, width: usize, height: usize, kind: u32) =>
+    [cudaMemcpy2D+ptds] []
+    (to: Address, to_pitch: usize, from: Address, from_pitch: usize, width: usize, height: usize, kind: u32) =>
         gpu.copy(rectangle((to, to_pitch), (from, from_pitch), [width, height], kind)?, None);
     [cudaMemcpy2DAsync+ptsz] []
-    (to: Address, to_pitch: usize, from: Address, from_pitch: usize, width: usize, height: usize, kind: u32, stream: Stream) =>
+    (to: Address, to_pitch: usize, from: Address, from_pitch: usize, width: usize, height: usize, kind: u32,
+     stream: Stream) =>
         gpu.copy(rectangle((to, to_pitch), (from, from_pitch), [width, height], kind)?, Some(stream));
-    [] [cuMemcpy2D_v2+ptds cuMemcpy2DUnaligned_v2+ptds] (copy: In<DriverCopy2D>) => gpu.copy(copy.get()?.transfer()?, None);
-    [] [cuMemcpy2DAsync_v2+ptsz] (copy: In<DriverCopy2D>, stream: Stream) => gpu.copy(copy.get()?.transfer()?, Some(stream));
+    [] [cuMemcpy2D_v2+ptds cuMemcpy2DUnaligned_v2+ptds] (copy: In<DriverCopy2D>) =>
+        gpu.copy(copy.get()?.transfer()?, None);
+    [] [cuMemcpy2DAsync_v2+ptsz] (copy: In<DriverCopy2D>, stream: Stream) =>
+        gpu.copy(copy.get()?.transfer()?, Some(stream));
     [cudaMemcpy3D+ptds] [] (copy: In<RuntimeCopy>) => gpu.copy(copy.get()?.transfer()?, None);
-    [cudaMemcpy3DAsync+ptsz] [] (copy: In<RuntimeCopy>, stream: Stream) => gpu.copy(copy.get()?.transfer()?, Some(stream));
+    [cudaMemcpy3DAsync+ptsz] [] (copy: In<RuntimeCopy>, stream: Stream) =>
+        gpu.copy(copy.get()?.transfer()?, Some(stream));
     [] [cuMemcpy3D_v2+ptds cuMemcpy3DPeer+ptds] (copy: In<DriverCopy>) => gpu.copy(copy.get()?.transfer()?, None);
-    [] [cuMemcpy3DAsync_v2+ptsz cuMemcpy3DPeerAsync+ptsz] (copy: In<DriverCopy>, stream: Stream) => gpu.copy(copy.get()?.transfer()?, Some(stream));
+    [] [cuMemcpy3DAsync_v2+ptsz cuMemcpy3DPeerAsync+ptsz] (copy: In<DriverCopy>, stream: Stream) =>
+        gpu.copy(copy.get()?.transfer()?, Some(stream));
 }

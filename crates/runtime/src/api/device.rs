@@ -17,7 +17,8 @@ pub fn check(device: i32) -> Result {
 }
 
 entry_points! { start, anytime, call;
-    [] [cuInit] (flags: u32) => require(flags == 0, Status::INVALID_VALUE).and(Gpu::start(call.default_stream).map(drop));
+    [] [cuInit] (flags: u32) =>
+        require(flags == 0, Status::INVALID_VALUE).and(Gpu::start(call.default_stream).map(drop));
     [cudaDriverGetVersion] [cuDriverGetVersion] (out: Out<u32>) => out.set(DRIVER_VERSION);
     [cudaRuntimeGetVersion] [] (out: Out<u32>) => out.set(super::CUDA_12);
     [cudaRuntimeGetVersion@13000] [] (out: Out<u32>) => out.set(super::CUDA_13);
@@ -30,7 +31,8 @@ entry_points! { queries, started, gpu;
     [] [cuDeviceGet] (out: Out<i32>, ordinal: i32) => check(ordinal).and_then(|()| out.set(0));
     [cudaGetDevice cudaChooseDevice] [] (out: Out<i32>) => out.set(0);
     [cudaSetDevice cudaInitDevice] [] (device: i32) => check(device).map(|()| gpu.use_primary_unless_current());
-    [cudaSetValidDevices] [] (devices: In<i32>, count: u32) => devices.list(count as usize)?.into_iter().try_for_each(check);
+    [cudaSetValidDevices] [] (devices: In<i32>, count: u32) =>
+        devices.list(count as usize)?.into_iter().try_for_each(check);
     [cudaDeviceReset cudaThreadExit] [] () => gpu.reset();
     [cudaGetDeviceProperties_v2] [] (out: Out<u8>, device: i32) =>
         check(device).and_then(|()| out.set_all(&device_properties(gpu.properties(), true)));
@@ -44,8 +46,10 @@ entry_points! { queries, started, gpu;
     };
     [] [cuDeviceGetName] (out: Out<u8>, room: u32, device: i32) =>
         check(device).and_then(|()| out.set_text(room as usize, gpu.properties().name));
-    [] [cuDeviceGetUuid cuDeviceGetUuid_v2@11040] (out: Out<[u8; 16]>, device: i32) => check(device).and_then(|()| out.set(UUID));
-    [] [cuDeviceTotalMem_v2] (out: Out<u64>, device: i32) => check(device).and_then(|()| out.set(gpu.properties().memory_bytes));
+    [] [cuDeviceGetUuid cuDeviceGetUuid_v2@11040] (out: Out<[u8; 16]>, device: i32) =>
+        check(device).and_then(|()| out.set(UUID));
+    [] [cuDeviceTotalMem_v2] (out: Out<u64>, device: i32) =>
+        check(device).and_then(|()| out.set(gpu.properties().memory_bytes));
     [cudaDeviceGetPCIBusId] [cuDeviceGetPCIBusId] (out: Out<u8>, room: u32, device: i32) =>
         check(device).and_then(|()| out.set_text(room as usize, PCI_BUS_ID));
     [cudaDeviceGetByPCIBusId] [cuDeviceGetByPCIBusId] (out: Out<i32>, id: In<c_char>) =>
@@ -58,13 +62,19 @@ entry_points! { queries, started, gpu;
 }
 
 entry_points! { limits, in_context, gpu;
-    [cudaDeviceGetLimit cudaThreadGetLimit] [cuCtxGetLimit] (out: Out<usize>, limit: u32) => out.set(gpu.limit(limit as usize)?);
-    [cudaDeviceSetLimit cudaThreadSetLimit] [cuCtxSetLimit] (limit: u32, value: usize) => gpu.set_limit(limit as usize, value);
-    [cudaDeviceGetCacheConfig cudaThreadGetCacheConfig] [cuCtxGetCacheConfig] (out: Out<u32>) => out.set(gpu.contexts().cache_config);
-    [cudaDeviceSetCacheConfig cudaThreadSetCacheConfig] [cuCtxSetCacheConfig] (config: u32) => gpu.contexts().cache_config = config;
+    [cudaDeviceGetLimit cudaThreadGetLimit] [cuCtxGetLimit] (out: Out<usize>, limit: u32) =>
+        out.set(gpu.limit(limit as usize)?);
+    [cudaDeviceSetLimit cudaThreadSetLimit] [cuCtxSetLimit] (limit: u32, value: usize) =>
+        gpu.set_limit(limit as usize, value);
+    [cudaDeviceGetCacheConfig cudaThreadGetCacheConfig] [cuCtxGetCacheConfig] (out: Out<u32>) =>
+        out.set(gpu.contexts().cache_config);
+    [cudaDeviceSetCacheConfig cudaThreadSetCacheConfig] [cuCtxSetCacheConfig] (config: u32) =>
+        gpu.contexts().cache_config = config;
     [cudaDeviceGetSharedMemConfig] [cuCtxGetSharedMemConfig] (out: Out<u32>) => out.set(FOUR_BYTE_BANKS);
     // There are no caches to tune.
-    [cudaDeviceSetSharedMemConfig cudaCtxResetPersistingL2Cache] [cuCtxSetSharedMemConfig cuCtxResetPersistingL2Cache] () => Ok(());
+    [cudaDeviceSetSharedMemConfig cudaCtxResetPersistingL2Cache] [cuCtxSetSharedMemConfig cuCtxResetPersistingL2Cache]
+    () =>
+        Ok(());
     [cudaDeviceGetStreamPriorityRange] [cuCtxGetStreamPriorityRange] (least: Out<i32>, most: Out<i32>) => {
         least.set_optional(Gpu::STREAM_PRIORITIES[0]);
         most.set_optional(Gpu::STREAM_PRIORITIES[1])

@@ -104,9 +104,12 @@ macro_rules! entry_points {
             entries
         }
     };
-    (@line $entries:ident $method:ident $context:ident $runtime:tt $driver:tt ($($argument:tt: $type:ty),*) $body:expr) => {{
-        type Arguments_ = ($($type,)*);
-        fn serve(call: $crate::api::entry::Call, arguments: Arguments_) -> Status {
+    (
+        @line $entries:ident $method:ident $context:ident $runtime:tt $driver:tt
+        ($($argument:tt: $type:ty),*) $body:expr
+    ) => {{
+        type Tuple = ($($type,)*);
+        fn serve(call: $crate::api::entry::Call, arguments: Tuple) -> Status {
             call.run(&mut |call| {
                 #[allow(unused_variables)]
                 let ($context, ($($argument,)*)) = (call.$method()?, arguments);
@@ -119,13 +122,22 @@ macro_rules! entry_points {
     (@names $entries:ident $is_driver:tt [$($name:ident $(+$twin:ident)? $(@$since:literal)?)*] $types:tt) => {$(
         let since = 0 $(+ $since)?;
         entry_points!(@function $entries $is_driver (stringify!($name)) since LEGACY $types ());
-        $(entry_points!(@function $entries $is_driver (concat!(stringify!($name), "_", stringify!($twin))) since PER_THREAD $types ());)?
+        $(entry_points!(
+            @function $entries $is_driver (concat!(stringify!($name), "_", stringify!($twin)))
+            since PER_THREAD $types ()
+        );)?
     )*};
     // Gives each argument a name of its own.
-    (@function $entries:ident $is_driver:tt $name:tt $since:ident $stream:ident ($type:ty $(, $rest:ty)*) ($($named:tt)*)) => {
+    (
+        @function $entries:ident $is_driver:tt $name:tt $since:ident $stream:ident
+        ($type:ty $(, $rest:ty)*) ($($named:tt)*)
+    ) => {
         entry_points!(@function $entries $is_driver $name $since $stream ($($rest),*) ($($named)* argument: $type,))
     };
-    (@function $entries:ident $is_driver:tt ($name:expr) $since:ident $stream:ident () ($($argument:ident: $type:ty,)*)) => {{
+    (
+        @function $entries:ident $is_driver:tt ($name:expr) $since:ident $stream:ident
+        () ($($argument:ident: $type:ty,)*)
+    ) => {{
         #[cfg_attr($is_driver, unsafe(export_name = $name))]
         extern "C" fn function($($argument: $type),*) -> Status {
             let default_stream = warpcount_inject::cuda::Stream::$stream;

@@ -40,21 +40,28 @@ fn active_clusters(gpu: Gpu, function: Function, config: RuntimeConfig) -> Resul
 }
 
 entry_points! { entries, in_context, gpu;
-    [cudaFuncGetAttributes] [] (out: Out<Attributes>, function: Function) => out.set(gpu.kernel(function)?.attributes().into());
+    [cudaFuncGetAttributes] [] (out: Out<Attributes>, function: Function) =>
+        out.set(gpu.kernel(function)?.attributes().into());
     [] [cuFuncGetAttribute cuKernelGetAttribute] (out: Out<i32>, which: u32, function: Function) =>
         out.set(*gpu.kernel(function)?.attributes().get(which as usize).ok_or(Status::INVALID_VALUE)?);
-    [cudaFuncSetAttribute cudaKernelSetAttributeForDevice] [cuFuncSetAttribute] (function: Function, which: u32, value: i32) =>
+    [cudaFuncSetAttribute cudaKernelSetAttributeForDevice] [cuFuncSetAttribute]
+    (function: Function, which: u32, value: i32) =>
         gpu.kernel(function)?.set_attribute(which, value);
-    [] [cuKernelSetAttribute] (which: u32, value: i32, function: Function) => gpu.kernel(function)?.set_attribute(which, value);
+    [] [cuKernelSetAttribute] (which: u32, value: i32, function: Function) =>
+        gpu.kernel(function)?.set_attribute(which, value);
     // There are no caches to tune.
-    [cudaFuncSetCacheConfig cudaFuncSetSharedMemConfig] [cuFuncSetCacheConfig cuKernelSetCacheConfig cuFuncSetSharedMemConfig cuFuncLoad]
+    [cudaFuncSetCacheConfig cudaFuncSetSharedMemConfig]
+    [cuFuncSetCacheConfig cuKernelSetCacheConfig cuFuncSetSharedMemConfig cuFuncLoad]
     (function: Function) => gpu.kernel(function).map(drop);
     [] [cuFuncIsLoaded] (out: Out<u32>, function: Function) => gpu.kernel(function).and_then(|_| out.set(1));
-    [] [cuKernelGetFunction] (out: Out<Function>, function: Function) => gpu.kernel(function).and_then(|_| out.set(function));
-    [] [cuFuncGetModule cuKernelGetLibrary] (out: Out<Module>, function: Function) => out.set(program().function(function)?.0);
+    [] [cuKernelGetFunction] (out: Out<Function>, function: Function) =>
+        gpu.kernel(function).and_then(|_| out.set(function));
+    [] [cuFuncGetModule cuKernelGetLibrary] (out: Out<Module>, function: Function) =>
+        out.set(program().function(function)?.0);
     [cudaFuncGetName] [cuFuncGetName cuKernelGetName] (out: Out<*const c_char>, function: Function) =>
         out.set(program().function(function)?.1.c_name().as_ptr());
-    [cudaFuncGetParamInfo] [cuFuncGetParamInfo cuKernelGetParamInfo] (function: Function, index: usize, offset: Out<usize>, size: Out<usize>) => {
+    [cudaFuncGetParamInfo] [cuFuncGetParamInfo cuKernelGetParamInfo]
+    (function: Function, index: usize, offset: Out<usize>, size: Out<usize>) => {
         let parameter = *gpu.kernel(function)?.needs.parameters.parameters.get(index).ok_or(Status::INVALID_VALUE)?;
         size.set_optional(parameter.size as usize);
         offset.set(parameter.offset as usize)
@@ -68,7 +75,8 @@ entry_points! { entries, in_context, gpu;
     };
     [] [cuOccupancyMaxPotentialBlockSize cuOccupancyMaxPotentialBlockSizeWithFlags]
     (grid: Out<u32>, block: Out<u32>, function: Function, varying: SharedBytesFor, fixed: usize, limit: u32) => {
-        let (threads, blocks) = gpu.kernel(function)?.best_block_size(limit, |threads| varying.map_or(fixed, |bytes| bytes(threads)));
+        let (threads, blocks) = gpu.kernel(function)?
+            .best_block_size(limit, |threads| varying.map_or(fixed, |bytes| bytes(threads)));
         grid.set(blocks).and(block.set(threads))
     };
     [cudaOccupancyAvailableDynamicSMemPerBlock] [cuOccupancyAvailableDynamicSMemPerBlock]

@@ -85,11 +85,14 @@ entry_points! { entries, in_context, gpu;
     [cudaLaunchKernelExC+ptsz] [] (config: In<RuntimeConfig>, function: Function, each: Each) =>
         launch_configured(gpu, function, config.get()?, Arguments::each(each));
     [] [cuLaunchKernel+ptsz]
-    (function: Function, gx: u32, gy: u32, gz: u32, x: u32, y: u32, z: u32, shared: u32, stream: Stream, each: Each, extra: In<usize>) =>
+    (function: Function, gx: u32, gy: u32, gz: u32, x: u32, y: u32, z: u32, shared: u32, stream: Stream,
+     each: Each, extra: In<usize>) =>
         launch(gpu, function, Shape::new([gx, gy, gz], [x, y, z], shared as usize), Arguments { each, extra }, stream);
     [] [cuLaunchCooperativeKernel+ptsz]
-    (function: Function, gx: u32, gy: u32, gz: u32, x: u32, y: u32, z: u32, shared: u32, stream: Stream, each: Each) =>
-        launch(gpu, function, cooperative(Shape::new([gx, gy, gz], [x, y, z], shared as usize)), Arguments::each(each), stream);
+    (function: Function, gx: u32, gy: u32, gz: u32, x: u32, y: u32, z: u32, shared: u32, stream: Stream, each: Each) => {
+        let shape = Shape::new([gx, gy, gz], [x, y, z], shared as usize);
+        launch(gpu, function, cooperative(shape), Arguments::each(each), stream)
+    };
     [] [cuLaunchKernelEx+ptsz] (config: In<LaunchConfig>, function: Function, each: Each, extra: In<usize>) =>
         launch_configured(gpu, function, config.get()?.into(), Arguments { each, extra });
     [cudaLaunchHostFunc+ptsz] [cuLaunchHostFunc+ptsz] (stream: Stream, function: HostFunction, data: usize) =>

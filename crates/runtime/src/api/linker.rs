@@ -41,8 +41,10 @@ fn add(gpu: Gpu, link: usize, kind: u32, bytes: Vec<u8>) -> Result {
 entry_points! { entries, in_context, gpu;
     [] [cuLinkCreate cuLinkCreate_v2@6050] (count: u32, keys: In<u32>, values: Out<usize>, out: Out<usize>) =>
         out.set(links().add(|handle| handle, Link { logs: Logs::new(count, keys, values)?, cubin: None }));
-    [] [cuLinkAddData cuLinkAddData_v2@6050] (link: usize, kind: u32, data: In<u8>, bytes: usize) => add(gpu, link, kind, data.list(bytes)?);
-    [] [cuLinkAddFile cuLinkAddFile_v2@6050] (link: usize, kind: u32, path: In<c_char>) => add(gpu, link, kind, read_file(path)?);
+    [] [cuLinkAddData cuLinkAddData_v2@6050] (link: usize, kind: u32, data: In<u8>, bytes: usize) =>
+        add(gpu, link, kind, data.list(bytes)?);
+    [] [cuLinkAddFile cuLinkAddFile_v2@6050] (link: usize, kind: u32, path: In<c_char>) =>
+        add(gpu, link, kind, read_file(path)?);
     [] [cuLinkComplete] (link: usize, image: Out<*const u8>, bytes: Out<usize>) => {
         let links = links();
         let cubin = links.get(link)?.cubin.as_ref().ok_or(Status::INVALID_VALUE)?;

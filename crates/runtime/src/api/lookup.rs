@@ -92,7 +92,8 @@ fn driver_function(
 
 entry_points! { entries, anytime, call;
     [] [cuGetProcAddress] (name: In<c_char>, out: Out<usize>, version: u32, flags: u64) =>
-        driver_function(call, name, out, version, flags, Out::NULL).and_then(|()| require(out.get()? != 0, Status::NOT_FOUND));
+        driver_function(call, name, out, version, flags, Out::NULL)
+            .and_then(|()| require(out.get()? != 0, Status::NOT_FOUND));
     [cudaGetDriverEntryPointByVersion+ptsz] [cuGetProcAddress_v2@12000]
     (name: In<c_char>, out: Out<usize>, version: u32, flags: u64, result: Out<u32>) =>
         driver_function(call, name, out, version, flags, result);

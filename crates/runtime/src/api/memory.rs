@@ -84,9 +84,11 @@ entry_points! { entries, in_context, gpu;
     };
     [cudaFree] [cuMemFree_v2] (address: Address) => gpu.free(address, &[Device, Managed]);
     [cudaMallocHost] [cuMemAllocHost_v2] (out: Out<Address>, bytes: usize) => out.set(gpu.allocate(bytes, Pinned, 0)?);
-    [cudaHostAlloc] [cuMemHostAlloc] (out: Out<Address>, bytes: usize, flags: u32) => out.set(gpu.allocate(bytes, Pinned, flags)?);
+    [cudaHostAlloc] [cuMemHostAlloc] (out: Out<Address>, bytes: usize, flags: u32) =>
+        out.set(gpu.allocate(bytes, Pinned, flags)?);
     [cudaFreeHost] [cuMemFreeHost] (address: Address) => gpu.free(address, &[Pinned]);
-    [cudaHostRegister] [cuMemHostRegister cuMemHostRegister_v2@6050] (address: Address, bytes: usize, flags: u32) => gpu.register(address, bytes, flags);
+    [cudaHostRegister] [cuMemHostRegister cuMemHostRegister_v2@6050] (address: Address, bytes: usize, flags: u32) =>
+        gpu.register(address, bytes, flags);
     [cudaHostUnregister] [cuMemHostUnregister] (address: Address) => gpu.unregister(address);
     [cudaHostGetDevicePointer] [cuMemHostGetDevicePointer_v2] (out: Out<Address>, address: Address) =>
         gpu.host_flags(address).and_then(|_| out.set(address));
@@ -98,43 +100,55 @@ entry_points! { entries, in_context, gpu;
     [cudaMemAdvise cudaMemAdvise_v2 cudaMemPrefetchAsync+ptsz cudaMemPrefetchAsync_v2+ptsz]
     [cuMemAdvise cuMemAdvise_v2@12020 cuMemPrefetchAsync+ptsz cuMemPrefetchAsync_v2+ptsz@12020]
     (address: Address, bytes: usize) => gpu.check_range(address, bytes);
-    [cudaStreamAttachMemAsync+ptsz] [cuStreamAttachMemAsync+ptsz] (_: Stream, address: Address, bytes: usize) => gpu.check_range(address, bytes);
+    [cudaStreamAttachMemAsync+ptsz] [cuStreamAttachMemAsync+ptsz] (_: Stream, address: Address, bytes: usize) =>
+        gpu.check_range(address, bytes);
 
     [cudaMallocAsync+ptsz] [cuMemAllocAsync+ptsz] (out: Out<Address>, bytes: usize, stream: Stream) =>
         out.set(gpu.allocate_in_stream(bytes, gpu.current_pool(), stream)?);
-    [cudaMallocFromPoolAsync+ptsz] [cuMemAllocFromPoolAsync+ptsz] (out: Out<Address>, bytes: usize, pool: Pool, stream: Stream) =>
+    [cudaMallocFromPoolAsync+ptsz] [cuMemAllocFromPoolAsync+ptsz]
+    (out: Out<Address>, bytes: usize, pool: Pool, stream: Stream) =>
         out.set(gpu.allocate_in_stream(bytes, pool, stream)?);
-    [cudaFreeAsync+ptsz] [cuMemFreeAsync+ptsz] (address: Address, stream: Stream) => gpu.free_in_stream(address, stream);
-    [cudaDeviceGetDefaultMemPool] [cuDeviceGetDefaultMemPool] (out: Out<Pool>, device: i32) => check(device).and_then(|()| out.set(Pool::DEFAULT));
-    [cudaDeviceGetMemPool] [cuDeviceGetMemPool] (out: Out<Pool>, device: i32) => check(device).and_then(|()| out.set(gpu.current_pool()));
-    [cudaDeviceSetMemPool] [cuDeviceSetMemPool] (device: i32, pool: Pool) => check(device).and_then(|()| gpu.set_current_pool(pool));
+    [cudaFreeAsync+ptsz] [cuMemFreeAsync+ptsz] (address: Address, stream: Stream) =>
+        gpu.free_in_stream(address, stream);
+    [cudaDeviceGetDefaultMemPool] [cuDeviceGetDefaultMemPool] (out: Out<Pool>, device: i32) =>
+        check(device).and_then(|()| out.set(Pool::DEFAULT));
+    [cudaDeviceGetMemPool] [cuDeviceGetMemPool] (out: Out<Pool>, device: i32) =>
+        check(device).and_then(|()| out.set(gpu.current_pool()));
+    [cudaDeviceSetMemPool] [cuDeviceSetMemPool] (device: i32, pool: Pool) =>
+        check(device).and_then(|()| gpu.set_current_pool(pool));
     [cudaMemPoolCreate] [cuMemPoolCreate] (out: Out<Pool>) => out.set(gpu.create_pool());
     [cudaMemPoolDestroy] [cuMemPoolDestroy] (pool: Pool) => gpu.destroy_pool(pool);
     // A pool keeps nothing back, and the one device has access to everything.
-    [cudaMemPoolTrimTo cudaMemPoolSetAccess] [cuMemPoolTrimTo cuMemPoolSetAccess] (pool: Pool) => gpu.with_pool(pool, |_| ());
+    [cudaMemPoolTrimTo cudaMemPoolSetAccess] [cuMemPoolTrimTo cuMemPoolSetAccess] (pool: Pool) =>
+        gpu.with_pool(pool, |_| ());
     [cudaDeviceGraphMemTrim] [cuDeviceGraphMemTrim] (device: i32) => check(device);
-    [cudaMemPoolGetAccess] [cuMemPoolGetAccess] (out: Out<u32>, pool: Pool) => gpu.with_pool(pool, |_| out.set(READ_WRITE))?;
+    [cudaMemPoolGetAccess] [cuMemPoolGetAccess] (out: Out<u32>, pool: Pool) =>
+        gpu.with_pool(pool, |_| out.set(READ_WRITE))?;
     [cudaMemPoolGetAttribute] [cuMemPoolGetAttribute] (pool: Pool, which: u32, out: Out<u8>) => {
         let bytes = Gpu::pool_attribute_bytes(which as usize)?;
         gpu.with_pool(pool, |values| out.set_all(&values[which as usize].to_le_bytes()[..bytes]))?
     };
     [cudaMemPoolSetAttribute] [cuMemPoolSetAttribute] (pool: Pool, which: u32, value: In<u64>) => {
-        let value = if Gpu::pool_attribute_bytes(which as usize)? == 4 { value.cast::<u32>().get()?.into() } else { value.get()? };
+        let is_switch = Gpu::pool_attribute_bytes(which as usize)? == 4;
+        let value = if is_switch { value.cast::<u32>().get()?.into() } else { value.get()? };
         gpu.with_pool(pool, |values| values[which as usize] = value)
     };
 
     [] [cuMemGetAllocationGranularity] (out: Out<usize>) => out.set(GRANULARITY);
-    [] [cuMemAddressReserve] (out: Out<Address>, bytes: usize, alignment: usize) => out.set(gpu.reserve_addresses(bytes, alignment)?);
+    [] [cuMemAddressReserve] (out: Out<Address>, bytes: usize, alignment: usize) =>
+        out.set(gpu.reserve_addresses(bytes, alignment)?);
     [] [cuMemAddressFree] (address: Address, bytes: usize) => gpu.free_addresses(address, bytes);
     [] [cuMemCreate] (out: Out<usize>, bytes: usize) => out.set(gpu.create_pages(bytes)?);
     [] [cuMemRelease] (pages: usize) => gpu.release_pages(pages);
-    [] [cuMemMap] (address: Address, bytes: usize, offset: usize, pages: usize) => gpu.map(address, bytes, offset, pages);
+    [] [cuMemMap] (address: Address, bytes: usize, offset: usize, pages: usize) =>
+        gpu.map(address, bytes, offset, pages);
     [] [cuMemUnmap] (address: Address, bytes: usize) => gpu.unmap(address, bytes);
     [] [cuMemSetAccess] (address: Address, bytes: usize) => gpu.check_range(address, bytes);
 }
 
 entry_points! { pointers, started, gpu;
-    [cudaPointerGetAttributes] [] (out: Out<PointerAttributes>, address: Address) => out.set(pointer_attributes(gpu, address));
+    [cudaPointerGetAttributes] [] (out: Out<PointerAttributes>, address: Address) =>
+        out.set(pointer_attributes(gpu, address));
     [] [cuPointerGetAttribute] (out: Out<u8>, which: u32, address: Address) =>
         gpu.check_range(address, 1).and_then(|()| pointer_attribute(gpu, out, which, address));
     [] [cuPointerGetAttributes] (count: u32, which: In<u32>, outs: In<Out<u8>>, address: Address) =>

@@ -66,26 +66,33 @@ fn kernel_names(gpu: Gpu, module: Module) -> Result<Vec<String>> {
 
 entry_points! { entries, started, gpu;
     [] [cuModuleLoad] (out: Out<Module>, path: In<c_char>) => load(gpu, out, read_file(path)?, Logs::default());
-    [] [cuModuleLoadData cuModuleLoadFatBinary] (out: Out<Module>, image: In<u8>) => load(gpu, out, image.image()?.to_vec(), Logs::default());
+    [] [cuModuleLoadData cuModuleLoadFatBinary] (out: Out<Module>, image: In<u8>) =>
+        load(gpu, out, image.image()?.to_vec(), Logs::default());
     [] [cuModuleLoadDataEx] (out: Out<Module>, image: In<u8>, count: u32, keys: In<u32>, values: Out<usize>) =>
         load(gpu, out, image.image()?.to_vec(), Logs::new(count, keys, values)?);
-    [cudaLibraryLoadData] [cuLibraryLoadData] (out: Out<Module>, image: In<u8>, keys: In<u32>, values: Out<usize>, count: u32) =>
+    [cudaLibraryLoadData] [cuLibraryLoadData]
+    (out: Out<Module>, image: In<u8>, keys: In<u32>, values: Out<usize>, count: u32) =>
         load(gpu, out, image.image()?.to_vec(), Logs::new(count, keys, values)?);
-    [cudaLibraryLoadFromFile] [cuLibraryLoadFromFile] (out: Out<Module>, path: In<c_char>, keys: In<u32>, values: Out<usize>, count: u32) =>
+    [cudaLibraryLoadFromFile] [cuLibraryLoadFromFile]
+    (out: Out<Module>, path: In<c_char>, keys: In<u32>, values: Out<usize>, count: u32) =>
         load(gpu, out, read_file(path)?, Logs::new(count, keys, values)?);
     [cudaLibraryUnload] [cuModuleUnload cuLibraryUnload] (module: Module) => program().remove_image(module);
-    [] [cuLibraryGetModule] (out: Out<Module>, library: Module) => program().image(library).and_then(|_| out.set(library));
+    [] [cuLibraryGetModule] (out: Out<Module>, library: Module) =>
+        program().image(library).and_then(|_| out.set(library));
     [] [cuModuleGetLoadingMode] (out: Out<u32>) => out.set(LAZY_LOADING);
 
-    [cudaLibraryGetKernel] [cuModuleGetFunction cuLibraryGetKernel] (out: Out<Function>, module: Module, name: In<c_char>) => {
+    [cudaLibraryGetKernel] [cuModuleGetFunction cuLibraryGetKernel]
+    (out: Out<Function>, module: Module, name: In<c_char>) => {
         let name = name.name()?;
         gpu.load(module)?.kernels.get(&name).ok_or(Status::NOT_FOUND)?;
         out.set(program().function_named(module, &name)?)
     };
     [cudaLibraryGetKernelCount] [cuModuleGetFunctionCount cuLibraryGetKernelCount] (out: Out<u32>, module: Module) =>
         out.set(kernel_names(gpu, module)?.len() as u32);
-    [cudaLibraryEnumerateKernels] [cuModuleEnumerateFunctions cuLibraryEnumerateKernels] (out: Out<Function>, room: u32, module: Module) =>
-        (0..room as usize).zip(kernel_names(gpu, module)?).try_for_each(|(index, name)| out.nth(index).set(program().function_named(module, &name)?));
+    [cudaLibraryEnumerateKernels] [cuModuleEnumerateFunctions cuLibraryEnumerateKernels]
+    (out: Out<Function>, room: u32, module: Module) =>
+        (0..room as usize).zip(kernel_names(gpu, module)?)
+            .try_for_each(|(index, name)| out.nth(index).set(program().function_named(module, &name)?));
     [cudaLibraryGetGlobal cudaLibraryGetManaged] [cuModuleGetGlobal_v2 cuLibraryGetGlobal cuLibraryGetManaged]
     (address: Out<Address>, bytes: Out<usize>, module: Module, name: In<c_char>) => {
         let variable = gpu.load(module)?.variable(&name.name()?).ok_or(Status::NOT_FOUND)?;

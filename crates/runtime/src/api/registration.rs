@@ -56,7 +56,8 @@ entry_points! { entries, anytime, call;
         program().function(stub).and_then(|_| out.set(stub));
     [__cudaPushCallConfiguration] [] (grid: Dim3, block: Dim3, shared_bytes: usize, stream: Stream) =>
         CONFIGURATIONS.with(|stack| stack.borrow_mut().push((grid, block, shared_bytes, stream)));
-    [__cudaPopCallConfiguration] [] (grid: Out<Dim3>, block: Out<Dim3>, shared_bytes: Out<usize>, stream: Out<Stream>) => {
+    [__cudaPopCallConfiguration] []
+    (grid: Out<Dim3>, block: Out<Dim3>, shared_bytes: Out<usize>, stream: Out<Stream>) => {
         let top = CONFIGURATIONS.with(|stack| stack.borrow_mut().pop()).ok_or(code::MISSING_CONFIGURATION)?;
         grid.set(top.0).and(block.set(top.1)).and(shared_bytes.set(top.2)).and(stream.set(top.3))
     };

@@ -45,17 +45,23 @@ fn wait_value(gpu: Gpu, stream: Stream, address: Address, value: u64, bytes: usi
 
 entry_points! { entries, in_context, gpu;
     [cudaStreamCreate] [] (out: Out<Stream>) => out.set(gpu.create_stream(0, 0)?);
-    [cudaStreamCreateWithFlags] [cuStreamCreate] (out: Out<Stream>, flags: u32) => out.set(gpu.create_stream(flags, 0)?);
+    [cudaStreamCreateWithFlags] [cuStreamCreate] (out: Out<Stream>, flags: u32) =>
+        out.set(gpu.create_stream(flags, 0)?);
     [cudaStreamCreateWithPriority] [cuStreamCreateWithPriority] (out: Out<Stream>, flags: u32, priority: i32) =>
         out.set(gpu.create_stream(flags, priority)?);
     [cudaStreamDestroy] [cuStreamDestroy cuStreamDestroy_v2@4000] (stream: Stream) => gpu.destroy_stream(stream);
     [cudaStreamQuery+ptsz] [cuStreamQuery+ptsz] (stream: Stream) => gpu.query_stream(stream);
     [cudaStreamSynchronize+ptsz] [cuStreamSynchronize+ptsz] (stream: Stream) => gpu.synchronize_stream(stream);
-    [cudaStreamGetFlags+ptsz] [cuStreamGetFlags+ptsz] (stream: Stream, out: Out<u32>) => gpu.with_stream(stream, |stream| out.set(stream.flags()))?;
-    [cudaStreamGetPriority+ptsz] [cuStreamGetPriority+ptsz] (stream: Stream, out: Out<i32>) => gpu.with_stream(stream, |stream| out.set(stream.priority))?;
-    [cudaStreamGetId+ptsz] [cuStreamGetId+ptsz] (stream: Stream, out: Out<u64>) => gpu.with_stream(stream, |stream| out.set(stream.order.number))?;
-    [cudaStreamGetDevice+ptsz] [cuStreamGetDevice+ptsz] (stream: Stream, out: Out<i32>) => gpu.with_stream(stream, |_| out.set(0))?;
-    [] [cuStreamGetCtx+ptsz] (stream: Stream, out: Out<Context>) => gpu.with_stream(stream, |_| out.set(gpu.current_context()))?;
+    [cudaStreamGetFlags+ptsz] [cuStreamGetFlags+ptsz] (stream: Stream, out: Out<u32>) =>
+        gpu.with_stream(stream, |stream| out.set(stream.flags()))?;
+    [cudaStreamGetPriority+ptsz] [cuStreamGetPriority+ptsz] (stream: Stream, out: Out<i32>) =>
+        gpu.with_stream(stream, |stream| out.set(stream.priority))?;
+    [cudaStreamGetId+ptsz] [cuStreamGetId+ptsz] (stream: Stream, out: Out<u64>) =>
+        gpu.with_stream(stream, |stream| out.set(stream.order.number))?;
+    [cudaStreamGetDevice+ptsz] [cuStreamGetDevice+ptsz] (stream: Stream, out: Out<i32>) =>
+        gpu.with_stream(stream, |_| out.set(0))?;
+    [] [cuStreamGetCtx+ptsz] (stream: Stream, out: Out<Context>) =>
+        gpu.with_stream(stream, |_| out.set(gpu.current_context()))?;
     [] [cuStreamGetCtx_v2+ptsz@12050] (stream: Stream, out: Out<Context>, green: Out<usize>) =>
         gpu.with_stream(stream, |_| green.set_optional(0)).map(|()| out.set_optional(gpu.current_context()));
     [cudaStreamGetAttribute+ptsz] [cuStreamGetAttribute+ptsz] (stream: Stream, which: u32, out: Out<[u32; 16]>) =>
@@ -70,20 +76,25 @@ entry_points! { entries, in_context, gpu;
         write_value(gpu, stream, address, value.into(), 4);
     [] [cuStreamWriteValue64+ptsz cuStreamWriteValue64_v2+ptsz@11070] (stream: Stream, address: Address, value: u64) =>
         write_value(gpu, stream, address, value, 8);
-    [] [cuStreamWaitValue32+ptsz cuStreamWaitValue32_v2+ptsz@11070] (stream: Stream, address: Address, value: u32, flags: u32) =>
+    [] [cuStreamWaitValue32+ptsz cuStreamWaitValue32_v2+ptsz@11070]
+    (stream: Stream, address: Address, value: u32, flags: u32) =>
         wait_value(gpu, stream, address, value.into(), 4, flags);
-    [] [cuStreamWaitValue64+ptsz cuStreamWaitValue64_v2+ptsz@11070] (stream: Stream, address: Address, value: u64, flags: u32) =>
+    [] [cuStreamWaitValue64+ptsz cuStreamWaitValue64_v2+ptsz@11070]
+    (stream: Stream, address: Address, value: u64, flags: u32) =>
         wait_value(gpu, stream, address, value, 8, flags);
 
     [cudaEventCreate] [] (out: Out<Event>) => out.set(gpu.create_event(0)?);
     [cudaEventCreateWithFlags] [cuEventCreate] (out: Out<Event>, flags: u32) => out.set(gpu.create_event(flags)?);
     [cudaEventDestroy] [cuEventDestroy cuEventDestroy_v2@4000] (event: Event) => gpu.destroy_event(event);
     [cudaEventRecord+ptsz] [cuEventRecord+ptsz] (event: Event, stream: Stream) => gpu.record_event(event, stream, 0);
-    [cudaEventRecordWithFlags+ptsz] [cuEventRecordWithFlags+ptsz] (event: Event, stream: Stream, flags: u32) => gpu.record_event(event, stream, flags);
-    [cudaStreamWaitEvent+ptsz] [cuStreamWaitEvent+ptsz] (stream: Stream, event: Event, flags: u32) => gpu.wait_for_event(stream, event, flags);
+    [cudaEventRecordWithFlags+ptsz] [cuEventRecordWithFlags+ptsz] (event: Event, stream: Stream, flags: u32) =>
+        gpu.record_event(event, stream, flags);
+    [cudaStreamWaitEvent+ptsz] [cuStreamWaitEvent+ptsz] (stream: Stream, event: Event, flags: u32) =>
+        gpu.wait_for_event(stream, event, flags);
     [cudaEventQuery] [cuEventQuery] (event: Event) => gpu.query_event(event);
     [cudaEventSynchronize] [cuEventSynchronize] (event: Event) => gpu.synchronize_event(event);
-    [cudaEventElapsedTime cudaEventElapsedTime_v2] [cuEventElapsedTime cuEventElapsedTime_v2@12080] (out: Out<f32>, start: Event, end: Event) =>
+    [cudaEventElapsedTime cudaEventElapsedTime_v2] [cuEventElapsedTime cuEventElapsedTime_v2@12080]
+    (out: Out<f32>, start: Event, end: Event) =>
         out.set(gpu.milliseconds_between(start, end)?);
 
     [cudaStreamBeginCapture+ptsz] [cuStreamBeginCapture+ptsz cuStreamBeginCapture_v2+ptsz@10010] (stream: Stream) =>
@@ -105,12 +116,14 @@ entry_points! { entries, in_context, gpu;
     (stream: Stream, status: Out<u32>, id: Out<Graph>, graph: Out<Graph>, nodes: Out<usize>, count: Out<usize>) =>
         CaptureQuery(status, id, graph, nodes, count).answer(gpu, stream);
     [cudaStreamGetCaptureInfo_v3+ptsz cudaStreamGetCaptureInfo+ptsz@13000] [cuStreamGetCaptureInfo_v3+ptsz@12030]
-    (stream: Stream, status: Out<u32>, id: Out<Graph>, graph: Out<Graph>, nodes: Out<usize>, edges: Out<usize>, count: Out<usize>) =>
+    (stream: Stream, status: Out<u32>, id: Out<Graph>, graph: Out<Graph>, nodes: Out<usize>,
+     edges: Out<usize>, count: Out<usize>) =>
         CaptureQuery(status, id, graph, nodes, count).answer(gpu, stream).map(|()| edges.set_optional(0));
     [cudaStreamUpdateCaptureDependencies+ptsz] [cuStreamUpdateCaptureDependencies+ptsz]
     (stream: Stream, nodes: In<GraphNode>, count: usize, flags: u32) =>
         gpu.update_capture_dependencies(stream, &nodes.list(count)?, flags == SET_DEPENDENCIES);
-    [cudaStreamUpdateCaptureDependencies_v2+ptsz cudaStreamUpdateCaptureDependencies+ptsz@13000] [cuStreamUpdateCaptureDependencies_v2+ptsz@12030]
+    [cudaStreamUpdateCaptureDependencies_v2+ptsz cudaStreamUpdateCaptureDependencies+ptsz@13000]
+    [cuStreamUpdateCaptureDependencies_v2+ptsz@12030]
     (stream: Stream, nodes: In<GraphNode>, _: usize, count: usize, flags: u32) =>
         gpu.update_capture_dependencies(stream, &nodes.list(count)?, flags == SET_DEPENDENCIES);
 }

@@ -2,8 +2,6 @@
 //!
 //! The driver's are exported all the same, so that a program that only mentions one can start.
 
-use std::path::Path;
-
 use warpcount_inject::cuda::Status;
 
 use super::entry::Entry;
@@ -35,10 +33,11 @@ extern "C" fn private_interface() -> Status {
 }
 
 extern "C" fn refuse_private_interface(caller: usize) -> Status {
-    or_stop(|| explain(&object_at(caller).unwrap_or_default())).into()
+    or_stop(|| explain(caller)).into()
 }
 
-fn explain(caller: &Path) -> Result {
+fn explain(caller: usize) -> Result {
+    let (caller, redirected) = object_at(caller).unwrap_or_default();
     let (name, path) = (caller.file_name().unwrap_or_default().to_string_lossy(), caller.display());
     let is_among = |libraries: &[&str]| libraries.iter().any(|library| name.starts_with(library));
     Err(if is_among(&COMPILERS) {
@@ -47,6 +46,8 @@ fn explain(caller: &Path) -> Result {
         Error::unsupported(format!(
             "NVIDIA's closed libraries, such as {path}, or programs built on them, such as PyTorch"
         ))
+    } else if redirected {
+        Error::unsupported(format!("a call in {path} that is newer than CUDA 13.0 or belongs to a closed library"))
     } else {
         Error::Stop(format!(
             "{path} is stripped, so the CPU engine cannot find the CUDA runtime that is linked into it; \

@@ -108,7 +108,8 @@ impl Image {
         let lacking = |mut targets: Vec<String>| {
             targets.dedup();
             let reason = format!(
-                "the program has no code that runs on {device}, only for {}; choose another --arch or compile for this one",
+                "the program has no code that runs on {device}, only for {}; \
+                 choose another --arch or compile for this one",
                 targets.join(", ")
             );
             Refusal { status: Some(Status::NO_BINARY_FOR_GPU), reason }

@@ -10,12 +10,12 @@ mod objects;
 mod patch;
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::Mutex;
 
 use warpcount_inject::{PerProcess, lock};
 
 use crate::error::{Error, Result, or_stop};
-pub use objects::object_at;
 
 #[derive(Default)]
 struct Seen {
@@ -37,6 +37,12 @@ fn redirect_new_objects() -> Result {
         })?;
     }
     Ok(())
+}
+
+/// The file that the code at `address` came from, and whether it holds a runtime that we have redirected.
+pub fn object_at(address: usize) -> Option<(PathBuf, bool)> {
+    let object = objects::loaded().0.into_iter().find(|object| object.has_code_at(address))?;
+    Some((object.name(), patch::redirect(&object).unwrap_or(false)))
 }
 
 extern "C" fn before_constructors() {

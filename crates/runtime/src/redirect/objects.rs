@@ -49,8 +49,3 @@ pub fn loaded() -> (Vec<Object>, u64) {
     unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut found).cast()) };
     found
 }
-
-/// The file that the code at `address` came from.
-pub fn object_at(address: usize) -> Option<PathBuf> {
-    loaded().0.iter().find(|object| object.has_code_at(address)).map(Object::name)
-}

@@ -24,14 +24,15 @@ struct Function {
     bytes: usize,
 }
 
-pub fn redirect(object: &Object) -> io::Result<()> {
+/// Returns whether the object holds a runtime.
+pub fn redirect(object: &Object) -> io::Result<bool> {
     // An object without a readable file, such as the vDSO, is left alone. If it does hold a runtime, that runtime
     // soon asks for the driver's private interface, and the program stops there.
     // SAFETY: the loader has the same file mapped, so the program already depends on its staying as it is.
-    let Ok(file) = File::open(&object.path).and_then(|file| unsafe { Mmap::map(&file) }) else { return Ok(()) };
+    let Ok(file) = File::open(&object.path).and_then(|file| unsafe { Mmap::map(&file) }) else { return Ok(false) };
     let functions = cuda_functions(object, &file).unwrap_or_default();
     if !functions.contains_key("__cudaRegisterFatBinary") {
-        return Ok(());
+        return Ok(false);
     }
     if functions.contains_key("cudaBindTexture") {
         return Err(io::Error::other("it is older than CUDA 12"));
@@ -47,7 +48,7 @@ pub fn redirect(object: &Object) -> io::Result<()> {
             write_jump(function.address, target)?;
         }
     }
-    Ok(())
+    Ok(true)
 }
 
 /// The functions that might be the runtime's; `None` if the file is not what was loaded.

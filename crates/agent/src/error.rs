@@ -22,6 +22,8 @@ pub enum Error {
     Unreadable(Arc<warpcount_cubin::Error>),
     #[error("its module has no code for this device that can be rewritten")]
     NoCode,
+    #[error("cuFFT allows no second kernel in its module, whose state another module cannot share")]
+    NoRoomForTwin,
     #[error("its module is PTX for devices of several architectures")]
     PtxForSeveral,
     #[error("rewritten code has not been proven on {0}; `warpcount doctor` says why")]

@@ -2,6 +2,7 @@
 //!
 //! A program reaches a wrapper by linking to its name, by `dlsym` on the driver, or by `cuGetProcAddress`.
 
+mod caller;
 mod contexts;
 mod graphs;
 mod launches;

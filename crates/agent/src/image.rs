@@ -113,13 +113,18 @@ impl Image {
         self.kernels.iter().any(|kernel| kernel.twin.is_ok()).then_some(bytes)
     }
 
+    /// Whether this is a module of a single kernel, which has a twin.
+    pub fn is_lone_kernel(&self) -> bool {
+        matches!((&self.kernels[..], &self.fatbin, self.reach), ([kernel], None, Reach::Context) if kernel.twin.is_ok())
+    }
+
     /// Loads a module of one kernel unchanged, and its twin in a companion that uses the first one's variables.
     ///
     /// cuFFT finds such a module's kernel through a private call, and gives up if there are two. `None` if that cannot
     /// be done, and then nothing is loaded.
     pub fn load_apart(&mut self, load: impl FnOnce(&[u8]) -> Option<Module>) -> Option<()> {
-        let ([kernel], None, Reach::Context) = (&self.kernels[..], &self.fatbin, self.reach) else { return None };
-        let rewritten = Cubin::parse(&kernel.cubin.rewritten).ok().filter(|_| kernel.twin.is_ok())?;
+        let kernel = self.kernels.first().filter(|_| self.is_lone_kernel())?;
+        let rewritten = Cubin::parse(&kernel.cubin.rewritten).ok()?;
         let variables = rewritten.bindable_variables()?;
         let module = load(&kernel.cubin.original)?;
         let addresses =

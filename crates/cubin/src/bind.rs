@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use object::elf;
 
-use crate::{Cubin, Editor, Error, Relocation, SectionIndex, Symbol};
+use crate::{CallGraph, Cubin, Editor, Error, Relocation, SectionIndex, Symbol};
 
 /// In `st_other`.
 const MANAGED: u8 = 4;
@@ -20,7 +20,8 @@ impl<'a> Cubin<'a> {
         let bytes = |prefix| {
             self.sections().filter(move |(_, each)| each.name.starts_with(prefix)).map(|(_, each)| each.size())
         };
-        let is_simple = self.functions().iter().all(|function| function.is_kernel)
+        let calls = CallGraph::new(self).ok()?;
+        let is_simple = !self.functions().iter().any(|function| calls.is_pointed_at(function))
             && bytes(".nv.constant3").all(|size| size == 0)
             && bytes(".nv.global").all(|size| size <= MOST_BYTES);
         let mut names = Vec::new();

@@ -115,3 +115,21 @@ fn damage_is_an_error_and_not_a_panic() {
     boastful[16 + 56..][..8].copy_from_slice(&(1u64 << 30).to_le_bytes());
     assert!(fatbin::entries(&boastful).unwrap()[0].contents().unwrap_err().to_string().contains("claims"));
 }
+
+#[test]
+fn variables_are_bound_to_other_addresses() {
+    for arch in ["-arch=sm_80", "-arch=sm_90"] {
+        let bytes = fs::read(cubin("programs/gpu/loads.cu", &[arch])).unwrap();
+        let plain = Cubin::parse(&bytes).unwrap();
+        assert_eq!(plain.bindable_variables().unwrap(), ["total"]);
+        let bound = plain.bind(&[("total", 0x1122_3344_5566_7788)].into()).unwrap();
+        let bound = Cubin::parse(&bound).unwrap();
+        let bank = bound.section_named(".nv.constant4").unwrap();
+        assert_eq!(bound.section(bank).data[..], 0x1122_3344_5566_7788u64.to_le_bytes());
+        assert_eq!(bound.relocations(bank).unwrap(), []);
+    }
+    // A `__constant__` variable, and a table of functions.
+    for bytes in [compiled("compute", GOLDEN_FLAGS), compiled("control", &["-arch=sm_90", "-G"])] {
+        assert_eq!(Cubin::parse(&bytes).unwrap().bindable_variables(), None);
+    }
+}

@@ -14,6 +14,8 @@ usage: cargo xtask TASK
   demo           profile examples/divergence.cu and show the report
   test [ARGS]    run all tests; ARGS go to `cargo test`
   lint-python    check the Python test programs with ruff
+  gpu-check [NAME...]
+                 check the command on this machine's GPU; see docs/gpu-check.md
   fetch          only fetch the pinned NVIDIA wheels, as the other tasks do when they are missing";
 
 fn main() -> ExitCode {
@@ -22,6 +24,7 @@ fn main() -> ExitCode {
         Some(("demo", [])) => demo(),
         Some(("test", rest)) => test(rest),
         Some(("lint-python", [])) => lint_python(),
+        Some(("gpu-check", rest)) => gpu_check(rest),
         Some(("fetch", [])) => fetch(),
         _ => {
             eprintln!("{USAGE}");
@@ -43,6 +46,11 @@ fn test(arguments: &[String]) -> Result {
 fn lint_python() -> Result {
     let ruff = wheels::RUFF.fetch(&build_folder()?)?.join("bin/ruff");
     run(Command::new(ruff).current_dir(workspace()).args(["check", "--no-cache", "."]))
+}
+
+fn gpu_check(arguments: &[String]) -> Result {
+    run(cargo().args(["build", "--release", "--package", "warpcount", "--package", "warpcount-gpu-check"]))?;
+    run(Command::new(build_folder()?.join("release/gpu-check")).current_dir(workspace()).args(arguments))
 }
 
 fn demo() -> Result {

@@ -6,6 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use warpcount_inject::cuda::{Function, Library, Module, Status};
 use warpcount_inject::image_bytes;
 
+use super::caller::is_called_by;
 use super::{after, hooks};
 use crate::agent::Agent;
 use crate::driver::{self, JitOptions, call};
@@ -129,6 +130,9 @@ unsafe fn load(
         .as_mut()
         .ok()
         .and_then(|image| image.load_apart(|bytes| ours(bytes).result().ok().map(|()| Module(loaded()))));
+    if apart.is_none() && image.as_ref().is_ok_and(Image::is_lone_kernel) && is_called_by(b"libcufft") {
+        image = Err(Error::NoRoomForTwin);
+    }
     let status = match apart.map(|()| Status::SUCCESS).or_else(|| image.as_ref().ok()?.replacement().map(ours)) {
         Some(Status::SUCCESS) => Status::SUCCESS,
         Some(status) => {

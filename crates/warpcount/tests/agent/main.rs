@@ -135,5 +135,8 @@ fn the_program_survives_each_failure_and_the_report_names_it() {
 fn a_broken_driver_gets_one_line() {
     let run = Run::new(&[], &[("MOCK_FAULT", "init")], &[]);
     let errors = String::from_utf8_lossy(&run.output.stderr);
-    assert!(!run.output.status.success() && errors.lines().count() == 1 && errors.contains("cuInit failed"), "{errors}");
+    assert!(
+        !run.output.status.success() && errors.lines().count() == 1 && errors.contains("cuInit failed"),
+        "{errors}"
+    );
 }

@@ -1,10 +1,10 @@
 //! The thread that moves results from the rings to the spool, and the waits for it when something ends.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
-use std::{mem, ptr};
+use std::{mem, process, ptr};
 
 use warpcount_inject::guard;
 
@@ -22,6 +22,8 @@ const HASTE: Duration = Duration::from_millis(500);
 #[derive(Default)]
 pub struct Collector {
     thread: OnceLock<Result<Thread>>,
+    /// The process that the thread runs in. A child of `vfork` sees our memory, but is another.
+    process: AtomicU32,
     /// Set when there is something to do, so that a busy launch path makes no system call.
     awake: AtomicBool,
     passes: AtomicU64,
@@ -33,6 +35,7 @@ pub struct Collector {
 impl Collector {
     pub fn start(&self, agent: &'static Agent) -> Result<()> {
         let spawn = || {
+            self.process.store(process::id(), Ordering::Relaxed);
             // SAFETY: plain calls on our own signal sets. The thread inherits a mask that leaves it none of the
             // program's signals. The library is never unloaded, so the handler stays valid.
             unsafe {
@@ -62,12 +65,12 @@ impl Collector {
 
     /// Gives the thread time to write what has arrived. Takes no lock, so a signal handler may call it.
     pub fn hurry(&self) {
+        if self.process.load(Ordering::Relaxed) != process::id() {
+            return;
+        }
         self.leaving.store(true, Ordering::Release);
         let (started, passes) = (Instant::now(), self.passes.load(Ordering::Acquire));
-        while self.thread.get().is_some()
-            && self.passes.load(Ordering::Acquire) < passes + 2
-            && started.elapsed() < HASTE
-        {
+        while self.passes.load(Ordering::Acquire) < passes + 2 && started.elapsed() < HASTE {
             self.wake();
             thread::sleep(POLL);
         }

@@ -13,7 +13,7 @@ use crate::workbench::{Run, Workbench, limited, succeeded};
 pub const GOLDEN_FLAGS: &str = "-arch=sm_90 -O2 -lineinfo";
 const CORPUS: [&str; 4] = ["basics", "control", "compute", "runtime"];
 /// Every form of probe, as `WARPCOUNT_PROBES` names them.
-const PROBES: [&str; 6] = ["fastest", "dead", "borrowed", "saved", "vector", "spilled"];
+const PROBES: [&str; 7] = ["fastest", "dead", "borrowed", "saved", "vector", "spilled", "stackless"];
 const BUILDS: [(&str, &str); 4] = [
     ("debug", "-arch=sm_90 -G"),
     ("rdc", "-arch=sm_90 -rdc=true"),
@@ -195,7 +195,8 @@ fn nsight(bench: &Workbench) -> Result<String> {
 
 fn loads(bench: &Workbench) -> Result<String> {
     let build = |flags| bench.compile("programs/gpu/loads.cu", flags);
-    let images = [build("-arch=sm_90 -cubin")?, build("-arch=all-major -fatbin")?, build("-arch=sm_90 -ptx")?];
+    let images = ["-arch=sm_90 -cubin", "-arch=all-major -fatbin", "-arch=sm_90 -ptx"].map(build);
+    let images = images.into_iter().collect::<Result<Vec<_>>>()?;
     passes(&bench.run(&["--strict"], &[&build("-arch=sm_90 -lcuda")?, &images[0], &images[1], &images[2]])?)
 }
 
@@ -277,12 +278,12 @@ fn mpirun(bench: &Workbench) -> Result<String> {
     Ok("2 ranks".into())
 }
 
-/// `warpcount launch` counts the same on both engines.
+/// `warpcount launch` counts the same on both engines, also where the driver has to link the cubin.
 fn launch(bench: &Workbench) -> Result<String> {
-    let cubin = bench.compile("programs/gpu/loads.cu", "-arch=sm_90 -cubin")?;
-    let [gpu, cpu] = ["gpu", "cpu"].map(|engine| {
+    let [gpu, cpu] = [("gpu", "-arch=sm_90 -cubin -rdc=true"), ("cpu", "-arch=sm_90 -cubin -rdc=true -dlink")].map(|(engine, flags)| {
+        let cubin = bench.compile("corpus/basics.cu", flags)?;
         let profile = bench.new_file("launch.wcp");
-        let flags = format!("--engine={engine} --strict --kernel=count --grid=3 --block=33 --arg=u32:2 --arg=i8:1 -o");
+        let flags = format!("--engine={engine} --strict --kernel=predicated --grid=3 --block=33 --arg=random:u32:99:100 --arg=zeros:u32:198 -o");
         let words: Vec<_> = flags.split(' ').collect();
         let words = words.iter().map(|word| word as _);
         bench.warpcount(

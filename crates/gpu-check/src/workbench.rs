@@ -52,7 +52,7 @@ fn shortened(line: &str) -> String {
 /// Its standard output, if it succeeded.
 pub fn succeeded(output: &Output) -> Result<String> {
     let text = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-    let lines: Vec<_> = text.iter().flat_map(|text| text.lines()).map(|line| shortened(line)).collect();
+    let lines: Vec<_> = text.iter().flat_map(|text| text.lines()).map(shortened).collect();
     let tail = &lines[lines.len().saturating_sub(SHOWN_LINES).max(SHOWN_LINES).min(lines.len())..];
     let shown = lines.iter().take(SHOWN_LINES).chain(tail).cloned().collect::<Vec<_>>();
     ensure!(output.status.success(), "{}\n{}", output.status, shown.join("\n"));

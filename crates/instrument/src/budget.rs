@@ -34,16 +34,19 @@ pub enum Frugality {
     Vector,
     /// The last resort everywhere: no uniform registers, and nothing counts as dead.
     Spilled,
+    /// The same without the stack pointer, which hand-written kernels lack.
+    Stackless,
 }
 
 impl Frugality {
-    pub const NAMES: [(&str, Frugality); 6] = [
+    pub const NAMES: [(&str, Frugality); 7] = [
         ("fastest", Self::Fastest),
         ("dead", Self::DeadRegisters),
         ("borrowed", Self::BorrowedRegisters),
         ("saved", Self::SavedPredicate),
         ("vector", Self::Vector),
         ("spilled", Self::Spilled),
+        ("stackless", Self::Stackless),
     ];
 }
 
@@ -67,6 +70,15 @@ pub struct Uniforms {
     pub spare: Option<u8>,
 }
 
+/// How a probe finds the free end of the stack.
+#[derive(Clone, Copy, Debug)]
+pub enum Stack {
+    /// The kernel keeps a stack pointer, which the instruction of this index loads.
+    Pointer { setup: usize },
+    /// The kernel has no stack, and this uniform register can hold where one would start.
+    Top(u8),
+}
+
 pub struct Budget {
     pub uniforms: Option<Uniforms>,
     /// A pair that the kernel never uses, and that holds 1 throughout. Only with `uniforms`.
@@ -75,8 +87,7 @@ pub struct Budget {
     pub pairs: Vec<u8>,
     /// What a probe must treat as live everywhere.
     pub withheld: RegisterSet,
-    /// The instruction that loads the stack pointer, if the kernel keeps one.
-    pub stack_setup: Option<usize>,
+    pub stack: Option<Stack>,
 }
 
 pub fn pair(even: u8) -> RegisterSet {
@@ -110,9 +121,13 @@ impl Budget {
         let (used, untouchable) = (used(unit), untouchable(unit));
         // The driver's code may use any register that it wants, so nothing can be kept across a call to it.
         let keeps_state = !(0..unit.len()).any(|index| unit.may_leave(index));
-        let uniforms = (unit.family == Family::Hopper && keeps_state && frugality < Frugality::Vector)
-            .then(|| uniforms(used))
-            .flatten();
+        let mut free = unused_uniform_pairs(used);
+        let is_fast = unit.family == Family::Hopper && keeps_state && frugality < Frugality::Vector;
+        let uniforms = is_fast.then(|| uniforms(free.clone())).flatten();
+        let may_hold_top = unit.family < Family::Blackwell && keeps_state && unit.kernel().stack_bytes == Some(0);
+        let top = free.nth(if uniforms.is_some() { 3 } else { 0 }).filter(|_| may_hold_top).map(Stack::Top);
+        let pointer = stack_setup(unit).map(|setup| Stack::Pointer { setup });
+        let stack = if frugality == Frugality::Stackless { top.or(pointer) } else { pointer.or(top) };
 
         // R0 shares its pair with the stack pointer.
         let evens = (1..usable_registers(unit) / 2).rev().map(|half| half as u8 * 2);
@@ -124,16 +139,20 @@ impl Budget {
         let withheld = match frugality {
             Frugality::Fastest | Frugality::DeadRegisters | Frugality::Vector => RegisterSet::EMPTY,
             Frugality::BorrowedRegisters => RegisterSet::GENERAL,
-            Frugality::SavedPredicate | Frugality::Spilled => RegisterSet::ALL,
+            Frugality::SavedPredicate | Frugality::Spilled | Frugality::Stackless => RegisterSet::ALL,
         };
-        Budget { uniforms, one, pairs, withheld, stack_setup: stack_setup(unit) }
+        Budget { uniforms, one, pairs, withheld, stack }
     }
 }
 
-fn uniforms(used: RegisterSet) -> Option<Uniforms> {
-    let unused = |number| !used.contains(Register::Uniform(number));
+fn unused_uniform_pairs(used: RegisterSet) -> impl Iterator<Item = u8> + Clone {
+    let unused = move |number| !used.contains(Register::Uniform(number));
     // The first four belong to the system.
-    let mut free = (2..31).rev().map(|half| half * 2).filter(|&even| unused(even) && unused(even + 1));
+    (2..31).rev().map(|half| half * 2).filter(move |&even| unused(even) && unused(even + 1))
+}
+
+/// Takes up to three pairs.
+fn uniforms(mut free: impl Iterator<Item = u8>) -> Option<Uniforms> {
     let (address, base) = (free.next()?, free.next()?);
     Some(Uniforms { address, base, lanes: base + 1, spare: free.next() })
 }

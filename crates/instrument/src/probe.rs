@@ -6,7 +6,7 @@
 use warpcount_sass::encode::{self, Condition, Special, hopper};
 use warpcount_sass::{Guard, Timing, Word};
 
-use crate::budget::Uniforms;
+use crate::budget::{Stack, Uniforms};
 use crate::plan::{Plan, Site};
 use crate::twin::{COUNTER_BYTES, HISTOGRAM_BYTES, stride};
 use crate::unit::Unit;
@@ -35,11 +35,15 @@ pub fn prologue(unit: &Unit<'_>, plan: &Plan, out: &mut Vec<Word>) {
     if let Some(one) = plan.budget.one {
         out.extend(load_one(one, Condition::TRUE));
     }
-    // The first probe comes before the kernel's own copy of this instruction, and later ones cannot tell when it is done.
-    if let Some(index) = plan.budget.stack_setup.filter(|_| plan.spills()) {
-        let setup = unit.words[index].with_control(encode::nop().control()).stalling(SETTLE);
-        out.push(if unit.decoded[index].timing == Timing::Queued { setup.holding_until_written(0) } else { setup });
-        out.push(encode::nop().waiting(1));
+    match plan.budget.stack.filter(|_| plan.spills()) {
+        // The first probe comes before the kernel's own copy of this, and later ones cannot tell when that is done.
+        Some(Stack::Pointer { setup }) => {
+            let word = unit.words[setup].with_control(encode::nop().control()).stalling(SETTLE);
+            out.push(if unit.decoded[setup].timing == Timing::Queued { word.holding_until_written(0) } else { word });
+            out.push(encode::nop().waiting(1));
+        }
+        Some(Stack::Top(top)) => out.push(encode::load_stack_top(top).stalling(SETTLE)),
+        None => {}
     }
 }
 
@@ -47,6 +51,7 @@ pub fn probe(unit: &Unit<'_>, plan: &Plan, number: usize, out: &mut Vec<Word>) {
     let site = &plan.sites[number];
     let scratch = &site.scratch;
     let (scoreboard, own) = (scratch.scoreboard, 1 << scratch.scoreboard);
+    let top = if let Some(Stack::Top(top)) = plan.budget.stack { Some(top) } else { None };
     let slots = || scratch.spilled.iter().zip(1..).map(|(&pair, slot)| (pair, -8 * slot));
 
     if scratch.address.is_some() || scratch.predicate_kept_in.is_some() || !scratch.spilled.is_empty() {
@@ -55,7 +60,7 @@ pub fn probe(unit: &Unit<'_>, plan: &Plan, number: usize, out: &mut Vec<Word>) {
     let mut wait = scratch.wait;
     for (pair, slot) in slots() {
         out.push(
-            encode::store_on_stack(pair, slot)
+            encode::store_on_stack(pair, top, slot)
                 .waiting(std::mem::take(&mut wait))
                 .holding_until_read(scoreboard)
                 .stalling(4),
@@ -79,7 +84,7 @@ pub fn probe(unit: &Unit<'_>, plan: &Plan, number: usize, out: &mut Vec<Word>) {
     }
     for (pair, slot) in slots() {
         let wait = if slot == -8 { own } else { 0 };
-        out.push(encode::load_from_stack(pair, slot).waiting(wait).holding_until_written(scoreboard).stalling(4));
+        out.push(encode::load_from_stack(pair, top, slot).waiting(wait).holding_until_written(scoreboard).stalling(4));
     }
     if !scratch.spilled.is_empty() || plan.budget.one.is_none() && scratch.value_kept_in.is_none() {
         out.push(encode::nop().waiting(own).stalling(SCOREBOARD));

@@ -24,6 +24,8 @@ pub enum Refusal {
     DeviceLaunch,
     #[error("its constant bank has no room for one more parameter")]
     NoParameterRoom,
+    #[error("the functions that it may call have {0} instructions, too many to copy")]
+    TooManyCallees(usize),
     #[error("it needs {0} probes, more than an instruction can address")]
     TooManyProbes(usize),
 }

@@ -72,7 +72,7 @@ impl Scratch {
             scratch.spilled.retain(|_| scratch.value_kept_in.is_none());
         }
         if !scratch.spilled.is_empty() {
-            budget.stack_setup?;
+            budget.stack?;
         }
 
         let [value, address, kept_in] = needs.map(|needed| if needed { pairs.pop() } else { None });

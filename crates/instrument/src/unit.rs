@@ -13,6 +13,8 @@ use crate::Refusal;
 const STEP: i64 = INSTRUCTION_BYTES as i64;
 /// A constant operand's offset is signed, in 16 bits.
 const CONSTANT_REACH: u32 = 0x8000;
+/// Instructions in the functions that one kernel may call.
+const MOST_CALLED: usize = 1 << 18;
 /// What device code calls to start a kernel or a graph.
 const DEVICE_LAUNCHERS: [&str; 4] = ["cudaLaunchDevice", "__cudaCDP2LaunchDevice", "cnpLaunch", "cudaGraphLaunch"];
 
@@ -48,8 +50,11 @@ pub struct Unit<'a> {
 
 impl<'a> Unit<'a> {
     pub fn new(cubin: &Cubin<'a>, calls: &CallGraph, kernel: &Function<'a>) -> Result<Self, Refusal> {
-        if !cubin.is_linked() {
-            return Err(Refusal::Unlinked);
+        let functions = calls.reachable(cubin, kernel);
+        // Each kernel's twin has its own copy of all that it may call, and the program waits for us meanwhile.
+        let called = functions[1..].iter().map(|function| cubin.code(function).len() / INSTRUCTION_BYTES).sum();
+        if called > MOST_CALLED {
+            return Err(Refusal::TooManyCallees(called));
         }
         let mut unit = Unit {
             family: cubin.arch().family().ok_or(Refusal::Architecture(cubin.arch()))?,
@@ -61,8 +66,12 @@ impl<'a> Unit<'a> {
             tables: HashMap::new(),
             parameter: counter_parameter(cubin, kernel)?,
         };
-        for function in calls.reachable(cubin, kernel) {
+        for function in functions {
             unit.append(cubin, function, calls.is_pointed_at(&function))?;
+        }
+        // The driver links such a cubin as it loads it, and only then are registers and shared memory settled.
+        if !cubin.is_linked() && (unit.pieces.len() > 1 || !unit.relocations.is_empty()) {
+            return Err(Refusal::Unlinked);
         }
         Ok(unit)
     }

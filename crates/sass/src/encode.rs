@@ -1,7 +1,7 @@
 //! The few instructions that the rewriter writes. Each comes unguarded, with one stall cycle and no scoreboards.
 //!
 //! Registers are plain numbers, and a 64-bit operand is named by its even register. Instructions on uniform registers
-//! are encoded for Hopper alone.
+//! are not encoded for Blackwell.
 
 use crate::{Control, Family, Field, Guard, Word};
 
@@ -23,6 +23,9 @@ const RZ: u8 = 255;
 const PT: u8 = 7;
 /// Compiled code keeps its stack pointer here.
 pub const STACK_POINTER: u8 = 1;
+/// Where constant bank 0 has its first value.
+const STACK_TOP: u64 = 0x28;
+const BLACKWELL_STACK_TOP: u64 = 0x37c;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Special {
@@ -100,7 +103,7 @@ impl Word {
 
     /// Whether its constant operand is the one that gives a kernel its first stack pointer.
     pub fn names_stack_top(self, family: Family) -> bool {
-        self.get(CONSTANT) == if family >= Family::Blackwell { 0x37c } else { 0x28 }
+        self.get(CONSTANT) == if family >= Family::Blackwell { BLACKWELL_STACK_TOP } else { STACK_TOP }
     }
 
     fn set(self, field: Field, value: impl Into<u64>) -> Word {
@@ -191,14 +194,27 @@ pub fn restore_predicate(predicate: u8, from: u8) -> Word {
     instruction(0x804, 0).set(SOURCE_A, from).set(IMMEDIATE, 1u32 << predicate)
 }
 
-/// `STL.64 [R1+offset], Rb`
-pub fn store_on_stack(pair: u8, offset: i32) -> Word {
-    memory_offset(instruction(0x387, 0x0010_0a00).set(SOURCE_A, STACK_POINTER).set(SOURCE_B, pair), offset)
+/// `ULDC URd, c[0x0][0x28]`: the first stack pointer, before Blackwell.
+pub fn load_stack_top(to: u8) -> Word {
+    instruction(0xab9, 0x800).set(DESTINATION, to).set(CONSTANT, STACK_TOP)
 }
 
-/// `LDL.64 Rd, [R1+offset]`
-pub fn load_from_stack(pair: u8, offset: i32) -> Word {
-    memory_offset(instruction(0x983, 0x0010_0a00).set(DESTINATION, pair).set(SOURCE_A, STACK_POINTER), offset)
+/// `STL.64 [R1+offset], Rb`, or from the uniform register `top`.
+pub fn store_on_stack(pair: u8, top: Option<u8>, offset: i32) -> Word {
+    let word = match top {
+        None => instruction(0x387, 0x0010_0a00).set(SOURCE_A, STACK_POINTER),
+        Some(top) => instruction(0x987, 0x0810_0a00).set(SOURCE_A, RZ).set(SOURCE_C, top),
+    };
+    memory_offset(word.set(SOURCE_B, pair), offset)
+}
+
+/// `LDL.64 Rd, [R1+offset]`, or from the uniform register `top`.
+pub fn load_from_stack(pair: u8, top: Option<u8>, offset: i32) -> Word {
+    let word = match top {
+        None => instruction(0x983, 0x0010_0a00).set(SOURCE_A, STACK_POINTER),
+        Some(top) => instruction(0x983, 0x0810_0a00).set(SOURCE_A, RZ).set(SOURCE_B, top),
+    };
+    memory_offset(word.set(DESTINATION, pair), offset)
 }
 
 /// `RED.E.ADD.64.STRONG.GPU [Ra+offset], Rb`, in the form that needs no descriptor.

@@ -38,6 +38,8 @@ pub struct Hazards<'h, 'p, 'a> {
     forbidden: RegisterSet,
     /// What the prologue loads for good.
     constants: RegisterSet,
+    /// Whether the prologue has loaded the stack pointer, which shows that R1 is one.
+    has_stack: bool,
 }
 
 impl<'h, 'p, 'a> Hazards<'h, 'p, 'a> {
@@ -48,7 +50,7 @@ impl<'h, 'p, 'a> Hazards<'h, 'p, 'a> {
         let count = usable_registers(pair.unit).min(pair.function.registers.saturating_sub(HARDWARE_REGISTERS));
         let absent = (count as u8..u8::MAX).map(Register::General);
         let forbidden = untouchable(pair.unit) | shared.chain(absent).collect();
-        Self { pair, used, forbidden, constants: RegisterSet::EMPTY }
+        Self { pair, used, forbidden, constants: RegisterSet::EMPTY, has_stack: false }
     }
 
     pub fn check(&mut self, index: usize, inserted: &[Inserted], program: &Pending) -> Result<(), Violation> {
@@ -76,6 +78,8 @@ impl<'h, 'p, 'a> Hazards<'h, 'p, 'a> {
                 "a probe writes a register that it may not",
             )?;
             rule(index == 0 || !decoded.writes.intersects(stack_pointer), "a probe moves the stack pointer")?;
+            self.has_stack |= decoded.writes.intersects(stack_pointer);
+            rule(self.has_stack || !decoded.reads.intersects(stack_pointer), "a probe uses a stack that is not there")?;
             // What the next instruction reads is as ready for us as for it, once we have waited as it does.
             let ready = if waited & next_wait == next_wait { next.reads } else { RegisterSet::EMPTY };
             let inherited = (decoded.reads & self.used) - written - stack_pointer;

@@ -97,9 +97,8 @@ pub fn check_metadata(pair: &Pair<'_, '_>, original: &Cubin<'_>, rewritten: &Cub
     )?;
     holds(rewritten.section(bank.section).size() == u64::from(bank.base + bank.size), "constant bank")?;
 
-    let store = warpcount_sass::encode::store_on_stack(0, 0).opcode();
-    let spills =
-        (0..pair.unit.len()).flat_map(|index| pair.gap(index)).any(|position| pair.words[position].opcode() == store);
+    let is_store = |position| pair.decode(position).is_ok_and(|decoded| decoded.mnemonic == "STL");
+    let spills = (0..pair.unit.len()).flat_map(|index| pair.gap(index)).any(is_store);
     let stack = kernel.stack_bytes.map(|bytes| bytes.saturating_add(if spills { SPILL_BYTES } else { 0 }));
     holds(twin.stack_bytes == stack, "stack size")?;
 

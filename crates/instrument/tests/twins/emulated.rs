@@ -141,7 +141,9 @@ fn the_other_architectures() {
         for source in ["corpus/control.cu", "corpus/runtime.cu", "programs/shapes.cu"] {
             check(&Case::new(source, &[arch], Frugality::Fastest));
         }
-        check(&Case::new("programs/shapes.cu", &[arch], Frugality::Spilled));
+        for frugality in [Frugality::Spilled, Frugality::Stackless] {
+            check(&Case::new("programs/shapes.cu", &[arch], frugality));
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Twins of real kernels: verified, read by nvdisasm and run in the emulator.
 
 mod emulated;
+mod library;
 mod listing;
 mod verifier;
 

@@ -8,6 +8,8 @@ use warpcount_testkit::GOLDEN_FLAGS;
 
 use crate::Case;
 
+type Change<'a> = &'a dyn Fn(Word) -> Word;
+
 /// The same cubin, with one word of a kernel changed.
 fn with_word(bytes: &[u8], kernel: &str, position: usize, change: impl Fn(Word) -> Word) -> Vec<u8> {
     let cubin = Cubin::parse(bytes).unwrap();
@@ -39,7 +41,7 @@ fn faults_in_a_twin_are_found() {
         (case(Frugality::Fastest), case(Frugality::BorrowedRegisters), case(Frugality::Spilled));
     let control = |change: fn(Control) -> Control| move |word: Word| word.with_control(change(word.control()));
     let destination = |register| move |word: Word| word.with(Field::new(16, 8), register);
-    let faults: [(&Case, &str, &dyn Fn(Word) -> Word, &str); 12] = [
+    let faults: [(&Case, &str, Change<'_>, &str); 12] = [
         (&fast, "ULEA", &|word| word.stalling(4), "reads a result too early"),
         (&fast, "UPOPC", &destination(4), "writes a register that it may not"),
         (&fast, "REDG", &|word| word.with(encode::MEMORY_OFFSET, 0), "wrong histogram"),

@@ -18,8 +18,8 @@ use warpcount_toolkit::{Cache, Disassembler};
 use super::{environment, libraries};
 use crate::{driver, terminal};
 
-/// The usual probe of the architectures that are in doubt, and the last resort.
-const PROBE_FORMS: [&str; 2] = ["vector", "spilled"];
+/// The usual probe of the architectures that are in doubt, and the last resorts.
+const PROBE_FORMS: [&str; 3] = ["vector", "spilled", "stackless"];
 const PROBES_VARIABLE: &str = "WARPCOUNT_PROBES";
 /// Wrong code may loop for ever. A driver's first start on a large machine can take many seconds.
 const PATIENCE: Duration = Duration::from_secs(120);

@@ -1,0 +1,36 @@
+//! A sample of cuBLASLt, whose kernels are large, short of registers, and in part written by hand.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use object::{Object, ObjectSection};
+use warpcount_cubin::{Cubin, fatbin};
+use warpcount_instrument::{Options, Verifier, rewrite};
+
+/// One cubin in so many, and of its kernels the first few.
+const STEP: usize = 41;
+const KERNELS: usize = 2;
+
+#[test]
+fn cublas_kernels_round_trip_and_get_verified_twins() {
+    let library = fs::read(warpcount_testkit::cublas_lt()).unwrap();
+    let section = object::File::parse(&library[..]).unwrap().section_by_name(".nv_fatbin").unwrap().data().unwrap();
+    let entries = fatbin::split(section).unwrap().into_iter().flat_map(|fatbin| fatbin::entries(fatbin).unwrap());
+    let (mut archs, mut unlinked) = (BTreeSet::new(), 0);
+    for entry in entries.filter(|entry| entry.kind == fatbin::Kind::Cubin).step_by(STEP) {
+        let bytes = entry.contents().unwrap();
+        let cubin = Cubin::parse(&bytes).unwrap();
+        assert!(bytes.starts_with(&cubin.to_bytes()));
+        let names: Vec<_> = cubin.kernels().map(|kernel| kernel.name).take(KERNELS).collect();
+        let result = rewrite(&cubin, &Options { wanted: &|name| names.contains(&name), ..Options::default() }).unwrap();
+        let rewritten = Cubin::parse(&result.cubin).unwrap();
+        let verifier = Verifier::new(&cubin, &rewritten).unwrap();
+        for kernel in result.kernels.iter().take(KERNELS) {
+            let twin = kernel.twin.as_ref().unwrap_or_else(|refusal| panic!("{}: {refusal}", kernel.name));
+            verifier.verify(&kernel.name, twin).unwrap_or_else(|violation| panic!("{}: {violation}", kernel.name));
+            archs.insert(cubin.arch().0);
+            unlinked += usize::from(!cubin.is_linked());
+        }
+    }
+    assert!(archs.is_superset(&[75, 80, 86, 89, 90, 100, 120].into()) && unlinked > 0, "{archs:?}, {unlinked}");
+}

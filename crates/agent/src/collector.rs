@@ -109,7 +109,8 @@ impl Collector {
 /// Waits for a context's results, unless it has failed or nothing comes.
 pub fn finish(agent: &Agent, context: &ContextState) {
     let (mut due, mut since) = (usize::MAX, Instant::now());
-    loop {
+    // With nothing due the driver is not asked, since the context may have ended in a way that we do not see.
+    while context.results_due() > 0 {
         let fault = Current::new(context.handle).map(|_current| driver::context_fault());
         context.collect(agent.recorder);
         match context.results_due() {

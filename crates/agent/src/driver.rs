@@ -14,7 +14,7 @@ use warpcount_sass::Arch;
 use warpcount_spool::Device;
 
 pub use kernel::*;
-pub use symbol::{Symbol, real_dlsym};
+pub use symbol::{Dlsym, Symbol, real_dlsym};
 
 use crate::error::Result;
 

@@ -14,12 +14,8 @@ pub const GOLDEN_FLAGS: &str = "-arch=sm_90 -O2 -lineinfo";
 const CORPUS: [&str; 4] = ["basics", "control", "compute", "runtime"];
 /// Every form of probe, as `WARPCOUNT_PROBES` names them.
 const PROBES: [&str; 7] = ["fastest", "dead", "borrowed", "saved", "vector", "spilled", "stackless"];
-const BUILDS: [(&str, &str); 4] = [
-    ("debug", "-arch=sm_90 -G"),
-    ("rdc", "-arch=sm_90 -rdc=true"),
-    ("ptx", "-arch=compute_90 -code=compute_90"),
-    ("per-thread", "-arch=sm_90 -cudart shared -default-stream per-thread"),
-];
+const BUILDS: [(&str, &str); 3] =
+    [("debug", "-arch=sm_90 -G"), ("rdc", "-arch=sm_90 -rdc=true"), ("ptx", "-arch=compute_90 -code=compute_90")];
 const STRESS_SEEDS: u64 = 6;
 const STRESS_KERNELS: usize = 24;
 const FRAMEWORKS: &str = "programs/gpu/frameworks.py";
@@ -65,6 +61,9 @@ pub fn all() -> Vec<Check> {
             Ok(sources.into_iter().map(run).collect::<Result<Vec<_>>>()?.join("; "))
         }));
     }
+    // Not `runtime.cu`, which relies on the legacy stream's waiting for others.
+    let per_thread = "-arch=sm_90 -cudart shared -default-stream per-thread";
+    all.push(Check::new("build/per-thread", move |bench| program(bench, "corpus/control.cu", per_thread, &[])));
     all.push(Check::new("build/eager", |bench| {
         program(bench, "corpus/runtime.cu", GOLDEN_FLAGS, &["CUDA_MODULE_LOADING=EAGER"])
     }));
@@ -78,7 +77,7 @@ pub fn all() -> Vec<Check> {
         Check::new("program/nested", nested),
         Check::new("program/filters", filters),
         Check::new("program/mpirun", mpirun),
-        Check::new("command/doctor", |bench| bench.warpcount(&[&"doctor"])),
+        Check::new("command/doctor", |bench| bench.warpcount(&[&"doctor"]).map(|_| "its trial passes".into())),
         Check::new("command/launch", launch),
         Check::new("crashes", crashes),
     ]);

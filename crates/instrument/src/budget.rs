@@ -124,7 +124,7 @@ impl Budget {
         let mut free = unused_uniform_pairs(used);
         let is_fast = unit.family == Family::Hopper && keeps_state && frugality < Frugality::Vector;
         let uniforms = is_fast.then(|| uniforms(free.clone())).flatten();
-        let may_hold_top = unit.family < Family::Blackwell && keeps_state && unit.kernel().stack_bytes == Some(0);
+        let may_hold_top = unit.family < Family::Blackwell && keeps_state && !uses_stack(unit);
         let top = free.nth(if uniforms.is_some() { 3 } else { 0 }).filter(|_| may_hold_top).map(Stack::Top);
         let pointer = stack_setup(unit).map(|setup| Stack::Pointer { setup });
         let stack = if frugality == Frugality::Stackless { top.or(pointer) } else { pointer.or(top) };
@@ -155,6 +155,11 @@ fn unused_uniform_pairs(used: RegisterSet) -> impl Iterator<Item = u8> + Clone {
 fn uniforms(mut free: impl Iterator<Item = u8>) -> Option<Uniforms> {
     let (address, base) = (free.next()?, free.next()?);
     Some(Uniforms { address, base, lanes: base + 1, spare: free.next() })
+}
+
+/// Recursive code may declare a stack of no bytes.
+fn uses_stack(unit: &Unit<'_>) -> bool {
+    unit.kernel().stack_bytes != Some(0) || unit.decoded.iter().any(|decoded| matches!(decoded.mnemonic, "STL" | "LDL"))
 }
 
 fn stack_setup(unit: &Unit<'_>) -> Option<usize> {

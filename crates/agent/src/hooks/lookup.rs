@@ -2,12 +2,13 @@
 
 use std::arch::naked_asm;
 use std::ffi::{CStr, c_char, c_int, c_void};
+use std::hint::black_box;
 use std::ptr;
 
 use warpcount_inject::cuda::Status;
 
 use super::{Hook, after, hooks};
-use crate::driver::real_dlsym;
+use crate::driver::{Dlsym, real_dlsym};
 
 hooks! {
     cuGetProcAddress @ 11030 (name: *const c_char, found: *mut *mut c_void, version: c_int, flags: u64) |_, real|
@@ -59,12 +60,22 @@ unsafe extern "C" fn dlsym(handle: *mut c_void, name: *const c_char) -> *mut c_v
     naked_asm!("push rdi", "push rsi", "push rax", "call {route}", "pop rsi", "pop rsi", "pop rdi", "jmp rax", route = sym route)
 }
 
-/// Chooses the function that answers a `dlsym`. Lookups in the global scope find our exports by themselves.
+/// Chooses the function that answers a `dlsym`.
 unsafe extern "C" fn route(handle: *mut c_void, name: *const c_char) -> *const c_void {
-    let is_library = handle != libc::RTLD_DEFAULT && handle != libc::RTLD_NEXT;
     // SAFETY: the caller of `dlsym` passes a string.
-    let is_ours = is_library && !name.is_null() && hook_named(unsafe { CStr::from_ptr(name) }).is_some();
-    if is_ours { wrapped as *const c_void } else { real_dlsym() as *const c_void }
+    let hook = (!name.is_null()).then(|| hook_named(unsafe { CStr::from_ptr(name) })).flatten();
+    let answer: Dlsym = match hook {
+        Some(_) if handle != libc::RTLD_DEFAULT && handle != libc::RTLD_NEXT => wrapped,
+        // The global scope has our exports, which must not pass for a driver that is not loaded.
+        Some(hook) if hook.symbol.address().is_none() => past_us,
+        _ => real_dlsym(),
+    };
+    answer as *const c_void
+}
+
+unsafe extern "C" fn past_us(_: *mut c_void, name: *const c_char) -> *mut c_void {
+    // SAFETY: `route` has read the name. As a tail call this would search from the program, and find us.
+    black_box(unsafe { real_dlsym()(libc::RTLD_NEXT, name) })
 }
 
 unsafe extern "C" fn wrapped(handle: *mut c_void, name: *const c_char) -> *mut c_void {

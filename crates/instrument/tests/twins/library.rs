@@ -8,7 +8,7 @@ use warpcount_cubin::{Cubin, fatbin};
 use warpcount_instrument::{Options, Verifier, rewrite};
 
 /// One cubin in so many, and of its kernels the first few.
-const STEP: usize = 41;
+const STEP: usize = 13;
 const KERNELS: usize = 2;
 
 #[test]
@@ -17,7 +17,9 @@ fn cublas_kernels_round_trip_and_get_verified_twins() {
     let section = object::File::parse(&library[..]).unwrap().section_by_name(".nv_fatbin").unwrap().data().unwrap();
     let entries = fatbin::split(section).unwrap().into_iter().flat_map(|fatbin| fatbin::entries(fatbin).unwrap());
     let (mut archs, mut unlinked) = (BTreeSet::new(), 0);
-    for entry in entries.filter(|entry| entry.kind == fatbin::Kind::Cubin).step_by(STEP) {
+    let mut cubins: Vec<_> = entries.filter(|entry| entry.kind == fatbin::Kind::Cubin).collect();
+    cubins.sort_by_key(|entry| entry.arch);
+    for entry in cubins.chunk_by(|a, b| a.arch == b.arch).flat_map(|same| same.iter().step_by(STEP)) {
         let bytes = entry.contents().unwrap();
         let cubin = Cubin::parse(&bytes).unwrap();
         assert!(bytes.starts_with(&cubin.to_bytes()));

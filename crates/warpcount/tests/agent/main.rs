@@ -86,7 +86,7 @@ impl Run {
             .unwrap()
         };
         let launches = export("launches");
-        let agent = launches.rows().find(|row| &row["origin"] == "gpu").unwrap();
+        let agent = launches.rows().find(|row| &row["origin"] == "counted").unwrap();
         export(name).retain(|row| row["process"] == agent["process"])
     }
 }
@@ -139,4 +139,22 @@ fn a_broken_driver_gets_one_line() {
         !run.output.status.success() && errors.lines().count() == 1 && errors.contains("cuInit failed"),
         "{errors}"
     );
+}
+
+#[test]
+fn a_program_without_cuda_does_not_notice_the_agent() {
+    for sanitizer in ["-fno-sanitize=all", "-fsanitize=address"] {
+        let folder = tempfile::tempdir().unwrap();
+        succeed(Command::new("gcc").current_dir(&folder).arg(path("programs/agent/bystander.c")).arg(sanitizer));
+        let mut run = Command::new(WARPCOUNT);
+        let output = run
+            .current_dir(&folder)
+            .env("LD_LIBRARY_PATH", &*MOCK)
+            .args(["run", "--engine=gpu", "./a.out"])
+            .output()
+            .unwrap();
+        let errors = String::from_utf8_lossy(&output.stderr);
+        assert!(output.stdout == b"1 1\n" && output.status.success(), "{sanitizer}: {output:?}");
+        assert!(errors.lines().count() == 1 && errors.contains("launched no CUDA kernel"), "{errors}");
+    }
 }

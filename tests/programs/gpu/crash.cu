@@ -1,4 +1,4 @@
-// Launches three kernels, then ends badly in the way that its argument names.
+// Launches three kernels, then ends in the way that its argument names.
 #include "check.h"
 #include <cassert>
 #include <csignal>
@@ -15,6 +15,7 @@ int main(int, char **arguments) {
   if (how == "_exit") _exit(7);
   // Results are written a moment after they arrive.
   usleep(100000);
+  if (how == "exec") execl(arguments[0], arguments[0], "well", nullptr);
   if (how == "segfault") raise(SIGSEGV);
   if (how == "interrupt") raise(SIGINT);
   if (how == "kill") raise(SIGKILL);

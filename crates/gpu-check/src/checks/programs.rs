@@ -1,0 +1,79 @@
+//! CUDA programs that load, launch and end in every way.
+
+use std::os::unix::process::ExitStatusExt;
+
+use anyhow::{Context, Result, ensure};
+
+use super::{GOLDEN_FLAGS, distinct, passes};
+use crate::workbench::Workbench;
+
+pub fn program(bench: &Workbench, source: &str, nvcc_flags: &str, flags: &[&str]) -> Result<String> {
+    passes(&bench.run(&[&["--strict"], flags].concat(), &[&bench.compile(source, nvcc_flags)?])?)
+}
+
+pub fn loads(bench: &Workbench) -> Result<String> {
+    let build = |flags| bench.compile("programs/gpu/loads.cu", flags);
+    let images = ["-arch=sm_90 -cubin", "-arch=all-major -fatbin", "-arch=sm_90 -ptx"].map(build);
+    let images = images.into_iter().collect::<Result<Vec<_>>>()?;
+    passes(&bench.run(&["--strict"], &[&build("-arch=sm_90 -lcuda")?, &images[0], &images[1], &images[2]])?)
+}
+
+pub fn nested(bench: &Workbench) -> Result<String> {
+    let run = bench.run(&[], &[&bench.compile("programs/gpu/nested.cu", "-arch=sm_90 -rdc=true")?])?;
+    run.printed()?;
+    let launches = run.table("launches")?;
+    let reasons: Vec<_> = launches.rows().map(|row| row.text("uncounted")).collect();
+    ensure!(matches!(reasons[..], ["", reason] if reason.contains("from the device")), "the reasons are {reasons:?}");
+    Ok("the launch from the device is named as uncounted".into())
+}
+
+pub fn filters(bench: &Workbench) -> Result<String> {
+    let program = bench.compile("corpus/runtime.cu", GOLDEN_FLAGS)?;
+    for (flag, expected) in [("--launches=5..8", "5 6 7"), ("--kernels=speak|shuffle", "11 12")] {
+        let run = bench.run(&["--strict", flag], &[&program])?;
+        passes(&run)?;
+        let launches = run.table("launches")?;
+        let numbers = launches.rows().map(|row| row.text("launch")).collect::<Vec<_>>().join(" ");
+        ensure!(numbers == expected, "{flag} recorded launches {numbers}");
+    }
+    Ok("by number, within graphs too, and by name".into())
+}
+
+pub fn crashes(bench: &Workbench) -> Result<String> {
+    let program = bench.compile("programs/gpu/crash.cu", "-arch=sm_90")?;
+    let endings = [
+        ("assert", 9),
+        ("illegal", 9),
+        ("_exit", 7),
+        ("segfault", 128 + 11),
+        ("interrupt", 128 + 2),
+        ("kill", 128 + 9),
+    ];
+    for (how, expected) in endings {
+        let run = bench.run(&[], &[&program, &how])?;
+        let status = run.output.status.code().or(run.output.status.signal().map(|signal| 128 + signal));
+        ensure!(status == Some(expected), "{how}: the status is {status:?}");
+        ensure!(run.counted().context(how)? == 3, "{how}: launches were lost");
+        let report = run.command("report", &[])?;
+        let says = |bytes: &[u8]| String::from_utf8_lossy(bytes).to_lowercase().contains("incomplete");
+        ensure!(says(&report.stdout) || says(&report.stderr), "{how}: the report does not say that it is incomplete");
+    }
+    Ok(format!("{} endings", endings.len()))
+}
+
+pub fn mpirun(bench: &Workbench) -> Result<String> {
+    let program = bench.compile("corpus/basics.cu", GOLDEN_FLAGS)?;
+    let flags = ["--strict", "OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1"];
+    let ranks = distinct(&bench.run(&flags, &[&"mpirun", &"--host", &"localhost:2", &"-n", &"2", &program])?, "rank")?;
+    ensure!(ranks.iter().eq(["0", "1"]), "the ranks are {ranks:?}");
+    Ok("2 ranks".into())
+}
+
+/// Both programs that a process runs are counted.
+pub fn exec(bench: &Workbench) -> Result<String> {
+    let run = bench.run(&[], &[&bench.compile("programs/gpu/crash.cu", "-arch=sm_90")?, &"exec"])?;
+    run.printed()?;
+    let counted = run.counted()?;
+    ensure!(counted == 6, "{counted} launches");
+    Ok(format!("{counted} launches"))
+}

@@ -7,23 +7,15 @@ use anyhow::{Result, bail, ensure};
 
 use crate::{Row, Table};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Engine {
-    Gpu,
-    Cpu,
-}
-
 /// One launch's rows, by offset.
 type Launch<'a> = BTreeMap<&'a str, Row<'a>>;
 type Histogram = BTreeMap<u32, u64>;
 
 /// `runtime` starts with four launches from four threads, in any order.
 const RACING_LAUNCHES: usize = 4;
-/// What the hardware's own regrouping of one warp adds in `recursion`.
-const RECURSION_SLACK: u64 = 2;
 
 /// Compares `export --table instructions` of a corpus program, and gives the number of rows that were compared.
-pub fn compare(goldens: &Path, program: &str, export: &Table, engine: Engine) -> Result<usize> {
+pub fn compare(goldens: &Path, program: &str, export: &Table) -> Result<usize> {
     let golden = Table::read(&goldens.join(format!("{program}.instructions.csv")))?;
     let (expected, found) = (launches(&golden, program)?, launches(export, program)?);
     ensure!(expected.len() == found.len(), "{} launches in place of {}", found.len(), expected.len());
@@ -44,11 +36,7 @@ pub fn compare(goldens: &Path, program: &str, export: &Table, engine: Engine) ->
                 continue;
             }
             let (want, got) = (row.counts()?, other.counts()?);
-            let slack = if is_regrouped(kernel, engine) { RECURSION_SLACK } else { 0 };
-            ensure!(
-                want[0].abs_diff(got[0]) <= slack && want[1..] == got[1..],
-                "{place}: {got:?} in place of {want:?}"
-            );
+            ensure!(want == got, "{place}: {got:?} in place of {want:?}");
             compared += 1;
         }
     }
@@ -56,17 +44,11 @@ pub fn compare(goldens: &Path, program: &str, export: &Table, engine: Engine) ->
     // A kernel that spins has no golden histograms.
     let golden = Table::read(&goldens.join(format!("{program}.histograms.csv")))?;
     let (mut expected, found) = (histograms(&golden)?, histograms(export)?);
-    for (place, got) in
-        found.into_iter().filter(|(place, _)| !timed.contains(&place.0) && !is_regrouped(place.0, engine))
-    {
+    for (place, got) in found.into_iter().filter(|(place, _)| !timed.contains(&place.0)) {
         let want = expected.remove(&place).unwrap_or_default();
         ensure!(want == got, "histograms of {place:?}: {got:?} in place of {want:?}");
     }
     Ok(compared)
-}
-
-fn is_regrouped(kernel: &str, engine: Engine) -> bool {
-    engine == Engine::Cpu && kernel.contains("recursion")
 }
 
 fn launches<'a>(table: &'a Table, program: &str) -> Result<Vec<Launch<'a>>> {

@@ -3,7 +3,7 @@
 use std::fs;
 
 use anyhow::{Context, Result, ensure};
-use warpcount_gpu_check::goldens::{self, Engine};
+use warpcount_gpu_check::goldens;
 use warpcount_gpu_check::{Table, invariants, stress};
 
 use super::{BUILDS, GOLDEN_FLAGS, STRESS_SEEDS, passes};
@@ -23,8 +23,7 @@ pub fn golden(bench: &Workbench, name: &str) -> Result<String> {
     for probes in PROBES {
         let run = bench.run(&["--strict", &format!("WARPCOUNT_PROBES={probes}")], &[&program])?;
         passes(&run).context(probes)?;
-        rows = goldens::compare(&bench.tests.join("goldens"), name, &run.table("instructions")?, Engine::Gpu)
-            .context(probes)?;
+        rows = goldens::compare(&bench.tests.join("goldens"), name, &run.table("instructions")?).context(probes)?;
     }
     Ok(format!("{rows} instructions equal Nsight Compute's, with each form of probe"))
 }

@@ -1,6 +1,6 @@
 //! The corpus equals the goldens on sm_90, and gives right results on every other architecture and at `-G`.
 
-use warpcount_gpu_check::goldens::{self, Engine};
+use warpcount_gpu_check::goldens;
 use warpcount_testkit::{GOLDEN_FLAGS, GOLDEN_PROGRAMS, executable, path};
 
 use crate::run::{Run, program};
@@ -11,7 +11,7 @@ fn run(name: &str, nvcc_flags: &[&str], flags: &[&str]) -> Run {
 
 fn equals_the_goldens(name: &str) {
     let export = run(name, GOLDEN_FLAGS, &[]).table("instructions");
-    assert!(goldens::compare(&path("goldens"), name, &export, Engine::Cpu).unwrap() > 0);
+    assert!(goldens::compare(&path("goldens"), name, &export).unwrap() > 0);
 }
 
 fn corpus_runs_on(arch: &str) {

@@ -115,7 +115,7 @@ impl Convergence {
     pub fn converge(&mut self, group: Group, barrier: usize, members: &mut Members) {
         let missing = members[barrier] & self.live & !self.yielded & !group.lanes;
         if missing == 0 && self.waiting.is_empty() {
-            members[barrier] &= self.yielded;
+            members[barrier] = 0;
             return self.proceed(group);
         }
         self.wait(group, Wait::Converge(barrier));
@@ -143,16 +143,19 @@ impl Convergence {
         Some(group)
     }
 
-    /// Ends one wait that nobody is missing from.
+    /// Ends waits that nobody is missing from.
     fn release(&mut self, members: &mut Members) {
+        if self.yielded != 0 {
+            self.open_despite_yielded(members);
+        }
         for &(group, wait) in self.waiting.iter().rev() {
-            let (expected, excused) = match wait {
-                Wait::Converge(barrier) if members[barrier] & group.lanes != 0 => (members[barrier], self.yielded),
-                Wait::Gather(lanes) | Wait::Collective(lanes) => (lanes | group.lanes, 0),
+            let expected = match wait {
+                Wait::Converge(barrier) if members[barrier] & group.lanes != 0 => members[barrier],
+                Wait::Gather(lanes) | Wait::Collective(lanes) => lanes | group.lanes,
                 _ => continue,
             };
             let arrived = self.arrived(wait) & expected;
-            if expected & self.live & !excused & !arrived == 0 {
+            if expected & self.live & !arrived == 0 {
                 return match wait {
                     Wait::Converge(barrier) => self.open(barrier, arrived, members),
                     Wait::Collective(_) => {
@@ -163,27 +166,39 @@ impl Convergence {
                 };
             }
         }
-        // A convergence barrier is only a wish: it opens when the lanes that it waits for are stuck themselves.
+        // A convergence barrier is only a wish: it opens when all other lanes are stuck or have yielded.
         let stuck = self.waiting.iter().rfind(|(_, wait)| matches!(wait, Wait::Converge(_)));
-        if let (Some(&(group, Wait::Converge(barrier))), None, None) = (stuck, self.latest, self.earlier.back()) {
+        let is_idle =
+            self.current.or(self.latest).is_none() && self.earlier.iter().all(|it| it.lanes & self.yielded != 0);
+        if let Some(&(group, Wait::Converge(barrier))) = stuck.filter(|_| is_idle) {
             self.open(barrier, group.lanes, members);
+        }
+    }
+
+    fn open_despite_yielded(&mut self, members: &mut Members) {
+        for barrier in 0..CONVERGENCE_BARRIERS {
+            let arrived = self.arrived(Wait::Converge(barrier)) & members[barrier];
+            if arrived != 0 && members[barrier] & self.live & !self.yielded == arrived {
+                self.open(barrier, arrived, members);
+            }
         }
     }
 
     /// The lanes that wait for the same thing.
     fn arrived(&self, wait: Wait) -> Mask {
         let is_alike = |other| match (wait, other) {
-            (Wait::Converge(a), Wait::Converge(b)) => a == b,
+            // After a yield, nested barriers open together.
+            (Wait::Converge(a), Wait::Converge(b)) => a == b || self.yielded != 0,
             (Wait::Gather(a), Wait::Gather(b)) | (Wait::Collective(a), Wait::Collective(b)) => (a ^ b) & self.live == 0,
             _ => false,
         };
         self.waiting.iter().filter(|&&(_, other)| is_alike(other)).fold(0, |lanes, (group, _)| lanes | group.lanes)
     }
 
+    /// Members that have not arrived, because they yielded, will find the barrier empty and pass it alone.
     fn open(&mut self, barrier: usize, lanes: Mask, members: &mut Members) {
-        let lanes = lanes & self.arrived(Wait::Converge(barrier));
-        members[barrier] &= self.live & !lanes;
-        self.resume(lanes, false);
+        members[barrier] = 0;
+        self.resume(lanes & self.arrived(Wait::Converge(barrier)), false);
     }
 
     /// Makes waiting lanes ready. Those at one instruction join; with `together` all do, at that of the last to arrive.

@@ -17,8 +17,9 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 const SIDE: u32 = 2048;
 const ELEMENTS: u32 = SIDE * SIDE;
 const ARRAY_BYTES: u64 = 4 * ELEMENTS as u64;
-/// Each time is the best of this many.
-const RUNS: u32 = 15;
+/// Each time is the best of all runs. The rounds take turns, so that a slow spell of the host spoils none of the three.
+const ROUNDS: u32 = 6;
+const RUNS: u32 = 4;
 
 struct Case {
     name: &'static str,
@@ -93,6 +94,21 @@ fn emulated(cubin: &[u8], case: &Case, threads: usize) -> Result<Measurement> {
     Ok(Measurement { seconds, sum })
 }
 
+/// Natively, on one thread and on two.
+fn best_milliseconds(program: &Path, cubin: &[u8], case: &Case) -> Result<[f64; 3]> {
+    let mut best = [f64::MAX; 3];
+    for _ in 0..ROUNDS {
+        let round = [native(program, case)?, emulated(cubin, case, 1)?, emulated(cubin, case, 2)?];
+        let [native, one, two] = round.each_ref().map(|measurement| measurement.sum);
+        // The kernels fuse multiplications and additions and g++ does not, which moves the Mandelbrot set's edge.
+        if one != two || (one / native - 1.0).abs() > 1e-3 {
+            return Err(format!("{}: the sums {native}, {one} and {two} differ", case.name).into());
+        }
+        best = std::array::from_fn(|way| best[way].min(round[way].seconds * 1e3));
+    }
+    Ok(best)
+}
+
 fn peak_memory_bytes() -> Result<u64> {
     let status = std::fs::read_to_string("/proc/self/status")?;
     let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB"));
@@ -112,12 +128,7 @@ fn main() -> Result<()> {
     let (mut slowdowns, mut speedups) = (Vec::new(), Vec::new());
     let chosen: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     for case in CASES.iter().filter(|case| chosen.is_empty() || chosen.iter().any(|name| name == case.name)) {
-        let [native, one, two] = [native(&program, case)?, emulated(&cubin, case, 1)?, emulated(&cubin, case, 2)?];
-        // The kernels fuse multiplications and additions and g++ does not, which moves the Mandelbrot set's edge.
-        if one.sum != two.sum || (one.sum / native.sum - 1.0).abs() > 1e-3 {
-            return Err(format!("{}: the sums {}, {} and {} differ", case.name, native.sum, one.sum, two.sum).into());
-        }
-        let [native, one, two] = [native, one, two].map(|measurement| measurement.seconds * 1e3);
+        let [native, one, two] = best_milliseconds(&program, &cubin, case)?;
         println!("{:10} {native:7.2} {one:10.2} {two:11.2} {:13.2} {:17.2}", case.name, one / native, one / two);
         slowdowns.push(one / native);
         speedups.push(one / two);

@@ -10,7 +10,7 @@ use warpcount_spool::{Code, Counts, ModuleHash};
 use crate::launch::{Context, Shape};
 use crate::link::Image;
 use crate::program::Program;
-use crate::{Allocation, Launch, LaunchError, LoadError, Observer, Properties, Refusal, Unsupported, schedule};
+use crate::{Allocation, Launch, LaunchError, LoadError, Observer, Properties, Refusal, schedule};
 
 #[derive(Clone, Debug)]
 pub struct Requirements {
@@ -101,14 +101,6 @@ impl Kernel {
     /// Whether the device would accept the launch. Nothing runs.
     pub fn check(&self, launch: &Launch) -> Result<(), Refusal> {
         Shape::check(self, launch).map(drop)
-    }
-
-    /// The text of each instruction that would stop a launch if it ran, and why.
-    pub fn unsupported(&self) -> impl Iterator<Item = (&str, &Unsupported)> {
-        self.program.unsupported.iter().map(|(pc, why)| {
-            let (function, index) = self.program.locate(*pc);
-            (function.lines[index].as_str(), why)
-        })
     }
 
     /// Runs the whole grid before it returns. Several host threads may do so at once.

@@ -31,14 +31,13 @@ impl Program {
     pub fn build(arch: Arch, functions: Vec<Listed>) -> Self {
         let functions = Functions::new(functions);
         let starts = block_starts(arch, &functions);
-        let (mut builder, mut layout, mut unsupported) = (Builder::default(), Layout::new(), Vec::new());
+        let (mut builder, mut layout) = (Builder::default(), Layout::new());
         for (first, function) in &functions.list {
             for (pc, index) in (*first..).zip(0..function.lines.len()) {
                 if starts[pc as usize] {
                     builder.start_block(pc, &mut layout);
                 }
-                let Translated { guard, mut effects, unsupported: why } = translate(arch, function, index, &mut layout);
-                unsupported.extend(why.map(|why| (pc, why)));
+                let Translated { guard, mut effects } = translate(arch, function, index, &mut layout);
                 if let Some(Ending { transfer, .. }) = &mut effects.ending {
                     let target = functions.fixed_target(*transfer).filter(|&target| starts[target as usize]);
                     *transfer = target.map_or(*transfer, Transfer::Jump);
@@ -49,7 +48,7 @@ impl Program {
         let Builder { steps, runs, inflow, probes, .. } = builder;
         let convention = Convention::new(&mut layout);
         let (rows_per_warp, Layout { constants, memory_sites, .. }) = (layout.rows_per_warp(), layout);
-        Self { steps, runs, constants, rows_per_warp, memory_sites, convention, inflow, unsupported, probes, functions }
+        Self { steps, runs, constants, rows_per_warp, memory_sites, convention, inflow, probes, functions }
     }
 }
 

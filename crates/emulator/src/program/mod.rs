@@ -14,7 +14,6 @@ use std::sync::Arc;
 use warpcount_sass::{INSTRUCTION_BYTES, Word};
 use warpcount_spool::{Counts, Probes};
 
-use crate::Unsupported;
 use crate::link::Patch;
 use crate::lower::Constant;
 use crate::machine::{Histogram, MaskIndex};
@@ -46,7 +45,6 @@ pub struct Program {
     pub convention: Convention,
     /// For each histogram, that of the block which falls into its own.
     pub inflow: Vec<Option<u32>>,
-    pub unsupported: Vec<(Pc, Unsupported)>,
     probes: Vec<Probes>,
     functions: Functions,
 }

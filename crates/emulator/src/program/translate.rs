@@ -12,8 +12,6 @@ use crate::{Cause, Unsupported};
 pub struct Translated {
     pub guard: Guard,
     pub effects: Effects,
-    /// If so, its one step stops the launch.
-    pub unsupported: Option<Unsupported>,
 }
 
 pub fn translate(arch: Arch, function: &Listed, index: usize, layout: &mut Layout) -> Translated {
@@ -29,7 +27,6 @@ pub fn translate(arch: Arch, function: &Listed, index: usize, layout: &mut Layou
     let lowered = parsed
         .and_then(|instruction| relocate(instruction, function.patches.get(&offset)))
         .and_then(|instruction| lower::instruction(instruction, site, layout));
-    let unsupported = lowered.as_ref().err().cloned();
     let stop = |why| Effects { steps: vec![lower::stop(Cause::UnsupportedInstruction(why))], ..Effects::default() };
     let mut effects = lowered.unwrap_or_else(stop);
     if index + 1 == function.lines.len() {
@@ -38,7 +35,7 @@ pub fn translate(arch: Arch, function: &Listed, index: usize, layout: &mut Layou
         let transfer = Transfer::Computed { base, distance: [Source::ZERO; 2], anywhere: false };
         effects.ending.get_or_insert(Ending { transfer, conditional: false });
     }
-    Translated { guard, effects, unsupported }
+    Translated { guard, effects }
 }
 
 fn relocate<'a>(mut instruction: Instruction<'a>, patch: Option<&Patch>) -> Lowered<Instruction<'a>> {

@@ -57,6 +57,8 @@ impl Run {
         let output = Command::new(WARPCOUNT)
             .current_dir(folder.path())
             .env("LD_LIBRARY_PATH", &*MOCK)
+            // For the emulator behind the mock.
+            .env("WARPCOUNT_CUDA", tool(ToolKind::Nvcc).root())
             .envs(variables.iter().copied())
             .args(["run", "--engine=gpu"])
             .args(flags)

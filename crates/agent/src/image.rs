@@ -16,8 +16,6 @@ use crate::error::{Error, Result};
 
 /// In the name of every twin, before its cubin's hash.
 pub const TWIN_MARK: &str = "_warpcount_";
-/// Names a [`Frugality`], to test the rare forms of probe.
-const FRUGALITY_VARIABLE: &str = "WARPCOUNT_PROBES";
 
 /// Which devices an image must serve.
 #[derive(Clone, Copy)]
@@ -154,7 +152,7 @@ impl Image {
     fn add(&mut self, recorder: &Recorder, original: Vec<u8>) -> Result<()> {
         let hash = ModuleHash::of(&original);
         let frugality: Frugality =
-            std::env::var(FRUGALITY_VARIABLE).ok().and_then(|name| name.parse().ok()).unwrap_or_default();
+            std::env::var(Frugality::VARIABLE).ok().and_then(|name| name.parse().ok()).unwrap_or_default();
         // Two modules may have kernels of one name. The hash tells whose twin a module holds.
         let suffix = format!("{TWIN_MARK}{:016x}", hash.0 as u64);
         let wanted = |name: &str| recorder.kernel(name).is_wanted();

@@ -12,7 +12,6 @@ impl Status {
     pub const INVALID_VALUE: Self = Self(1);
     pub const OUT_OF_MEMORY: Self = Self(2);
     pub const NOT_INITIALIZED: Self = Self(3);
-    pub const DEINITIALIZED: Self = Self(4);
     pub const NO_DEVICE: Self = Self(100);
     pub const INVALID_DEVICE: Self = Self(101);
     pub const INVALID_IMAGE: Self = Self(200);
@@ -95,7 +94,6 @@ pub struct LaunchAttribute {
 impl LaunchAttribute {
     pub const COOPERATIVE: u32 = 2;
     pub const CLUSTER_DIMENSION: u32 = 4;
-    pub const PROGRAMMATIC_STREAM_SERIALIZATION: u32 = 6;
     pub const PROGRAMMATIC_EVENT: u32 = 7;
     pub const LAUNCH_COMPLETION_EVENT: u32 = 12;
 }

@@ -39,6 +39,8 @@ pub enum Frugality {
 }
 
 impl Frugality {
+    /// The environment variable that gives the agent one of [`Self::NAMES`].
+    pub const VARIABLE: &str = "WARPCOUNT_PROBES";
     pub const NAMES: [(&str, Frugality); 7] = [
         ("fastest", Self::Fastest),
         ("dead", Self::DeadRegisters),

@@ -49,11 +49,6 @@ impl Family {
     pub fn uniform_zero(self) -> u8 {
         if self >= Family::Blackwell { 255 } else { 63 }
     }
-
-    /// Whether the `ELECT` instruction exists.
-    pub fn has_elect(self) -> bool {
-        self >= Family::Hopper
-    }
 }
 
 impl fmt::Display for Arch {

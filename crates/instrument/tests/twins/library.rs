@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 
-use object::{Object, ObjectSection};
-use warpcount_cubin::{Cubin, fatbin};
+use warpcount_cubin::Cubin;
 use warpcount_instrument::{Options, Verifier, rewrite};
 
 /// One cubin in so many, and of its kernels the first few.
@@ -14,10 +13,8 @@ const KERNELS: usize = 2;
 #[test]
 fn cublas_kernels_round_trip_and_get_verified_twins() {
     let library = fs::read(warpcount_testkit::cublas_lt()).unwrap();
-    let section = object::File::parse(&library[..]).unwrap().section_by_name(".nv_fatbin").unwrap().data().unwrap();
-    let entries = fatbin::split(section).unwrap().into_iter().flat_map(|fatbin| fatbin::entries(fatbin).unwrap());
     let (mut archs, mut unlinked) = (BTreeSet::new(), 0);
-    let mut cubins: Vec<_> = entries.filter(|entry| entry.kind == fatbin::Kind::Cubin).collect();
+    let mut cubins = warpcount_decoder_check::cubins(&library).unwrap();
     cubins.sort_by_key(|entry| entry.arch);
     for entry in cubins.chunk_by(|a, b| a.arch == b.arch).flat_map(|same| same.iter().step_by(STEP)) {
         let bytes = entry.contents().unwrap();

@@ -10,6 +10,7 @@ use std::{env, fs, thread};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use warpcount_inject::client::{Driver, Inventory, trial};
+use warpcount_instrument::Frugality;
 use warpcount_metrics::by_opcode;
 use warpcount_profile::{Ingested, Options, Outcome, Profile, Run, Selection, ingest};
 use warpcount_spool::{Engine, Settings, Spool};
@@ -20,7 +21,6 @@ use crate::{driver, terminal};
 
 /// The usual probe of the architectures that are in doubt, and the last resorts.
 const PROBE_FORMS: [&str; 3] = ["vector", "spilled", "stackless"];
-const PROBES_VARIABLE: &str = "WARPCOUNT_PROBES";
 /// Wrong code may loop for ever. A driver's first start on a large machine can take many seconds.
 const PATIENCE: Duration = Duration::from_secs(120);
 const POLL: Duration = Duration::from_millis(10);
@@ -72,7 +72,7 @@ pub fn prove(engine: Engine, arch: u32, ordinal: usize, disassembler: &Disassemb
         let folder = tempfile::tempdir_in(library.parent().unwrap_or(&library))?;
         let settings = Settings { spool: folder.path().to_owned(), proven: vec![arch], ..Settings::default() };
         let mut command = Command::new(env::current_exe()?);
-        command.args(["helper", "trial", &ordinal.to_string()]).env(PROBES_VARIABLE, form);
+        command.args(["helper", "trial", &ordinal.to_string()]).env(Frugality::VARIABLE, form);
         environment::inject(&mut command, engine, &library, &settings, disassembler.tool());
         let attempt = complete(&mut command).and_then(|()| check_counts(&Spool::at(folder.path()), disassembler));
         attempt.with_context(|| format!("with {form} probes"))?;

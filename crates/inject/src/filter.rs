@@ -1,23 +1,23 @@
 //! Which launches the user asked for.
 
 use std::ops::Range;
+use std::str::FromStr;
 
-use regex_lite::Regex;
-use warpcount_spool::Settings;
+use warpcount_spool::{KernelPattern, Settings};
 
 use crate::nvtx;
 
 #[derive(Default)]
 pub(crate) struct Filter {
-    kernels: Option<Regex>,
+    kernels: Option<KernelPattern>,
     launches: Option<Range<u64>>,
     range: Option<String>,
 }
 
 impl Filter {
-    pub(crate) fn new(settings: &Settings) -> Result<Self, regex_lite::Error> {
+    pub(crate) fn new(settings: &Settings) -> Result<Self, <KernelPattern as FromStr>::Err> {
         Ok(Self {
-            kernels: settings.kernels.as_deref().map(Regex::new).transpose()?,
+            kernels: settings.kernels.as_deref().map(str::parse).transpose()?,
             launches: settings.launches.clone(),
             range: settings.range.clone(),
         })
@@ -25,10 +25,7 @@ impl Filter {
 
     /// Whether the pattern matches part of the mangled or the demangled name.
     pub(crate) fn takes_kernel(&self, name: &str) -> bool {
-        let demangled = || cpp_demangle::Symbol::new(name).ok()?.demangle(&Default::default()).ok();
-        self.kernels
-            .as_ref()
-            .is_none_or(|pattern| pattern.is_match(name) || demangled().is_some_and(|name| pattern.is_match(&name)))
+        self.kernels.as_ref().is_none_or(|pattern| pattern.matches(name))
     }
 
     /// Whether a launch with this number, made now by the calling thread, is wanted.

@@ -5,6 +5,7 @@
 
 mod folder;
 mod frame;
+mod names;
 mod reader;
 mod record;
 mod settings;
@@ -12,6 +13,7 @@ mod totals;
 mod writer;
 
 pub use folder::{Spool, SpoolError};
+pub use names::{KernelPattern, demangle, short_name};
 pub use reader::Reader;
 pub use record::*;
 pub use settings::{NVTX_NEXT_VARIABLE, Settings, parse_launches};

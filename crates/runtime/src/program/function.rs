@@ -44,9 +44,7 @@ impl Function {
     }
 
     pub fn demangled(&self) -> String {
-        let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
-        let demangled = cpp_demangle::Symbol::new(self.name()).ok().and_then(|symbol| symbol.demangle(&options).ok());
-        demangled.unwrap_or_else(|| self.name().to_owned())
+        warpcount_spool::short_name(self.name())
     }
 
     pub fn entry(&self) -> &KernelEntry {

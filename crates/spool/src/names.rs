@@ -1,6 +1,9 @@
-//! Kernel names as people read them.
+//! Kernel names as people read and choose them, the same while recording and in reports.
+
+use std::str::FromStr;
 
 use cpp_demangle::{DemangleOptions, Symbol};
+use regex_lite::Regex;
 
 /// The whole signature. A name that is not C++'s stays as it is.
 pub fn demangle(name: &str) -> String {
@@ -18,9 +21,37 @@ fn demangle_with(name: &str, options: DemangleOptions) -> String {
     symbol.and_then(|symbol| symbol.demangle(&options).ok()).unwrap_or_else(|| name.to_owned())
 }
 
+/// A regular expression that is looked for in both the mangled and the demangled name.
+#[derive(Clone, Debug)]
+pub struct KernelPattern(Regex);
+
+impl KernelPattern {
+    pub fn matches(&self, mangled: &str) -> bool {
+        self.0.is_match(mangled) || self.0.is_match(&demangle(mangled))
+    }
+
+    pub fn as_str(&self) -> &str {
+        self.0.as_str()
+    }
+}
+
+impl FromStr for KernelPattern {
+    type Err = regex_lite::Error;
+
+    fn from_str(pattern: &str) -> Result<Self, Self::Err> {
+        Regex::new(pattern).map(Self)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_pattern_sees_both_spellings_of_a_mangled_name_only() {
+        let pattern: KernelPattern = "float".parse().unwrap();
+        assert_eq!(["_Z4copyPKfPf", "f"].map(|name| pattern.matches(name)), [true, false]);
+    }
 
     #[test]
     fn only_mangled_names_change() {

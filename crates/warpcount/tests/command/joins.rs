@@ -1,10 +1,10 @@
 //! `report` on timed and hardware profiles, alone and with a counted one. They are made from spools written here.
 
-use warpcount_profile::{Options, Run, ingest};
-use warpcount_spool::{self as spool, DURATION, KernelId, Origin, Outcome, Reading, Record, Spool, Writer};
-use warpcount_testkit::{GOLDEN_FLAGS, disassembler, executable};
+use warpcount_spool::{DURATION, Origin, Outcome, Reading};
+use warpcount_testkit::{GOLDEN_FLAGS, executable};
 
 use crate::sandbox::{Sandbox, has_line};
+use crate::spools::{MadeLaunch, device, write_profile, write_spool};
 
 /// Its first launch has 62,588 warp instructions and 100,000 additions, and its second 13 instructions.
 const PROGRAM: &str = "corpus/basics.cu";
@@ -21,25 +21,13 @@ fn with_counts() -> Sandbox {
 }
 
 fn write(sandbox: &Sandbox, file: &str, origin: Origin, launches: &[(Shape, Vec<Reading>)]) {
-    let folder = tempfile::tempdir().unwrap();
-    let spool = Spool::at(folder.path());
-    let process = spool::Process { pid: 7, parent_pid: 1, host: "h".into(), rank: None, command: vec![], origin };
-    let device = spool::Device { ordinal: 0, name: "H".into(), arch: 90, sm_count: 132, driver_version: 13000 };
-    let mut records = vec![Record::Device(device)];
-    for (number, ((name, blocks, threads), readings)) in (0..).zip(launches.iter().cloned()) {
-        let (kernel, grid, block) = (KernelId(number as u32), [blocks, 1, 1], [threads, 1, 1]);
+    let launch = |((name, blocks, threads), readings): (Shape, _)| {
         let ranges = ["step", "inner"][..if blocks == 1 { 2 } else { 1 }].iter().map(|&name| name.into()).collect();
-        let launch =
-            spool::Launch { number, kernel, device: 0, stream: 0, grid, block, dynamic_shared_bytes: 0, ranges };
-        records.push(Record::Kernel(spool::Kernel { id: kernel, name: name.into(), code: None }));
-        records.extend([Record::Launch(launch), Record::Outcome { launch: number, outcome: Outcome::Read(readings) }]);
-    }
-    let mut writer = Writer::create(&spool, process).unwrap();
-    records.iter().chain([&Record::End]).for_each(|record| writer.append(record).unwrap());
-    writer.flush().unwrap();
-    let run = Run { command: "./basics".into(), exit_status: Some(0), ..Run::default() };
-    let options = Options { run: &run, notices: &[], disassembler: &disassembler(), source: false };
-    ingest(&spool, &sandbox.path(file), &options).unwrap();
+        MadeLaunch { blocks, threads, ranges, ..MadeLaunch::new(name, Outcome::Read(readings)) }
+    };
+    let folder = tempfile::tempdir().unwrap();
+    let spool = write_spool(folder.path(), origin, "h", device("H", 90, 132), launches.iter().cloned().map(launch));
+    write_profile(&spool, &sandbox.path(file), "./basics", None);
 }
 
 fn time(sandbox: &Sandbox, launches: &[(Shape, u64)]) {

@@ -21,6 +21,7 @@ mod names;
 mod page;
 mod python;
 mod sandbox;
+mod spools;
 mod styles;
 mod tutorial;
 mod views;

@@ -44,5 +44,5 @@ pub fn measure(name: &str, files: &[PathBuf]) -> Result<Measure> {
             return Ok(found);
         }
     }
-    cli::wrong_usage(&unknown.to_string())
+    Err(cli::wrong_usage(unknown))
 }

@@ -8,6 +8,7 @@ use warpcount_analysis::diff::{Diff, Gate, Request, Ruling, Side};
 use warpcount_report::DiffReport;
 
 use crate::cli::{self, DiffFormat};
+use crate::output::ignore_closed_pipe;
 use crate::{catalogue, input, terminal};
 
 const REGRESSION: u8 = 3;
@@ -28,11 +29,7 @@ pub fn run(arguments: &cli::Diff) -> Result<ExitCode> {
         DiffFormat::Markdown => report.write_markdown(&mut out),
         DiffFormat::Json => warpcount_formats::diff::write_json(&diff, report.verdict, report.files, &mut out),
     };
-    // A reader that went away, as `head` does, must not turn a regression into a success.
-    let written = written.and_then(|()| out.flush());
-    written
-        .or_else(|it| if it.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(it) })
-        .context("cannot write the output")?;
+    ignore_closed_pipe(written.and_then(|()| out.flush()))?;
 
     // The other formats usually go to a file, and the log of a build should still say what went wrong.
     let is_for_a_file = arguments.format != DiffFormat::Text;
@@ -56,7 +53,7 @@ fn compare(arguments: &cli::Diff) -> Result<Diff> {
     let (old, new) = (input::open(&arguments.old)?, input::open(&arguments.new)?);
     let measures = catalogue::measures(&arguments.metrics, &[arguments.old.clone(), arguments.new.clone()])?;
     if measures.is_empty() {
-        cli::wrong_usage("--metrics names no metric");
+        return Err(cli::wrong_usage("--metrics names no metric"));
     }
     let request = Request { selection: arguments.filters.selection(), measures, matches: arguments.matches.clone() };
     let old = Side::read(&old, &request).map_err(|error| input::unreadable(error, &arguments.old))?;

@@ -4,50 +4,33 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
+use warpcount_inject::client::Inventory;
 use warpcount_report::table::{Column, Table};
 use warpcount_spool::{Engine, NO_COUNTER_PERMISSION, NO_CUPTI};
 use warpcount_toolkit::{Disassembler, Tool, ToolKind, find_cupti};
 
 use crate::driver;
+use crate::output::ignore_closed_pipe;
 use crate::run::{DEFAULT_ARCH, libraries, proof};
+
+const EVERY_RUN: &str = "every run";
+
+struct Check {
+    name: &'static str,
+    needed_for: &'static str,
+    /// What was found, or else what is wrong.
+    result: Result<String, String>,
+}
 
 pub fn run() -> Result<ExitCode> {
     let inventory = driver::probe();
-    let gpus = inventory.as_ref().map_err(Clone::clone).map(|found| {
-        let gpus: Vec<_> = found.gpus.iter().map(|gpu| format!("{} (sm_{})", gpu.name, gpu.arch)).collect();
-        format!("{}; the driver is for CUDA {}.{}", gpus.join(", "), found.version / 1000, found.version % 1000 / 10)
-    });
-    let engine = if gpus.is_ok() { Engine::Gpu } else { Engine::Cpu };
-    let cache = libraries::unpack(engine).map(|it| it.library.display().to_string()).map_err(|it| format!("{it:#}"));
-    let nvdisasm = tool(ToolKind::Nvdisasm);
-    let usable = nvdisasm.is_ok() && cache.is_ok();
-    let mut checks = vec![
-        ("GPU", "the GPU engine", gpus),
-        ("nvdisasm", "every run", nvdisasm),
-        ("ptxas", "PTX without machine code", tool(ToolKind::Ptxas)),
-        ("nvcc", "`run FILE.cu`", tool(ToolKind::Nvcc)),
-        ("CUPTI", "--time and --hardware", cupti()),
-        ("counters", "--hardware", counter_permission()),
-        ("library", "every run", cache),
-    ];
-    // The trial is PTX, which only a driver can do without ptxas.
-    let emulated = Tool::find(ToolKind::Ptxas).is_ok().then_some((DEFAULT_ARCH.0, 0));
-    let devices = inventory.as_ref().map_or_else(|_| emulated.into_iter().collect(), proof::first_of_each_arch);
-    let mut passed = true;
-    for (arch, ordinal) in devices.into_iter().filter(|_| usable) {
-        let trial = proof::prove(engine, arch, ordinal, &Disassembler::find()?);
-        passed &= trial.is_ok();
-        let right = format!("a small kernel gave the right results and counts on sm_{arch}");
-        checks.push(("trial", "exact counts", trial.map(|()| right).map_err(|error| format!("sm_{arch}, {error:#}"))));
-    }
+    let engine = if inventory.is_ok() { Engine::Gpu } else { Engine::Cpu };
+    let mut checks = prerequisites(&inventory, engine);
+    let usable = checks.iter().all(|check| check.needed_for != EVERY_RUN || check.result.is_ok());
+    let trials = if usable { trials(inventory.as_ref().ok(), engine)? } else { Vec::new() };
+    let passed = trials.iter().all(|trial| trial.result.is_ok());
+    checks.extend(trials);
 
-    let mut out = io::stdout().lock();
-    let mut table = Table::new(&mut out, &["check", "needed for", "state", "details"].map(Column::left), None);
-    for (name, purpose, result) in checks {
-        let state = if result.is_ok() { "ok" } else { "no" };
-        table.row([name.into(), purpose.into(), state.into(), result.unwrap_or_else(|reason| reason)])?;
-    }
-    table.finish(0)?;
     let verdict = match engine {
         _ if !usable => "cannot record until what every run needs is there",
         _ if !passed => "cannot count where the trial fails",
@@ -55,8 +38,57 @@ pub fn run() -> Result<ExitCode> {
         Engine::Cpu if !driver::gpu_devices().is_empty() => "needs `--engine cpu` until the driver works",
         Engine::Cpu => "will emulate kernels on the CPU",
     };
-    writeln!(out, "\n`warpcount run` {verdict}.")?;
+    ignore_closed_pipe(print(checks, verdict))?;
     Ok(if usable && passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn prerequisites(inventory: &Result<Inventory, String>, engine: Engine) -> Vec<Check> {
+    let library = libraries::unpack(engine).map(|it| it.library.display().to_string()).map_err(|it| format!("{it:#}"));
+    let checks = [
+        ("GPU", "the GPU engine", inventory.as_ref().map(gpus).map_err(String::clone)),
+        ("nvdisasm", EVERY_RUN, tool(ToolKind::Nvdisasm)),
+        ("ptxas", "PTX without machine code", tool(ToolKind::Ptxas)),
+        ("nvcc", "`run FILE.cu`", tool(ToolKind::Nvcc)),
+        ("CUPTI", "--time and --hardware", cupti()),
+        ("counters", "--hardware", counter_permission()),
+        ("library", EVERY_RUN, library),
+    ];
+    checks.map(|(name, needed_for, result)| Check { name, needed_for, result }).into()
+}
+
+/// One for each architecture among the GPUs, or without any for the emulator.
+fn trials(inventory: Option<&Inventory>, engine: Engine) -> Result<Vec<Check>> {
+    let devices = match inventory {
+        Some(inventory) => proof::first_of_each_arch(inventory),
+        // The trial is PTX, which only a driver can do without ptxas.
+        None if Tool::find(ToolKind::Ptxas).is_err() => return Ok(Vec::new()),
+        None => [(DEFAULT_ARCH.0, 0)].into(),
+    };
+    let disassembler = Disassembler::find()?;
+    let trial = |(arch, ordinal)| {
+        let result = match proof::prove(engine, arch, ordinal, &disassembler) {
+            Ok(()) => Ok(format!("a small kernel gave the right results and counts on sm_{arch}")),
+            Err(error) => Err(format!("sm_{arch}, {error:#}")),
+        };
+        Check { name: "trial", needed_for: "exact counts", result }
+    };
+    Ok(devices.into_iter().map(trial).collect())
+}
+
+fn print(checks: Vec<Check>, verdict: &str) -> io::Result<()> {
+    let mut out = io::stdout().lock();
+    let mut table = Table::new(&mut out, &["check", "needed for", "state", "details"].map(Column::left), None);
+    for Check { name, needed_for, result } in checks {
+        let state = if result.is_ok() { "ok" } else { "no" };
+        table.row([name.into(), needed_for.into(), state.into(), result.unwrap_or_else(|reason| reason)])?;
+    }
+    table.finish(0)?;
+    writeln!(out, "\n`warpcount run` {verdict}.")
+}
+
+fn gpus(Inventory { version, gpus }: &Inventory) -> String {
+    let gpus: Vec<_> = gpus.iter().map(|gpu| format!("{} (sm_{})", gpu.name, gpu.arch)).collect();
+    format!("{}; the driver is for CUDA {}.{}", gpus.join(", "), version / 1000, version % 1000 / 10)
 }
 
 fn tool(kind: ToolKind) -> Result<String, String> {

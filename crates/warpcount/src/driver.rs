@@ -9,17 +9,17 @@ use std::{env, fs};
 use anyhow::Result;
 use warpcount_inject::client::{Driver, Inventory};
 
+/// Stands before the answer, since the driver may print too.
+const MARK: &[u8] = b"\0warpcount\0";
+
 /// The error says why no GPU can be used.
 pub fn probe() -> Result<Inventory, String> {
     let ask = || Command::new(env::current_exe()?).args(["helper", "probe"]).stdin(Stdio::null()).output();
     let output = ask().map_err(|error| format!("the CUDA driver could not be asked: {error}"))?;
-    // Whatever the driver printed comes before the answer.
     let answer = output.stdout.windows(MARK.len()).position(|bytes| bytes == MARK);
     let answer = answer.and_then(|start| postcard::from_bytes(&output.stdout[start + MARK.len()..]).ok());
     answer.unwrap_or_else(|| Err(format!("the CUDA driver crashed ({})", output.status)))
 }
-
-const MARK: &[u8] = b"\0warpcount\0";
 
 pub fn answer_probe() -> Result<()> {
     let answer = Driver::open().and_then(|driver| driver.inventory()).map_err(|error| error.to_string());

@@ -10,13 +10,13 @@ use warpcount_profile::Profile;
 use warpcount_report::{Context, Options};
 
 use crate::cli::{self, Format};
-use crate::output::Output;
+use crate::output::{self, Output};
 use crate::{catalogue, input, terminal};
 
 pub fn run(arguments: &cli::Export) -> Result<()> {
     let (table, path) = (arguments.table, arguments.output.as_deref());
     if !arguments.metrics.is_empty() && (table != Table::Metrics || arguments.to == Format::Callgrind) {
-        cli::wrong_usage("--metrics picks the rows of --table metrics");
+        return Err(cli::wrong_usage("--metrics picks the rows of --table metrics"));
     }
     let metrics = catalogue::measures(&arguments.metrics, &arguments.files)?;
     // All are tried before anything is written. A job has more than can be open at once, so the others are reopened.
@@ -72,5 +72,5 @@ fn names_folder(path: &Path) -> bool {
 }
 
 fn unwritable(arguments: &cli::Export) -> String {
-    format!("cannot write {}", arguments.output.as_deref().unwrap_or(Path::new("the output")).display())
+    arguments.output.as_deref().map_or(output::UNWRITABLE_OUTPUT.to_owned(), output::unwritable)
 }

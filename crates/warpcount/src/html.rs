@@ -8,11 +8,11 @@ use warpcount_analysis::join::Role;
 use warpcount_profile::Profile;
 use warpcount_report::{Context, Measured, Options, Page, View};
 
-use crate::output::Output;
+use crate::output::{self, Output};
 use crate::{cli, input, terminal};
 
 pub fn run(arguments: &cli::Html) -> Result<()> {
-    let unwritable = || format!("cannot write {}", arguments.output.display());
+    let unwritable = || output::unwritable(&arguments.output);
     let options = Options { selection: arguments.filters.selection(), ..Options::default() };
     let output = Output::create(Some(&arguments.output), &arguments.files)?;
     let mut out = BufWriter::new(output.writer());

@@ -8,12 +8,12 @@ use warpcount_formats::import::Decimal;
 use warpcount_profile::{ImportedFile, Profile, write_imports};
 use warpcount_report::{Context, Options};
 
-use crate::output::{checked_target, is_same_file};
+use crate::output::{checked_target, is_same_file, unwritable};
 use crate::{cli, input, terminal};
 
 pub fn run(arguments: &cli::Import) -> Result<()> {
     let cli::Import { files, output, decimal, label } = arguments;
-    let cannot_write = || format!("cannot write {}", output.display());
+    let cannot_write = || unwritable(output);
     let standard = |file: &Path| file == Path::new("-");
     let replaced =
         files.iter().any(|file| is_same_file(if standard(file) { Path::new("/dev/stdin") } else { file }, output));

@@ -18,23 +18,27 @@ mod output;
 mod placement;
 mod recording;
 mod recover;
+mod report;
 mod request;
 mod run;
+mod summary;
 mod terminal;
-mod view;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
 
-use cli::{Cli, Command, Helper};
+use cli::{Cli, Command, Helper, WrongUsage};
 
 fn main() -> ExitCode {
     match dispatch(Cli::parse().command) {
         Ok(code) => code,
         Err(error) if terminal::is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
+            if let Some(mistake) = error.downcast_ref::<WrongUsage>() {
+                mistake.exit();
+            }
             terminal::say(format_args!("{error:#}"));
             error.downcast_ref::<run::CannotStart>().map_or(ExitCode::FAILURE, run::CannotStart::exit_code)
         }
@@ -46,7 +50,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
     match command {
         Command::Run(arguments) => run::program(&arguments),
         Command::Launch(arguments) => launch::run(&arguments),
-        Command::Report(arguments) => view::report(&arguments).map(done),
+        Command::Report(arguments) => report::run(&arguments).map(done),
         Command::Html(arguments) => html::run(&arguments).map(done),
         Command::Export(arguments) => export::run(&arguments).map(done),
         Command::Diff(arguments) => diff::run(&arguments),

@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result, anyhow, ensure};
 use warpcount_profile::{MergeError, Merger, Origin};
 
-use crate::output::{checked_target, is_same_file};
+use crate::output::{checked_target, is_same_file, unwritable};
 use crate::request::Request;
-use crate::{cli, input, terminal, view};
+use crate::{cli, input, summary, terminal};
 
 pub fn run(arguments: &cli::Merge) -> Result<()> {
     let (files, output) = (&arguments.files, &arguments.output);
-    let unwritable = || format!("cannot write {}", output.display());
+    let unwritable = || unwritable(output);
     let overwrites = files.iter().any(|file| is_same_file(file, output));
     ensure!(!overwrites, "{}: it is one of the profiles to merge", unwritable());
     let target = checked_target(output).with_context(unwritable)?;
@@ -28,7 +28,7 @@ pub fn run(arguments: &cli::Merge) -> Result<()> {
         })?;
     }
     merger.finish().with_context(unwritable)?;
-    view::summary(output, Request::usual()?)?;
+    summary::show(output, Request::usual()?)?;
     if origins.len() > 1 && (origins.contains(&Origin::Timed) || origins.contains(&Origin::Hardware)) {
         terminal::say(
             "a merge keeps timed and hardware runs apart from others; `report FILE FILE` joins them by launch",

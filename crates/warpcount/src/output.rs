@@ -8,6 +8,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use warpcount_toolkit::Replacement;
 
+/// As [`unwritable`], where there is no path to name.
+pub const UNWRITABLE_OUTPUT: &str = "cannot write the output";
+
 pub enum Output {
     Standard,
     /// A device or a pipe, such as `/dev/stdout`.
@@ -26,7 +29,7 @@ impl Output {
             }
             Ok(Self::File(Replacement::create(&checked_target(path)?)?))
         };
-        create().with_context(|| format!("cannot write {}", path.display()))
+        create().with_context(|| unwritable(path))
     }
 
     pub fn writer(&self) -> Box<dyn Write + Send + '_> {
@@ -41,6 +44,19 @@ impl Output {
     pub fn keep(self) -> io::Result<()> {
         self.writer().flush()?;
         if let Self::File(replacement) = self { replacement.commit() } else { Ok(()) }
+    }
+}
+
+/// How an error in writing to `path` begins.
+pub fn unwritable(path: &Path) -> String {
+    format!("cannot write {}", path.display())
+}
+
+/// For a command whose exit status is a verdict. A reader that went away, as `head` does, must not make it a success.
+pub fn ignore_closed_pipe(written: io::Result<()>) -> Result<()> {
+    match written {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error).context(UNWRITABLE_OUTPUT),
+        _ => Ok(()),
     }
 }
 

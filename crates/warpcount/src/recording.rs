@@ -16,7 +16,7 @@ use warpcount_profile::{Ingested, Notice, NoticeKind, Options, Run, ingest, quot
 use warpcount_spool::Spool;
 use warpcount_toolkit::{Disassembler, Replacement, fresh_private_folder, is_private_folder};
 
-use crate::output::checked_target;
+use crate::output::{checked_target, unwritable};
 use crate::placement::Placement;
 use crate::run::libraries::is_injected;
 use crate::{cli, terminal};
@@ -42,6 +42,13 @@ impl Manifest {
     }
 }
 
+pub enum Saved {
+    /// It is not at the path that was asked for if another run has taken that.
+    Profile(PathBuf),
+    /// No launch was recorded, for these reasons or for none.
+    Nothing { problems: Vec<String> },
+}
+
 pub struct Recording {
     spool: Spool,
     manifest: Manifest,
@@ -65,7 +72,7 @@ impl Recording {
             lock.write_all(&postcard::to_stdvec(&manifest)?)?;
             Ok(Self { spool: Spool::at(spool.keep()), manifest, lock, placement: Some(Placement::begin(&target)) })
         };
-        begin().with_context(|| format!("cannot write {}", output.display()))
+        begin().with_context(|| unwritable(output))
     }
 
     /// The abandoned spools of this user in a folder, oldest first; or the folder itself, if it is one.
@@ -111,47 +118,50 @@ impl Recording {
         self.folder().with_file_name(std::ffi::OsString::from_vec(self.manifest.file_name.clone()))
     }
 
-    /// The processes of this host that record here and are still running.
-    pub fn live_writers(&self) -> Vec<u32> {
-        let mut writers = self.spool.writers().unwrap_or_default();
-        writers.retain(|&pid| is_injected(pid));
-        writers.dedup();
-        writers
+    /// Whether some process of this host that records here is still running.
+    pub fn has_live_writers(&self) -> bool {
+        self.spool.writers().unwrap_or_default().into_iter().any(is_injected)
     }
 
-    /// Writes the profile, and removes the spool unless it has more to give. Also gives the profile's path, which is
-    /// not `target` if another run has taken that.
+    /// Writes the profile, and removes the spool unless it has more to give.
     pub fn save(
         self,
         target: &Path,
         exit_status: Option<i32>,
         notices: &[Notice],
         disassembler: &Disassembler,
-    ) -> Result<(Ingested, PathBuf)> {
-        let growing = !self.live_writers().is_empty();
+    ) -> Result<Saved> {
+        let is_growing = self.has_live_writers();
         let run = Run { exit_status, ..self.manifest.run.clone() };
-        let stopped =
-            self.spool.stopped().unwrap_or_default().into_iter().map(|pid| {
-                format!("process {pid} could not write its records, so its launches from then on are missing")
-            });
-        let notices = &[notices, &Vec::from_iter(stopped.clone().map(incomplete))].concat();
-        let options = Options { run: &run, notices, disassembler, source: self.manifest.source };
-        let [spool, profile] = [self.folder(), target].map(Path::to_string_lossy);
-        let again = quote_command(&["warpcount", "recover", &spool, "-o", &profile]);
-        let (mut ingested, path) = self
-            .write(target, &options)
-            .map_err(|error| anyhow!("cannot write {profile}: {error}; the counts are kept, for `{again}`"))?;
-        if let Ingested::Nothing { problems } = &mut ingested {
-            problems.extend(stopped);
-        }
-        if growing || ingested == (Ingested::Written { whole: false }) {
+        let losses = self.losses();
+        let notices = Vec::from_iter(notices.iter().cloned().chain(losses.iter().cloned().map(incomplete)));
+        let options = Options { run: &run, notices: &notices, disassembler, source: self.manifest.source };
+        let (ingested, path) = self.write(target, &options).map_err(|error| {
+            anyhow!("{}: {error}; the counts are kept, for `{}`", unwritable(target), self.recovery_command(target))
+        })?;
+        if is_growing || ingested == (Ingested::Written { whole: false }) {
+            let again = self.recovery_command(&path);
             terminal::say(format_args!("the records are kept, so that `{again}` can write a fuller profile later"));
         } else {
             self.discard();
         }
-        Ok((ingested, path))
+        Ok(match ingested {
+            Ingested::Written { .. } => Saved::Profile(path),
+            Ingested::Nothing { problems } => Saved::Nothing { problems: [problems, losses].concat() },
+        })
     }
 
+    /// A sentence for each process that had to stop recording.
+    fn losses(&self) -> Vec<String> {
+        let loss = |pid| format!("process {pid} could not write its records, so its launches from then on are missing");
+        self.spool.stopped().unwrap_or_default().into_iter().map(loss).collect()
+    }
+
+    fn recovery_command(&self, profile: &Path) -> String {
+        quote_command(&["warpcount", "recover", &self.folder().to_string_lossy(), "-o", &profile.to_string_lossy()])
+    }
+
+    /// Also gives the profile's path.
     fn write(&self, target: &Path, options: &Options<'_>) -> Result<(Ingested, PathBuf)> {
         let Some(placement) = &self.placement else {
             return Ok((ingest(&self.spool, target, options)?, target.into()));

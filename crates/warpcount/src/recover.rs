@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
-use warpcount_profile::{Ingested, Notice, NoticeKind};
+use warpcount_profile::{Notice, NoticeKind};
 use warpcount_toolkit::Disassembler;
 
-use crate::output::checked_target;
-use crate::recording::Recording;
+use crate::output::{checked_target, unwritable};
+use crate::recording::{Recording, Saved};
 use crate::request::Request;
-use crate::{cli, terminal, view};
+use crate::{cli, summary, terminal};
 
 pub fn run(arguments: &cli::Recover) -> Result<ExitCode> {
     let folder = arguments.folder.display();
@@ -35,13 +35,13 @@ pub fn run(arguments: &cli::Recover) -> Result<ExitCode> {
 }
 
 fn recover(recording: Recording, output: &Path, disassembler: &Disassembler) -> Result<()> {
-    let target = checked_target(output).with_context(|| format!("cannot write {}", output.display()))?;
+    let target = checked_target(output).with_context(|| unwritable(output))?;
     let command = recording.run().command.clone();
     let message = "the profile was recovered after the run, and how the program ended is not known".to_owned();
     let note = Notice { kind: NoticeKind::Note, process: None, message };
-    match recording.save(&target, None, &[note], disassembler)?.0 {
-        Ingested::Written { .. } => _ = view::summary(output, Request::usual()?)?,
-        Ingested::Nothing { problems } => {
+    match recording.save(&target, None, &[note], disassembler)? {
+        Saved::Profile(_) => _ = summary::show(output, Request::usual()?)?,
+        Saved::Nothing { problems } => {
             problems.iter().for_each(terminal::say);
             terminal::say(format_args!("`{command}` had recorded no launch"));
         }

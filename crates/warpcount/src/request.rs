@@ -10,7 +10,7 @@ use warpcount_formats::style::{Layout, NvbitSettings, Style};
 use warpcount_profile::Selection;
 use warpcount_report::{Options, View};
 
-use crate::output::Output;
+use crate::output::{Output, unwritable};
 use crate::{catalogue, cli, terminal};
 
 pub struct Request {
@@ -31,7 +31,7 @@ impl Request {
         protected: &[PathBuf],
         stream: impl AsFd,
     ) -> Result<Self> {
-        let style = style(layout);
+        let style = style(layout)?;
         let names = if style.is_some() && catalogue::is_all(&layout.metrics) { &[] } else { &layout.metrics[..] };
         let (metrics, sort) = (catalogue::measures(names, files)?, layout.sort.as_ref());
         let sort = sort.map(|name| catalogue::measure(name, files)).transpose()?;
@@ -41,11 +41,11 @@ impl Request {
         let options = Options { selection, metrics, sort, top: layout.top, width, colour };
         let view = layout.view;
         if view == Some(View::Findings) && options.has_chosen_metrics() {
-            cli::wrong_usage("findings are ranked by the issue slots at stake, and show no other metric");
+            return Err(cli::wrong_usage("findings are ranked by the issue slots at stake, and show no other metric"));
         }
         let create = |path: &Path| {
             if protected.iter().any(|other| std::path::absolute(other).ok() == std::path::absolute(path).ok()) {
-                cli::wrong_usage("--log-file needs a name of its own");
+                return Err(cli::wrong_usage("--log-file needs a name of its own"));
             }
             Output::create(Some(path), protected).map(|output| (path.to_owned(), output))
         };
@@ -57,34 +57,38 @@ impl Request {
         Self::new(&cli::Layout::default(), Selection::default(), &[], &[], io::stderr())
     }
 
-    /// That of the log file, if there is one.
+    /// The log file, if the report goes to one.
     pub fn log(&self) -> Option<Box<dyn Write + '_>> {
         self.log.as_ref().map(|(_, output)| output.writer() as _)
     }
 
     /// Until this is called, an earlier log file stays as it was.
     pub fn keep_log(self) -> Result<()> {
-        self.log
-            .map_or(Ok(()), |(path, output)| output.keep().with_context(|| format!("cannot write {}", path.display())))
+        self.log.map_or(Ok(()), |(path, output)| output.keep().with_context(|| unwritable(&path)))
     }
 }
 
-fn style(layout: &cli::Layout) -> Option<Style> {
-    let implied = layout.print_summary.map(|_| cli::Style::Ncu);
-    let tool = layout.style.or(implied).or((layout.print_gpu_trace || layout.csv).then_some(cli::Style::Nvprof))?;
+/// The other tool whose layout the flags ask for or imply, if any.
+fn style(layout: &cli::Layout) -> Result<Option<Style>> {
+    let implied = match layout.print_summary {
+        Some(_) => Some(cli::Style::Ncu),
+        None => (layout.print_gpu_trace || layout.csv).then_some(cli::Style::Nvprof),
+    };
+    let Some(tool) = layout.style.or(implied) else { return Ok(None) };
     let summary = match layout.print_summary {
         Some(mode) => mode == cli::Summary::PerKernel,
         None => tool == cli::Style::Nvprof && !layout.print_gpu_trace,
     };
-    Some(match tool {
+    Ok(Some(match tool {
         cli::Style::Nvprof => Style::Nvprof(Layout { summary, csv: layout.csv }),
         cli::Style::Ncu => Style::Ncu(Layout { summary, csv: layout.csv }),
         cli::Style::Nvbit if summary || layout.csv || !layout.metrics.is_empty() => {
-            cli::wrong_usage("--style nvbit has one layout, which takes no --metrics, --csv or --print-summary")
+            let message = "--style nvbit has one layout, which takes no --metrics, --csv or --print-summary";
+            return Err(cli::wrong_usage(message));
         }
         cli::Style::Nvbit => {
             let settings = NvbitSettings::read(|name| Some(env::var_os(name)?.to_string_lossy().into_owned()));
-            Style::Nvbit(settings.unwrap_or_else(|error| cli::wrong_usage(&error.to_string())))
+            Style::Nvbit(settings.map_err(cli::wrong_usage)?)
         }
-    })
+    }))
 }

@@ -89,7 +89,19 @@ pub enum Helper {
     Launch { job: PathBuf },
 }
 
-/// Ends the process as clap does, for a mistake that it cannot see.
-pub fn wrong_usage(message: &str) -> ! {
-    clap::Error::raw(ErrorKind::ArgumentConflict, format!("{message}\n")).exit()
+/// A mistake in the command line that clap cannot see. It is an error like any other until `main` reports it, so that
+/// spools and partial files are removed on the way.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct WrongUsage(String);
+
+impl WrongUsage {
+    /// In clap's form, and with its exit status.
+    pub fn exit(&self) -> ! {
+        clap::Error::raw(ErrorKind::ArgumentConflict, format!("{self}\n")).exit()
+    }
+}
+
+pub fn wrong_usage(message: impl ToString) -> anyhow::Error {
+    WrongUsage(message.to_string()).into()
 }

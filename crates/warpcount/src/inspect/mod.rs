@@ -10,6 +10,7 @@ use std::io::{self, BufWriter, Write};
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 
+use crate::output::ignore_closed_pipe;
 use crate::{cli, terminal};
 use examine::Verdict;
 
@@ -28,8 +29,8 @@ pub fn run(request: &cli::Inspect) -> Result<()> {
     ensure!(!modules.is_empty(), "{path} holds no code for that architecture");
 
     let mut out = BufWriter::new(io::stdout().lock());
-    print::all(&modules, request, terminal::width(io::stdout()), &mut out)?;
-    out.flush()?;
+    let written = print::all(&modules, request, terminal::width(io::stdout()), &mut out);
+    ignore_closed_pipe(written.and_then(|()| out.flush()))?;
 
     let kernels = modules.iter().flat_map(|module| &module.kernels);
     let wrong = kernels.filter(|kernel| matches!(kernel.verdict, Verdict::Wrong(_))).count();

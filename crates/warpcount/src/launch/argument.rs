@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use anyhow::{Context, Result};
@@ -11,7 +11,7 @@ use warpcount_inject::client::Argument;
 
 use super::element::Element;
 use super::npy;
-use crate::output::{Output, checked_target};
+use crate::output::{Output, checked_target, unwritable};
 
 const FORMS: &str = "write TYPE:VALUE, zeros:TYPE:COUNT, random:TYPE:COUNT[:BELOW] or FILE.npy";
 
@@ -65,7 +65,7 @@ impl Spec {
             Self::Buffer { contents, save } => (contents, save),
         };
         if let Some(path) = save {
-            checked_target(path).with_context(|| format!("cannot write {}", path.display()))?;
+            checked_target(path).with_context(|| unwritable(path))?;
         }
         contents.head().map(|_| size_of::<u64>())
     }
@@ -86,14 +86,27 @@ impl Spec {
         })
     }
 
-    pub fn save(&self, argument: &Argument) -> Result<()> {
-        let (Self::Buffer { contents, save: Some(path) }, Argument::Buffer(data)) = (self, argument) else {
-            return Ok(());
-        };
-        let file = [&contents.head()?[..], data].concat();
-        let output = Output::create(Some(path), &[])?;
-        let written = output.writer().write_all(&file);
-        written.and_then(|()| output.keep()).with_context(|| format!("cannot write {}", path.display()))
+    /// Where the buffer is to be saved, if anywhere. It must be asked before any is saved, since that may replace the
+    /// file that this one came from.
+    pub fn destination(&self) -> Result<Option<Destination<'_>>> {
+        match self {
+            Self::Buffer { contents, save: Some(path) } => Ok(Some(Destination { path, head: contents.head()? })),
+            _ => Ok(None),
+        }
+    }
+}
+
+/// A `.npy` file that lacks only its data.
+pub struct Destination<'a> {
+    path: &'a Path,
+    head: Vec<u8>,
+}
+
+impl Destination<'_> {
+    pub fn save(self, data: &[u8]) -> Result<()> {
+        let output = Output::create(Some(self.path), &[])?;
+        let written = [&self.head, data].iter().try_for_each(|part| output.writer().write_all(part));
+        written.and_then(|()| output.keep()).with_context(|| unwritable(self.path))
     }
 }
 

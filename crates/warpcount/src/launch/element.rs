@@ -23,14 +23,14 @@ impl FromStr for Element {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let (kind, bytes) = match text.split_at(text.find(|it: char| it.is_ascii_digit()).unwrap_or(0)) {
+        let (kind, bits) = match text.split_at(text.find(|it: char| it.is_ascii_digit()).unwrap_or(0)) {
             ("i", bits @ ("8" | "16" | "32" | "64")) => (Kind::Signed, bits),
             ("u", bits @ ("8" | "16" | "32" | "64")) => (Kind::Unsigned, bits),
             ("f", bits @ ("16" | "32" | "64")) => (Kind::Float, bits),
             ("bf", bits @ "16") => (Kind::BrainFloat, bits),
             _ => return Err(format!("{text} is no type; there are i8 to i64, u8 to u64, f16, bf16, f32 and f64")),
         };
-        Ok(Self { kind, bytes: bytes.parse::<usize>().map_err(|error| error.to_string())? / 8 })
+        Ok(Self { kind, bytes: bits.parse::<usize>().map_err(|error| error.to_string())? / 8 })
     }
 }
 
@@ -39,11 +39,20 @@ impl Element {
     pub fn parse(self, text: &str) -> Option<Vec<u8>> {
         let bits = match self.integers() {
             Some(range) => parse_integer(text).filter(|number| range.contains(number))? as u64,
-            // Not by way of f64, which would round twice.
-            None if self.bytes == 4 => text.parse::<f32>().ok()?.to_bits().into(),
-            None => self.float_bits(text.parse().ok()?),
+            None => self.parse_float(text)?,
         };
         Some(bits.to_le_bytes()[..self.bytes].to_vec())
+    }
+
+    fn parse_float(self, text: &str) -> Option<u64> {
+        // An f32 does not go by way of f64, which would round twice.
+        let bits = match self.bytes {
+            4 => text.parse::<f32>().ok()?.to_bits().into(),
+            _ => self.float_bits(text.parse().ok()?),
+        };
+        let is_infinite = [f64::INFINITY, f64::NEG_INFINITY].map(|it| self.float_bits(it)).contains(&bits);
+        let has_digits = text.contains(|it: char| it.is_ascii_digit());
+        (!is_infinite || !has_digits).then_some(bits)
     }
 
     /// Whether random numbers below `limit` fit the type.
@@ -108,6 +117,10 @@ mod tests {
             [("i8", "128"), ("u32", "-1"), ("i32", "1.5")].map(|(name, text)| element(name).parse(text)),
             [None, None, None]
         );
+        for (name, too_large) in [("f16", "70000"), ("bf16", "-1e39"), ("f32", "1e39"), ("f64", "1e309")] {
+            assert_eq!(element(name).parse(too_large), None, "{name}");
+        }
+        assert_eq!(element("f16").parse("-inf"), Some(vec![0x00, 0xfc]));
     }
 
     #[test]

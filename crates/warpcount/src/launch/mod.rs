@@ -12,7 +12,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, anyhow, bail};
 use serde::{Deserialize, Serialize};
 use warpcount_cubin::{Cubin, is_elf};
-use warpcount_inject::client::{Driver, KernelCall, check_arguments};
+use warpcount_inject::client::{Argument, Driver, KernelCall, check_arguments};
 use warpcount_profile::{demangle, quote_command, short_name};
 use warpcount_sass::Arch;
 use warpcount_spool::Engine;
@@ -44,8 +44,14 @@ pub fn run(arguments: &cli::Launch) -> Result<ExitCode> {
 pub fn perform(job: &Path) -> Result<()> {
     let Job { cubin, call, arguments: specs } = postcard::from_bytes(&fs::read(job)?)?;
     let mut arguments = (0..).zip(&specs).map(|(position, spec)| spec.make(position)).collect::<Result<Vec<_>>>()?;
+    let destinations = specs.iter().map(Spec::destination).collect::<Result<Vec<_>>>()?;
     Driver::open()?.launch(&cubin, &call, &mut arguments)?;
-    specs.iter().zip(&arguments).try_for_each(|(spec, argument)| spec.save(argument))
+    for (destination, argument) in destinations.into_iter().zip(&arguments) {
+        if let (Some(destination), Argument::Buffer(data)) = (destination, argument) {
+            destination.save(data)?;
+        }
+    }
+    Ok(())
 }
 
 fn prepare(request: &cli::Launch, engine: Engine) -> Result<Job> {
@@ -77,7 +83,11 @@ fn ptx_target(ptx: &str, engine: Engine, wanted: Option<Arch>) -> Result<String>
 /// By its mangled name, its signature, or its plain name if only one kernel has it.
 fn find_kernel(cubin: &Cubin<'_>, wanted: &str) -> Result<String> {
     let all: Vec<_> = cubin.kernels().map(|kernel| kernel.name).collect();
-    let named = |name: &&str| *name == wanted || short_name(name) == wanted || demangle(name) == wanted;
+    // An `extern "C"` kernel has no other name, even if that is also the plain name of a C++ one.
+    if all.contains(&wanted) {
+        return Ok(wanted.to_owned());
+    }
+    let named = |name: &&str| short_name(name) == wanted || demangle(name) == wanted;
     match Vec::from_iter(all.iter().copied().filter(named))[..] {
         [only] => Ok(only.to_owned()),
         [] => bail!("it has no kernel {wanted}, only: {}", Vec::from_iter(all.into_iter().map(short_name)).join(", ")),

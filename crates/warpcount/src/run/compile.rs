@@ -19,16 +19,16 @@ pub fn compile(source: &Path, flags: &[String], engine: Engine, arch: Option<Arc
     // nvcc hands its file names to a shell, inside double quotes.
     let expanded = path.as_os_str().as_encoded_bytes().iter().any(|byte| b"$`\"\\".contains(byte));
     ensure!(!expanded, "nvcc cannot safely compile {}: its path holds one of $ ` \" \\", path.display());
-    let split =
-        |flags: &String| shlex::split(flags).unwrap_or_else(|| cli::wrong_usage("--nvcc-flags has an open quote"));
-    let flags: Vec<String> = flags.iter().flat_map(split).collect();
+    let words: Option<Vec<_>> = flags.iter().map(|flags| shlex::split(flags)).collect();
+    let flags = words.ok_or_else(|| cli::wrong_usage("--nvcc-flags has an open quote"))?.concat();
     let target = match engine {
         Engine::Gpu => "native".to_owned(),
         Engine::Cpu => arch.unwrap_or(DEFAULT_ARCH).to_string(),
     };
 
     let nvcc = Tool::find(ToolKind::Nvcc)?;
-    let executable = folder.join(source.file_stem().unwrap_or_default());
+    // Not after `source`, which may be a link whose name was not checked.
+    let executable = folder.join(path.file_stem().unwrap_or_default());
     let mut command = nvcc.command();
     command.args(default_flags(&flags, &target)).arg(&path).args(&flags).arg("-o").arg(&executable);
     let status =

@@ -14,24 +14,24 @@ use std::process::{Command, ExitCode};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Result, anyhow, ensure};
-use warpcount_profile::{Ingested, Prefetch, Run, Selection, quote_command};
+use warpcount_profile::{Prefetch, Run, Selection, quote_command};
 use warpcount_spool::{Engine, Settings, Spool};
 use warpcount_toolkit::{Disassembler, find_cupti};
 
 use crate::cli::{self, EngineChoice};
-use crate::output::is_same_file;
-use crate::recording::Recording;
+use crate::output::{is_same_file, unwritable};
+use crate::recording::{Recording, Saved};
 use crate::request::Request;
-use crate::{driver, terminal, view};
+use crate::{driver, summary, terminal};
 pub use compile::DEFAULT_ARCH;
 pub use supervise::CannotStart;
-use supervise::Supervisor;
+use supervise::{Ending, Supervisor};
 
 pub fn program(arguments: &cli::Run) -> Result<ExitCode> {
     let program = Path::new(&arguments.command[0]);
     let is_source = program.extension().is_some_and(|extension| extension == "cu");
     if !is_source && !arguments.nvcc_flags.is_empty() {
-        cli::wrong_usage("--nvcc-flags is for a .cu file");
+        return Err(cli::wrong_usage("--nvcc-flags is for a .cu file"));
     }
     let words: Vec<_> = arguments.command.iter().map(|word| word.to_string_lossy()).collect();
     record(&arguments.record, program, quote_command(&words), |engine, scratch| {
@@ -51,66 +51,100 @@ pub fn record(
     title: String,
     prepare: impl FnOnce(Engine, &Path) -> Result<Command>,
 ) -> Result<ExitCode> {
-    if flags.engine == EngineChoice::Gpu && flags.arch.is_some() {
-        cli::wrong_usage("--arch chooses what the CPU engine emulates, so it cannot go with --engine gpu");
-    }
-    if let (EngineChoice::Cpu, Some(measure)) = (flags.engine, flags.measure()) {
-        cli::wrong_usage(&format!("{} measures a GPU, so it cannot go with --engine cpu", measure.flag()));
-    }
-    ensure!(!is_same_file(input, &flags.output), "cannot write {}: it is what is to be run", flags.output.display());
+    check_engine_flags(flags)?;
+    ensure!(!is_same_file(input, &flags.output), "{}: it is what is to be run", unwritable(&flags.output));
     let protected = [input.to_owned(), flags.output.clone()];
-    let request = Request::new(&flags.layout, Selection::default(), &[], &protected, std::io::stderr())?;
+    let request = Request::new(&flags.layout, Selection::default(), &[], &protected, io::stderr())?;
     // From here on a signal cannot leave an empty spool behind.
     let mut supervisor = Supervisor::new()?;
     let recording = Recording::begin(&flags.output, describe(flags, title), !flags.no_source)?;
     mention_abandoned(&recording.target());
 
-    let start = || {
-        let (disassembler, engine) = (Disassembler::find()?, choose_engine(flags));
-        disassembler.tool().version()?;
-        let rewrites = engine == Engine::Gpu && flags.measure().is_none();
-        let proven = if rewrites { proof::proven_archs(&disassembler)? } else { Vec::new() };
-        if let (Some(measure), true) = (flags.measure(), driver::gpu_devices().is_empty()) {
-            driver::probe().map_err(|reason| anyhow!("{} needs a GPU: {reason}", measure.flag()))?;
-        }
-        let libraries::Unpacked { library, scratch } = libraries::unpack(engine)?;
-        let mut command = prepare(engine, scratch.path())?;
-        environment::inject(&mut command, engine, &library, &settings(flags, &recording, proven), disassembler.tool());
-        // The CPU engine disassembles kernels itself, to run them.
-        let mut prefetch = rewrites.then(|| Prefetch::start(&Spool::at(recording.folder()), &disassembler));
-        let ending = supervisor.run(&mut command, &recording)?;
-        prefetch.iter_mut().for_each(Prefetch::stop);
-        Ok((disassembler, engine, ending, prefetch))
-    };
-    let (disassembler, engine, ending, prefetch) = match start() {
-        Ok(started) => started,
+    let finished = match execute(flags, &recording, &mut supervisor, prepare) {
+        Ok(finished) => finished,
         Err(error) => {
             recording.discard();
             return Err(error);
         }
     };
-
-    let exit_status = ending.status.code().or(ending.status.signal().map(|signal| -signal));
-    let target = recording.target();
-    let outcome = recording.save(&target, exit_status, &ending.notices, &disassembler).and_then(|saved| match saved {
-        (Ingested::Written { .. }, path) if path == target => view::summary(&flags.output, request),
-        (Ingested::Written { .. }, path) => view::summary(&path, request).inspect(|_| explain_other_name(flags)),
-        (Ingested::Nothing { problems }, _) => Ok(explain_nothing(flags, engine, problems)),
-    });
-    drop(prefetch);
-    let failed = match outcome {
-        Ok(exact) if exact || !flags.strict => false,
-        Ok(_) if !ending.status.success() => true,
-        Ok(_) => {
+    let status = finished.ending.status;
+    let is_complete = save_and_show(flags, recording, finished, request);
+    if let Err(error) = &is_complete {
+        terminal::say(format_args!("{error:#}"));
+    }
+    Ok(match is_complete {
+        _ if !status.success() => supervise::pass_on(status),
+        Ok(false) if flags.strict => {
             terminal::say("failing, because of --strict");
-            true
+            ExitCode::FAILURE
         }
-        Err(error) => {
-            terminal::say(format_args!("{error:#}"));
-            true
+        Ok(_) => ExitCode::SUCCESS,
+        Err(_) => ExitCode::FAILURE,
+    })
+}
+
+fn check_engine_flags(flags: &cli::Record) -> Result<()> {
+    match (flags.engine, flags.measure()) {
+        (EngineChoice::Gpu, _) if flags.arch.is_some() => {
+            Err(cli::wrong_usage("--arch chooses what the CPU engine emulates, so it cannot go with --engine gpu"))
         }
-    };
-    Ok(if failed && ending.status.success() { ExitCode::FAILURE } else { supervise::pass_on(ending.status) })
+        (EngineChoice::Cpu, Some(measure)) => {
+            Err(cli::wrong_usage(format!("{} measures a GPU, so it cannot go with --engine cpu", measure.flag())))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// A program that has run, and what is needed to save its profile.
+struct Finished {
+    ending: Ending,
+    engine: Engine,
+    disassembler: Disassembler,
+    /// Its last batch may go on while the profile is being written.
+    _prefetch: Option<Prefetch>,
+}
+
+/// An error means that the program never started.
+fn execute(
+    flags: &cli::Record,
+    recording: &Recording,
+    supervisor: &mut Supervisor,
+    prepare: impl FnOnce(Engine, &Path) -> Result<Command>,
+) -> Result<Finished> {
+    let (disassembler, engine) = (Disassembler::find()?, choose_engine(flags));
+    // One that does not run should show now, and not after the program.
+    disassembler.tool().version()?;
+    let rewrites = engine == Engine::Gpu && flags.measure().is_none();
+    let proven = if rewrites { proof::proven_archs(&disassembler)? } else { Vec::new() };
+    if let Some(measure) = flags.measure()
+        && driver::gpu_devices().is_empty()
+    {
+        driver::probe().map_err(|reason| anyhow!("{} needs a GPU: {reason}", measure.flag()))?;
+    }
+    let libraries::Unpacked { library, scratch } = libraries::unpack(engine)?;
+    let mut command = prepare(engine, scratch.path())?;
+    environment::inject(&mut command, engine, &library, &settings(flags, recording, proven), disassembler.tool());
+    // The CPU engine disassembles kernels itself, to run them.
+    let mut prefetch = rewrites.then(|| Prefetch::start(&Spool::at(recording.folder()), &disassembler));
+    let ending = supervisor.run(&mut command, recording)?;
+    prefetch.iter_mut().for_each(Prefetch::stop);
+    Ok(Finished { ending, engine, disassembler, _prefetch: prefetch })
+}
+
+/// Gives whether all that the program launched was counted and saved.
+fn save_and_show(flags: &cli::Record, recording: Recording, finished: Finished, request: Request) -> Result<bool> {
+    let Ending { status, notices } = &finished.ending;
+    let exit_status = status.code().or(status.signal().map(|signal| -signal));
+    let target = recording.target();
+    match recording.save(&target, exit_status, notices, &finished.disassembler)? {
+        Saved::Profile(path) if path == target => summary::show(&flags.output, request),
+        Saved::Profile(path) => {
+            let is_complete = summary::show(&path, request);
+            explain_other_name(flags, &path);
+            is_complete
+        }
+        Saved::Nothing { problems } => Ok(explain_nothing(flags, finished.engine, problems)),
+    }
 }
 
 fn describe(flags: &cli::Record, command: String) -> Run {
@@ -168,9 +202,14 @@ fn explain_nothing(flags: &cli::Record, engine: Engine, mut problems: Vec<String
     problems.is_empty()
 }
 
-fn explain_other_name(flags: &cli::Record) {
-    let (output, advice) = (flags.output.display(), "give each a name of its own, as with -o 'rank-%q{RANK}.wcp'");
-    terminal::say(format_args!("{output} holds the profile of another rank or run, and was not replaced; {advice}"));
+/// The Python package looks for these words, so as not to take the other profile for this run's.
+fn explain_other_name(flags: &cli::Record, saved: &Path) {
+    terminal::say(format_args!(
+        "{} holds the profile of another rank or run, and was not replaced; this one is {}. Give each a name of its \
+         own, as with -o 'rank-%q{{RANK}}.wcp'",
+        flags.output.display(),
+        saved.display()
+    ));
 }
 
 fn mention_abandoned(target: &Path) {

@@ -3,10 +3,12 @@
 //! Each trial runs in a process of its own, because a fault poisons the process that it happens in.
 
 use std::collections::BTreeMap;
+use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
-use std::{env, fs, thread};
+use std::{env, thread};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use warpcount_inject::client::{Driver, Inventory, trial};
@@ -73,7 +75,8 @@ pub fn prove(engine: Engine, arch: u32, ordinal: usize, disassembler: &Disassemb
         let mut command = Command::new(env::current_exe()?);
         command.args(["helper", "trial", &ordinal.to_string()]).env(Frugality::VARIABLE, form);
         environment::inject(&mut command, engine, &library, &settings, disassembler.tool());
-        let attempt = complete(&mut command).and_then(|()| check_counts(&Spool::at(folder.path()), disassembler));
+        let attempt = complete(&mut command, &folder.path().join("errors"))
+            .and_then(|()| check_counts(&Spool::at(folder.path()), disassembler));
         attempt.with_context(|| format!("with {form} probes"))?;
     }
     Ok(())
@@ -85,19 +88,22 @@ pub fn perform(ordinal: i32) -> Result<()> {
     Ok(())
 }
 
-fn complete(command: &mut Command) -> Result<()> {
-    let mut child = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
+/// Its standard error goes to the file `log`. A pipe could fill up while we wait.
+fn complete(command: &mut Command, log: &Path) -> Result<()> {
+    let mut child = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(File::create(log)?).spawn()?;
     let start = Instant::now();
-    while child.try_wait()?.is_none() {
+    let status = loop {
+        if let Some(status) = child.try_wait()? {
+            break status;
+        }
         if start.elapsed() > PATIENCE {
             child.kill()?;
             bail!("the kernel did not finish");
         }
         thread::sleep(POLL);
-    }
-    let output = child.wait_with_output()?;
-    let said = String::from_utf8_lossy(&output.stderr);
-    ensure!(output.status.success(), "{} ({})", said.trim_start_matches("warpcount:").trim(), output.status);
+    };
+    let said = String::from_utf8_lossy(&fs::read(log)?).into_owned();
+    ensure!(status.success(), "{} ({status})", said.trim_start_matches("warpcount:").trim());
     Ok(())
 }
 

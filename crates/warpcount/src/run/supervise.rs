@@ -1,6 +1,7 @@
 //! Waits for the program and for what it leaves running, and passes signals in and the exit status out.
 //!
-//! No signal that can be caught ends the recorder before the profile is written.
+//! None of the signals that ask a program to stop ends the recorder before the profile is written. One that was ignored
+//! when we started, as under nohup or a script's `&`, stays ignored, by us and by the program.
 
 use std::collections::HashSet;
 use std::io::{self, ErrorKind};
@@ -8,7 +9,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode, ExitStatus};
 use std::time::{Duration, Instant};
-use std::{fmt, fs};
+use std::{fmt, fs, thread};
 
 use anyhow::{Result, ensure};
 use rustix::process::{self, Pid, Resource, Rlimit, Signal, WaitOptions};
@@ -38,7 +39,7 @@ pub struct CannotStart {
 }
 
 impl CannotStart {
-    /// A shell's.
+    /// As a shell would give it.
     pub fn exit_code(&self) -> ExitCode {
         ExitCode::from(if self.error.kind() == ErrorKind::NotFound { 127 } else { 126 })
     }
@@ -62,16 +63,17 @@ pub struct Ending {
 
 pub struct Supervisor {
     signals: SignalsInfo<WithRawSiginfo>,
+    /// Whoever started us may have left SIGCHLD blocked. Then nothing tells us that the program has ended.
+    must_poll: bool,
 }
 
 impl Supervisor {
     pub fn new() -> Result<Self> {
-        // A signal that we were told to ignore, as by nohup, stays ignored for the program.
-        let ignored = ignored_signals();
-        let caught = PASSED_ON.into_iter().filter(|signal| ignored >> (signal - 1) & 1 == 0);
+        let (ignored, blocked) = (SignalSet::own("SigIgn:"), SignalSet::own("SigBlk:"));
+        let caught = PASSED_ON.into_iter().filter(|&signal| !ignored.contains(signal));
         // Orphans then become our children. If the system refuses, only those that already record are waited for.
         let _ = process::set_child_subreaper(Some(process::getpid()));
-        Ok(Self { signals: SignalsInfo::new(caught.chain([SIGCHLD]))? })
+        Ok(Self { signals: SignalsInfo::new(caught.chain([SIGCHLD]))?, must_poll: blocked.contains(SIGCHLD) })
     }
 
     /// An error means that the program never started.
@@ -100,8 +102,13 @@ impl Supervisor {
                     return ExitStatus::from_raw(status.as_raw());
                 }
             }
-            // The terminal's signals, which have a positive code, have reached the program already.
-            for signal in self.signals.wait().filter(|signal| signal.si_signo != SIGCHLD && signal.si_code <= 0) {
+            let arrived = if self.must_poll {
+                thread::sleep(POLL);
+                self.signals.pending()
+            } else {
+                self.signals.wait()
+            };
+            for signal in arrived.filter(|signal| is_for_program(signal.si_signo, signal.si_code)) {
                 // It fails only if the program has just ended.
                 let _ = Signal::from_named_raw(signal.si_signo).map(|signal| process::kill_process(program, signal));
             }
@@ -112,7 +119,7 @@ impl Supervisor {
         let (start, mut announced) = (Instant::now(), false);
         let notice = |kind, message: &str| Some(Notice { kind, process: None, message: message.to_owned() });
         loop {
-            let (children, writers) = (!live_children().is_subset(inherited), !recording.live_writers().is_empty());
+            let (children, writers) = (!live_children().is_subset(inherited), recording.has_live_writers());
             if !children && !writers {
                 return None;
             }
@@ -126,13 +133,25 @@ impl Supervisor {
             if start.elapsed() > SILENT_WAIT && !std::mem::replace(&mut announced, true) {
                 terminal::say("waiting for processes that have outlived the program; Ctrl-C saves the profile now");
             }
-            std::thread::sleep(POLL);
+            thread::sleep(POLL);
         }
     }
 
     /// Takes the signals that have come.
     fn interrupted(&mut self) -> bool {
         self.signals.pending().filter(|signal| signal.si_signo != SIGCHLD).count() != 0
+    }
+}
+
+/// Whether the program would have got this signal in our place, and has not got it already.
+fn is_for_program(signal: i32, code: i32) -> bool {
+    let is_from_kernel = code > 0;
+    match signal {
+        SIGCHLD => false,
+        // A terminal that hangs up tells only its session's leader, which we are under `ssh -t` or in a tmux window.
+        SIGHUP if is_from_kernel => process::getsid(None) == Ok(process::getpid()),
+        // The terminal's keys signal the whole group.
+        _ => !is_from_kernel,
     }
 }
 
@@ -156,8 +175,17 @@ fn status_field(process: &str, name: &str) -> Option<String> {
 }
 
 /// Bit 0 is signal 1.
-fn ignored_signals() -> u64 {
-    status_field("self", "SigIgn:").and_then(|mask| u64::from_str_radix(&mask, 16).ok()).unwrap_or(0)
+struct SignalSet(u64);
+
+impl SignalSet {
+    /// A field of this process's status. It is empty if the system does not say.
+    fn own(field: &str) -> Self {
+        Self(status_field("self", field).and_then(|mask| u64::from_str_radix(&mask, 16).ok()).unwrap_or(0))
+    }
+
+    fn contains(&self, signal: i32) -> bool {
+        self.0 >> (signal - 1) & 1 != 0
+    }
 }
 
 /// Ends as the program did. Dying of the same signal is what makes a shell's loop stop at Ctrl-C.

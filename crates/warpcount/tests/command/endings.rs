@@ -5,7 +5,7 @@ use std::os::unix::process::ExitStatusExt;
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
-use crate::sandbox::{Sandbox, finish};
+use crate::sandbox::{Sandbox, finish, outcome, until_waiting};
 
 const INCOMPLETE: &str = "The profile is incomplete";
 
@@ -61,6 +61,27 @@ fn signals_reach_the_program_and_the_profile_is_still_saved() {
         send(Pid::from_child(&child), signal).unwrap();
         assert_eq!(finish(child).status.signal(), Some(signal.as_raw()));
         holds_the_work(&sandbox, false);
+    }
+}
+
+#[test]
+fn a_signal_that_was_ignored_stays_ignored_by_both() {
+    let sandbox = Sandbox::new();
+    let child = until_waiting(&mut sandbox.command_with_signals(&["--ignore-signal=INT,HUP"], "run ./app wait"));
+    for signal in [Signal::INT, Signal::HUP] {
+        kill_process_group(Pid::from_child(&child), signal).unwrap();
+    }
+    let said = finish(child);
+    assert!(said.status.success() && said.out == "done\n", "{said:#?}");
+    holds_the_work(&sandbox, true);
+}
+
+#[test]
+fn the_end_of_the_program_is_noticed_whatever_was_done_to_sigchld() {
+    for flag in ["--block-signal=CHLD", "--ignore-signal=CHLD"] {
+        let sandbox = Sandbox::new();
+        assert_eq!(outcome(&mut sandbox.command_with_signals(&[flag], "run ./app status")).status.code(), Some(7));
+        holds_the_work(&sandbox, true);
     }
 }
 

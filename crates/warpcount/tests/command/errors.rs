@@ -4,9 +4,9 @@ use std::fs;
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 
-use warpcount_testkit::{ToolKind, tool};
+use warpcount_testkit::{ToolKind, nvcc_output, path, tool};
 
-use crate::sandbox::{Sandbox, finish};
+use crate::sandbox::{Said, Sandbox, closed_pipe, finish, outcome};
 
 #[test]
 fn a_program_without_cuda_keeps_its_streams_and_the_old_profile() {
@@ -44,7 +44,7 @@ fn the_output_is_checked_before_the_program_starts() {
 #[test]
 fn a_missing_nvdisasm_is_noticed_before_the_program_starts() {
     let sandbox = Sandbox::new();
-    let without = |line| finish(sandbox.command(line).env("WARPCOUNT_NVDISASM", "missing").spawn().unwrap());
+    let without = |line| outcome(sandbox.command(line).env("WARPCOUNT_NVDISASM", "missing"));
     without("run touch started").is_one_line(1, "nvdisasm was not found");
     assert_eq!(sandbox.files(), ["app"]);
     assert_eq!(without("doctor").status.code(), Some(1));
@@ -52,10 +52,29 @@ fn a_missing_nvdisasm_is_noticed_before_the_program_starts() {
 }
 
 #[test]
+fn a_trial_may_say_more_than_a_pipe_holds() {
+    let said = outcome(Sandbox::new().command("doctor").env("LD_DEBUG", "symbols"));
+    assert!(said.status.success() && said.out.contains("gave the right results"), "{}", said.out);
+}
+
+#[test]
+fn a_reader_that_goes_away_does_not_turn_a_failure_into_a_success() {
+    let sandbox = Sandbox::new();
+    let mut fatbin = fs::read(nvcc_output("corpus/basics.cu", &["-fatbin", "-arch=sm_90"], "fatbin")).unwrap();
+    let cubin = fatbin.windows(4).position(|bytes| bytes == b"\x7fELF").unwrap();
+    fatbin[cubin] = 0;
+    fs::write(sandbox.path("damaged"), fatbin).unwrap();
+    for line in ["doctor", "inspect damaged"] {
+        let said = outcome(sandbox.command(line).env("WARPCOUNT_NVDISASM", "missing").stdout(closed_pipe()));
+        assert_eq!(said.status.code(), Some(1), "{line}: {said:#?}");
+    }
+}
+
+#[test]
 fn a_broken_driver_stops_only_the_gpu_engine() {
     let sandbox = Sandbox::new();
     fs::write(sandbox.path("libcuda.so.1"), "not a library").unwrap();
-    let broken = |line| finish(sandbox.command(line).env("LD_LIBRARY_PATH", sandbox.path("")).spawn().unwrap());
+    let broken = |line| outcome(sandbox.command(line).env("LD_LIBRARY_PATH", sandbox.path("")));
     broken("run --engine gpu ./app").is_one_line(1, "the CUDA driver cannot be loaded");
     assert!(broken("run ./app").err.contains("emulated on the CPU"));
 }
@@ -69,16 +88,29 @@ fn counts_survive_a_failure_to_write_the_profile() {
     assert_eq!(sandbox.files(), ["app", "warpcount.recovered-1.wcp", "warpcount.wcp"]);
 }
 
-#[test]
-fn text_that_nvdisasm_failed_to_give_can_be_recovered() {
-    let (sandbox, real) = (Sandbox::new(), tool(ToolKind::Nvdisasm));
-    // It serves the emulator, but not the profile.
+/// Runs with an nvdisasm that serves the emulator, but not the profile.
+fn with_flawed_nvdisasm(sandbox: &Sandbox, line: &str) -> Said {
+    let (flawed, real) = (sandbox.path("flawed"), tool(ToolKind::Nvdisasm));
     let script =
         format!("#!/bin/sh\n[ -n \"$WARPCOUNT_SPOOL\" -o $1 = --version ] || exit 1\nexec {:?} \"$@\"\n", real.path());
-    let flawed = sandbox.path("flawed");
     fs::write(&flawed, script).unwrap();
     fs::set_permissions(&flawed, fs::Permissions::from_mode(0o755)).unwrap();
-    let said = finish(sandbox.command("run ./app").env("WARPCOUNT_NVDISASM", flawed).spawn().unwrap());
+    outcome(sandbox.command(line).env("WARPCOUNT_NVDISASM", flawed))
+}
+
+#[test]
+fn the_advice_to_recover_spares_the_profile_of_another_run() {
+    let sandbox = Sandbox::new();
+    let said = with_flawed_nvdisasm(&sandbox, "run sh -c './app; echo other > warpcount.wcp'");
+    let advice = said.err.split('`').find_map(|part| part.strip_prefix("warpcount recover ")).unwrap();
+    sandbox.succeed(&format!("recover {advice}"));
+    assert!(fs::read(sandbox.path("warpcount.wcp")).unwrap() == b"other\n");
+}
+
+#[test]
+fn text_that_nvdisasm_failed_to_give_can_be_recovered() {
+    let sandbox = Sandbox::new();
+    let said = with_flawed_nvdisasm(&sandbox, "run ./app");
     assert!(said.status.success() && said.err.contains("SASS text of some kernels is missing"), "{said:#?}");
     assert_eq!(sandbox.export("--table instructions")[0]["sass"], "?");
     sandbox.succeed("recover -o warpcount.wcp");
@@ -112,5 +144,8 @@ fn wrong_usage_exits_with_two() {
     for flag in flags {
         assert_eq!(sandbox.run(&format!("run {flag} ./app")).status.code(), Some(2), "{flag}");
     }
+    // This one shows only after the spool and the log have been made.
+    let source = path("programs/scenarios.cu");
+    assert_eq!(sandbox.run(&format!("run --log-file log --nvcc-flags '\"' {source:?}")).status.code(), Some(2));
     assert_eq!(sandbox.files(), ["app"]);
 }

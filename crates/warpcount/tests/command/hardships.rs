@@ -10,11 +10,7 @@ use tempfile::TempDir;
 use warpcount_testkit::{files_under, nvcc_output};
 use warpcount_toolkit::fresh_private_folder;
 
-use crate::sandbox::{Said, Sandbox, finish, make_pipe};
-
-fn outcome(command: &mut Command) -> Said {
-    finish(command.spawn().unwrap())
-}
+use crate::sandbox::{Said, Sandbox, finish, make_pipe, outcome};
 
 fn empty_cache() -> TempDir {
     fresh_private_folder(&std::env::temp_dir(), "cache").unwrap()

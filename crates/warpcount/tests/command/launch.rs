@@ -46,3 +46,25 @@ fn a_request_that_cannot_work_is_refused_before_the_launch() {
     }
     assert_eq!(sandbox.files(), ["app"]);
 }
+
+#[test]
+fn buffers_that_trade_files_keep_their_own_shapes() {
+    let (sandbox, file) = (Sandbox::new(), cubin("corpus/basics.cu", GOLDEN_FLAGS));
+    let copy = |from: &str, to: &str| {
+        sandbox.succeed(&format!("launch {file:?} --kernel copy --grid 1 --block 1 --arg {from} --arg {to}"));
+        ["a.npy", "b.npy"].map(|name| fs::read(sandbox.path(name)).unwrap())
+    };
+    let [short, long] = copy("zeros:f32:1,save=a.npy", "zeros:f32:20,save=b.npy");
+    assert_eq!(copy("a.npy,save=b.npy", "b.npy,save=a.npy"), [long, short]);
+}
+
+#[test]
+fn an_unmangled_name_wins_over_a_plain_one() {
+    let sandbox = Sandbox::new();
+    let entries = ".visible .entry idle() { ret; }\n.visible .entry _Z4idlev() { ret; }";
+    fs::write(sandbox.path("two.ptx"), format!(".version 8.0\n.target sm_90\n.address_size 64\n{entries}")).unwrap();
+    for (name, kernel) in [("idle", "idle"), ("idle()", "_Z4idlev")] {
+        sandbox.succeed(&format!("launch two.ptx --kernel {name} --grid 1 --block 1"));
+        assert_eq!(sandbox.launches("kernel"), [kernel]);
+    }
+}

@@ -4,7 +4,7 @@ use std::fs;
 
 use warpcount_testkit::{GOLDEN_FLAGS, cubin, path};
 
-use crate::sandbox::{Sandbox, finish, has_line, lines};
+use crate::sandbox::{Sandbox, has_line, lines, outcome};
 
 const INLINED: &str = "programs/lines/inlined.cu";
 
@@ -88,7 +88,7 @@ fn listings_fit_the_width_and_only_our_colours_reach_a_terminal() {
     for view in ["kernels", "source", "ptx", "sass", "findings"] {
         let report = |variables: &[(&str, &str)]| {
             let mut command = sandbox.command(&format!("report --view {view}"));
-            finish(command.envs(variables.iter().copied()).spawn().unwrap()).out
+            outcome(command.envs(variables.iter().copied())).out
         };
         let (piped, fitted) = (report(&[]), report(&[("COLUMNS", "90")]));
         let width = |line: &str| line.chars().count() + line.matches(['計', '算', 'す', 'る']).count();

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::io::{BufRead, BufReader};
+use std::io::{self, BufRead, BufReader, PipeWriter};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -10,6 +10,8 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use tempfile::TempDir;
 use warpcount_spool::{Reader, Record};
 use warpcount_testkit::{GOLDEN_FLAGS, executable};
+
+const WARPCOUNT: &str = env!("CARGO_BIN_EXE_warpcount");
 
 pub type Row = HashMap<String, String>;
 
@@ -44,7 +46,18 @@ impl Sandbox {
 
     /// The line is split as by a shell. Any GPU of this machine is hidden.
     pub fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_warpcount"));
+        self.prepared(Command::new(WARPCOUNT), line)
+    }
+
+    /// The same, in a process group of its own, with its signals as these flags of `env` set them. The others are as
+    /// by default, whatever the tests themselves have inherited.
+    pub fn command_with_signals(&self, flags: &[&str], line: &str) -> Command {
+        let mut env = Command::new("env");
+        env.arg("--default-signal").args(flags).arg(WARPCOUNT).process_group(0);
+        self.prepared(env, line)
+    }
+
+    fn prepared(&self, mut command: Command, line: &str) -> Command {
         command.args(shlex::split(line).unwrap()).current_dir(self.0.path()).env("CUDA_VISIBLE_DEVICES", "");
         command.env_remove("COLUMNS").env_remove("NO_COLOR").env_remove("CLICOLOR_FORCE");
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -52,7 +65,7 @@ impl Sandbox {
     }
 
     pub fn run(&self, line: &str) -> Said {
-        finish(self.command(line).spawn().unwrap())
+        outcome(&mut self.command(line))
     }
 
     pub fn succeed(&self, line: &str) -> Said {
@@ -61,13 +74,8 @@ impl Sandbox {
         said
     }
 
-    /// Starts `run ./app wait` in a process group of its own, and returns once its launches are over.
     pub fn start_waiting(&self) -> Child {
-        let mut child = self.command("run ./app wait").process_group(0).spawn().unwrap();
-        let mut line = String::new();
-        BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
-        assert_eq!(line, "waiting\n");
-        child
+        until_waiting(&mut self.command_with_signals(&[], "run ./app wait"))
     }
 
     pub fn export(&self, flags: &str) -> Vec<Row> {
@@ -79,6 +87,19 @@ impl Sandbox {
     pub fn launches(&self, column: &str) -> Vec<String> {
         self.export("").into_iter().map(|mut row| row.remove(column).unwrap()).collect()
     }
+}
+
+/// Starts a command that runs `./app wait`, and returns once its launches are over. It ends when its input does.
+pub fn until_waiting(command: &mut Command) -> Child {
+    let mut child = command.spawn().unwrap();
+    let mut line = String::new();
+    BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
+    assert_eq!(line, "waiting\n");
+    child
+}
+
+pub fn outcome(command: &mut Command) -> Said {
+    finish(command.spawn().unwrap())
 }
 
 pub fn finish(child: Child) -> Said {
@@ -99,6 +120,11 @@ impl Said {
 pub fn records(file: &Path) -> Vec<Record> {
     let Ok(mut reader) = Reader::open(file) else { return Vec::new() };
     std::iter::from_fn(|| reader.next_record().unwrap()).collect()
+}
+
+/// An output whose reader has gone away.
+pub fn closed_pipe() -> PipeWriter {
+    io::pipe().unwrap().1
 }
 
 pub fn make_pipe(path: &Path) {

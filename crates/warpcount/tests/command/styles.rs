@@ -5,7 +5,7 @@ use std::fs;
 
 use crate::forged::{HOSTILE, forge};
 use crate::metrics::profiled;
-use crate::sandbox::{Sandbox, finish, has_line};
+use crate::sandbox::{Sandbox, has_line, outcome};
 
 const METRICS: &str = "--metrics inst_integer,smsp__inst_executed.sum";
 
@@ -15,7 +15,7 @@ fn has_lines(text: &str, expected: &str) {
 }
 
 fn nvbit(sandbox: &Sandbox, variables: &[(&str, &str)]) -> String {
-    finish(sandbox.command("report --style nvbit").envs(variables.iter().copied()).spawn().unwrap()).out
+    outcome(sandbox.command("report --style nvbit").envs(variables.iter().copied())).out
 }
 
 #[test]
@@ -95,7 +95,7 @@ fn nvbit_and_its_variables() {
         let text = nvbit(&sandbox, &[(begin, "1"), (end, "3")]);
         assert!(text.ends_with("kernel instructions 0, total instructions 273\n") && !text.contains("DADD"), "{text}");
     }
-    let wrong = finish(sandbox.command("report --style nvbit").env("INSTR_END", "ten").spawn().unwrap());
+    let wrong = outcome(sandbox.command("report --style nvbit").env("INSTR_END", "ten"));
     assert!(wrong.status.code() == Some(2) && wrong.err.contains("INSTR_END"), "{wrong:#?}");
 }
 

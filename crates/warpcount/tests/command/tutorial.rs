@@ -5,14 +5,14 @@ use std::path::Path;
 
 use warpcount_testkit::path;
 
-use crate::sandbox::{Sandbox, finish};
+use crate::sandbox::{Sandbox, outcome};
 
 const PROGRAM: &str = "relax.cu";
 
 /// Gives the block with the output that its command really has.
 fn run(sandbox: &Sandbox, block: &str) -> String {
     let line = block.lines().next().unwrap().strip_prefix("$ warpcount ").unwrap();
-    let said = finish(sandbox.command(line).env("COLUMNS", "100").spawn().unwrap());
+    let said = outcome(sandbox.command(line).env("COLUMNS", "100"));
     let folder = fs::canonicalize(sandbox.path("")).unwrap();
     let output = (said.out + &said.err).replace(folder.to_str().unwrap(), "/home/me");
     let status =

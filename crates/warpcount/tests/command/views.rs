@@ -2,10 +2,11 @@
 
 use std::fs;
 
-use warpcount_spool::{Engine, Kernel, KernelId, Launch, Outcome, Process, Record, Spool, Writer};
+use warpcount_spool::{Origin, Outcome};
 use warpcount_testkit::{GOLDEN_FLAGS, executable, path};
 
-use crate::sandbox::{Row, Sandbox, finish, has_line, lines};
+use crate::sandbox::{Row, Sandbox, closed_pipe, has_line, lines, outcome};
+use crate::spools::{MadeLaunch, device, write_spool};
 
 fn last_words(table: &str) -> Vec<String> {
     lines(table).iter().skip(4).map(|line| line.rsplit(' ').next().unwrap().to_owned()).collect()
@@ -111,13 +112,16 @@ fn a_source_file_is_compiled_with_the_users_flags() {
     assert!(sandbox.run("run '=my app.cu'").err.ends_with("nvcc could not compile =my app.cu\n"));
     fs::write(sandbox.path("$(touch ran).cu"), source).unwrap();
     sandbox.run("run '$(touch ran).cu'").is_one_line(1, "cannot safely compile");
+    std::os::unix::fs::symlink("=my app.cu", sandbox.path("$(touch linked).cu")).unwrap();
+    let said = sandbox.run("run --nvcc-flags -DLANES=1 '$(touch linked).cu'");
+    assert!(said.err.contains("1 launch") && !sandbox.path("linked").exists(), "{said:#?}");
 }
 
 #[test]
 fn the_users_own_preloads_stay() {
     let sandbox = Sandbox::new();
     let mut command = sandbox.command("run printenv LD_PRELOAD WARPCOUNT_NVTX_NEXT");
-    let said = finish(command.env("LD_PRELOAD", "libm.so.6").env("NVTX_INJECTION64_PATH", "mine.so").spawn().unwrap());
+    let said = outcome(command.env("LD_PRELOAD", "libm.so.6").env("NVTX_INJECTION64_PATH", "mine.so"));
     assert!(said.out.ends_with("libwarpcount_runtime.so:libm.so.6\nmine.so\n"), "{said:#?}");
 }
 
@@ -126,9 +130,7 @@ fn a_reader_that_goes_away_is_no_error() {
     let sandbox = Sandbox::new();
     sandbox.succeed("run ./app");
     for line in ["report --view sass", "export --to csv --table instructions"] {
-        let (reader, writer) = std::io::pipe().unwrap();
-        drop(reader);
-        let said = finish(sandbox.command(line).stdout(writer).spawn().unwrap());
+        let said = outcome(sandbox.command(line).stdout(closed_pipe()));
         assert!(said.status.success() && said.err.is_empty(), "{said:#?}");
     }
 }
@@ -136,34 +138,8 @@ fn a_reader_that_goes_away_is_no_error() {
 #[test]
 fn an_uncounted_launch_is_named_everywhere_and_fails_a_strict_run() {
     let sandbox = Sandbox::new();
-    fs::create_dir(sandbox.path("made")).unwrap();
-    let process = Process {
-        pid: 1,
-        parent_pid: 0,
-        host: "@host".into(),
-        rank: None,
-        command: vec![],
-        origin: Engine::Gpu.into(),
-    };
-    let mut writer = Writer::create(&Spool::at(sandbox.path("made")), process).unwrap();
-    let (kernel, grid, block) = (KernelId(0), [1; 3], [1; 3]);
-    let records = [
-        Record::Kernel(Kernel { id: kernel, name: "=odd\x07".into(), code: None }),
-        Record::Launch(Launch {
-            number: 0,
-            kernel,
-            device: 0,
-            stream: 0,
-            grid,
-            block,
-            dynamic_shared_bytes: 0,
-            ranges: vec![],
-        }),
-        Record::Outcome { launch: 0, outcome: Outcome::Uncounted { reason: "+reason".into() } },
-        Record::End,
-    ];
-    records.iter().for_each(|record| writer.append(record).unwrap());
-    drop(writer);
+    let launch = MadeLaunch::new("=odd\x07", Outcome::Uncounted { reason: "+reason".into() });
+    write_spool(&sandbox.path("made"), Origin::Counted, "@host", device("GPU", 90, 4), [launch]);
 
     let program = r#"sh -c 'cp made/* "$WARPCOUNT_SPOOL/0.records"'"#;
     assert_eq!(sandbox.run(&format!("run --strict {program}")).status.code(), Some(1));

@@ -16,10 +16,12 @@ from ._command import Error, Launches, StrPath, executable, flags
 from ._profile import Profile, identity
 
 _KEPT_CHARACTERS = 2000
+# The command's last words, when it has put the profile beside the output.
+_NAME_WAS_TAKEN = "holds the profile of another rank or run"
 
 
 class RunError(Error):
-    """The program failed, or no profile was written. The message ends with the end of the standard error."""
+    """The program failed, or no profile was written to the output. The message ends with the end of the standard error."""
 
     def __init__(self, message: str, returncode: int, profile: Profile | None) -> None:
         super().__init__(message)
@@ -27,6 +29,10 @@ class RunError(Error):
         """As `subprocess` gives it: negative for a signal."""
         self.profile = profile
         """What was recorded, if anything."""
+
+    def __reduce__(self) -> tuple[type[RunError], tuple[str, int, Profile | None]]:
+        # A pool of processes pickles what its workers raise, and the default would lose all but the message.
+        return type(self), (str(self), self.returncode, self.profile)
 
 
 def run(
@@ -69,6 +75,8 @@ def run(
     arguments += flags(no_source=not source, nvcc_flags=compiling or None)
     returncode, said = _relay([executable(), "run", *arguments, "--", *command], cwd, env)
 
+    if _NAME_WAS_TAKEN in said.rstrip().rpartition("\n")[2]:
+        raise RunError(f"the profile was written under another name:\n{said.strip()}", returncode, None)
     profile = Profile(path, folder) if path.exists() and identity(path) != before else None
     if profile is None or (check and returncode != 0):
         outcome = "no profile was written" if profile is None else f"the run ended with status {returncode}"

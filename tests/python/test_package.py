@@ -4,6 +4,7 @@ import gc
 import html
 import inspect
 import os
+import pickle
 import re
 import shutil
 import subprocess
@@ -97,6 +98,20 @@ def test_an_old_profile_does_not_pass_for_a_new_one(profile, tmp_path):
     with pytest.raises(warpcount.RunError, match="launched no CUDA kernel") as raised:
         warpcount.run(["true"], engine="cpu", output=old, check=False)
     assert raised.value.profile is None
+
+
+def test_the_profile_of_another_run_does_not_pass_for_this_one(profile, tmp_path):
+    output = tmp_path / "same.wcp"
+    command = ["sh", "-c", '"$0" "$1"; cp "$2" "$3"', sys.executable, HERE / "regions.py", profile, output]
+    with pytest.raises(warpcount.RunError, match="another name") as raised:
+        warpcount.run(command, engine="cpu", env=IMPORTABLE, output=output)
+    (own,) = set(tmp_path.iterdir()) - {output}
+    assert (str(own) in str(raised.value), len(warpcount.open(own).launches())) == (True, 4)
+
+
+def test_an_error_survives_the_way_from_another_process(profile):
+    error = pickle.loads(pickle.dumps(warpcount.RunError("it broke", 3, warpcount.open(profile))))
+    assert (str(error), error.returncode, len(error.profile.launches())) == ("it broke", 3, 2)
 
 
 def test_mistakes_are_named(tmp_path):

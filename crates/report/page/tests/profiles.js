@@ -8,6 +8,7 @@ import {
   column,
   exported,
   grouped,
+  list,
   openKernel,
   press,
   required,
@@ -129,6 +130,23 @@ test("another tool's output shows what it has", async () => {
       await tour(page);
     },
   );
+});
+
+test("lanes that a file says nothing about are not drawn as lost", async () => {
+  const cases = {
+    warp_execution_efficiency: ["unknown", "inactive"],
+    warp_nonpred_execution_efficiency: ["working", "unknown"],
+  };
+  for (const [metric, kinds] of Object.entries(cases)) {
+    const text = `Kernel: k()\n1 inst_executed Instructions 8 8 8\n1 ${metric} Efficiency 75.00% 75.00% 75.00%\n`;
+    await visit(writePage(metric, writeInput(`${metric}.txt`, text)), "", async (page) => {
+      await settled(page);
+      const parts = await list(page, "kernels")
+        .locator(".bar rect")
+        .evaluateAll((all) => all.map((it) => [it.classList[0], it.width.baseVal.value]));
+      assert.deepEqual(Object.fromEntries(parts), { [kinds[0]]: 0.75, [kinds[1]]: 0.25 });
+    });
+  }
 });
 
 test("a selection without launches is an empty page", () =>

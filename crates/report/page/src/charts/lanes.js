@@ -9,14 +9,26 @@ import { LANES } from "./histogram.js";
 /** @import { Figures } from "../core/types.js" */
 
 /**
- * The three parts of a whole of 1.
+ * The parts of a whole of 1.
  * @param {Figures} figures
  * @returns {[kind: string, start: number, length: number][]}
  */
 export function laneParts(figures) {
   const [working, active] = [sizeOf(figures, EFFICIENCY) / 100, sizeOf(figures, ACTIVE) / 100];
-  // Some imported files tell only how many warps ran.
-  if (active === 0) return [["unknown", 0, 1]];
+  // An imported file may give only one of the two shares, or neither.
+  if (!figures[EFFICIENCY] && !figures[ACTIVE]) return [["unknown", 0, 1]];
+  if (!figures[EFFICIENCY]) {
+    return [
+      ["unknown", 0, active],
+      ["inactive", active, 1 - active],
+    ];
+  }
+  if (!figures[ACTIVE]) {
+    return [
+      ["working", 0, working],
+      ["unknown", working, 1 - working],
+    ];
+  }
   return [
     ["working", 0, working],
     ["off", working, Math.max(active - working, 0)],

@@ -3,7 +3,7 @@
 import { largeHistogram } from "../charts/histogram.js";
 import { averageWarp } from "../charts/lanes.js";
 import { h } from "../core/dom.js";
-import { FIGURES, grouped } from "../core/figures.js";
+import { FIGURES, WARPS, grouped } from "../core/figures.js";
 import { link } from "../core/state.js";
 import { BRANCH_FIGURES } from "../views/flow.js";
 import { findingText } from "../views/findings.js";
@@ -46,7 +46,7 @@ export function inspect(findings, places, selected, instructions) {
       "subject",
       h("code", { title }, title),
       h("p", "note", ...about),
-      figures[0] !== "0" && averageWarp(figures),
+      figures[WARPS] !== "0" && averageWarp(figures),
     ),
     list(FIGURES, figures),
     branch && list(BRANCH_FIGURES, branch),

@@ -1,7 +1,7 @@
 // One language of the code view: its rows, with heat in the margin and a map of the whole beside the scroll bar.
 
 import { across, drawing, h, rect, setChildren } from "../core/dom.js";
-import { indices, largest, sizeOf } from "../core/figures.js";
+import { WARPS, indices, largest, sizeOf } from "../core/figures.js";
 import { adjust } from "../core/state.js";
 import { List } from "../widgets/list.js";
 
@@ -33,7 +33,7 @@ export class Pane {
   /** @type {Listing} */
   listing = { texts: [], place: () => "", cells: () => [] };
   /** @type {Emphasis} */
-  #emphasis = { selected: "", related: new Set(), origin: "", flagged: new Set(), heat: 0, matches: null };
+  #emphasis = { selected: "", related: new Set(), origin: "", flagged: new Set(), heat: WARPS, matches: null };
   /** @type {number[]} By row, from 0 to 1. */
   #heats = [];
   #map = h("div", { class: "map", "aria-hidden": "true" });
@@ -99,7 +99,7 @@ export class Pane {
     const element = h("div", { "data-place": place || undefined }, h("div", "heat"), ...this.listing.cells(row));
     const figures = this.places.figures(place);
     element.classList.toggle("caption", !place);
-    element.classList.toggle("idle", figures?.[0] === "0");
+    element.classList.toggle("idle", figures?.[WARPS] === "0");
     element.classList.toggle("bare", !figures);
     element.classList.toggle("flagged", flagged.has(place));
     element.classList.toggle("related", related.has(place));

@@ -3,7 +3,7 @@
 use std::ops::{Index, IndexMut};
 
 use serde::{Deserialize, Serialize};
-use warpcount_spool::{Figure, Reading, Statistic};
+use warpcount_spool::{Figure, Reading, Statistic, Totals};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Readings {
@@ -61,6 +61,16 @@ impl Partial {
         for (sum, part) in self.0.iter_mut().zip(other.0) {
             *sum = part.map(|part| part.saturating_add(sum.unwrap_or(0))).or(*sum);
         }
+    }
+}
+
+impl From<Totals> for Partial {
+    fn from(totals: Totals) -> Self {
+        let mut counts = Self::default();
+        counts[Level::Warp] = Some(totals.inst_executed);
+        counts[Level::Thread] = Some(totals.thread_inst_executed);
+        counts[Level::ThreadTrue] = Some(totals.thread_inst_executed_true);
+        counts
     }
 }
 

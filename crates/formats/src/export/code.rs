@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 
 use warpcount_metrics::{LineCounts, LineSums, Sources, by_opcode};
-use warpcount_profile::{Function, InstructionCounts, KernelId, Level, Outcome, Partial, Profile, Totals};
+use warpcount_profile::{Function, InstructionCounts, KernelId, Level, Outcome, Partial, Profile};
 
 use super::column::{Offset, Sass};
 use super::tables::{InstructionRow, LineRow, OpcodeRow};
@@ -12,17 +12,17 @@ use super::{Sink, Source};
 use crate::Error;
 
 /// The code of a profile's kernels, each read once.
-pub(super) struct Code<'a> {
+struct Code<'a> {
     profile: &'a Profile,
     functions: HashMap<KernelId, Vec<Function>>,
 }
 
 impl<'a> Code<'a> {
-    pub fn new(profile: &'a Profile) -> Self {
+    fn new(profile: &'a Profile) -> Self {
         Self { profile, functions: HashMap::new() }
     }
 
-    pub fn functions(&mut self, kernel: KernelId) -> Result<&[Function], Error> {
+    fn functions(&mut self, kernel: KernelId) -> Result<&[Function], Error> {
         Ok(match self.functions.entry(kernel) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => entry.insert(self.profile.functions(kernel)?),
@@ -39,7 +39,7 @@ pub(super) fn instructions(source: &Source<'_>, sink: &mut dyn Sink) -> Result<(
             Outcome::Read { readings, .. } => (Vec::new(), profile.readings(readings)?.instructions),
             Outcome::Uncounted { .. } => return Ok(()),
         };
-        let counts = counted.iter().map(|counts| (whole(counts.totals()), Some(counts)));
+        let counts = counted.iter().map(|counts| (Partial::from(counts.totals()), Some(counts)));
         let counts = counts.chain(read.into_iter().map(|partial| (partial, None::<&InstructionCounts>)));
         let (kernel, functions) = (&profile.kernel(launch.kernel)?.name, code.functions(launch.kernel)?);
         let instructions =
@@ -73,7 +73,7 @@ pub(super) fn opcodes(source: &Source<'_>, sink: &mut dyn Sink) -> Result<(), Er
             Outcome::Counted { counts, .. } => {
                 let mut sums = BTreeMap::new();
                 by_opcode(code.functions(launch.kernel)?, &profile.launch_counts(counts)?, &mut sums);
-                sums.into_iter().map(|(opcode, totals)| (opcode, whole(totals))).collect()
+                sums.into_iter().map(|(opcode, totals)| (opcode, Partial::from(totals))).collect()
             }
             Outcome::Read { readings, .. } => profile.readings(readings)?.opcodes,
             Outcome::Uncounted { .. } => return Ok(()),
@@ -130,12 +130,4 @@ pub(super) fn lines(source: &Source<'_>, sink: &mut dyn Sink) -> Result<(), Erro
             Ok(row.write(sink)?)
         })
     })
-}
-
-fn whole(totals: Totals) -> Partial {
-    let mut counts = Partial::default();
-    counts[Level::Warp] = Some(totals.inst_executed);
-    counts[Level::Thread] = Some(totals.thread_inst_executed);
-    counts[Level::ThreadTrue] = Some(totals.thread_inst_executed_true);
-    counts
 }

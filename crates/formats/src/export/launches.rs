@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use warpcount_metrics::{
-    ACTIVE, EFFICIENCY, Figures, INST_EXECUTED, THREAD_INST_EXECUTED, THREAD_INST_EXECUTED_TRUE, Tally, Value,
+    ACTIVE, EFFICIENCY, Figures, INST_EXECUTED, Series, THREAD_INST_EXECUTED, THREAD_INST_EXECUTED_TRUE, Tally, Value,
 };
 use warpcount_profile::{KernelId, Launch, Outcome, ProcessId, Span, short_name};
 
@@ -67,8 +67,13 @@ pub(super) fn own_number(launch: &Launch) -> Option<u64> {
     (!matches!(launch.outcome, Outcome::Read { span: Span::Summary { .. }, .. })).then_some(launch.number)
 }
 
-/// Of all launches, and of those with readings.
-type Sums = (Tally, Option<Box<Figures>>);
+/// Of one kernel.
+#[derive(Default)]
+struct Sums {
+    tally: Tally,
+    /// Its launches that have readings, if any.
+    read: Option<Box<Series>>,
+}
 
 pub(super) fn kernels(source: &Source<'_>, sink: &mut dyn Sink) -> Result<(), Error> {
     let (mut tallies, mut current) = (BTreeMap::<_, Sums>::new(), None::<ProcessId>);
@@ -77,11 +82,11 @@ pub(super) fn kernels(source: &Source<'_>, sink: &mut dyn Sink) -> Result<(), Er
             write_kernels(source, std::mem::take(&mut tallies), sink)?;
             sink.begin_process(source.process_number(launch), source.profile.process(launch.process)?.rank)?;
         }
-        let (tally, read) = tallies.entry(launch.kernel).or_default();
+        let Sums { tally, read } = tallies.entry(launch.kernel).or_default();
         tally.add_series(&launch.outcome, length);
         if let Outcome::Read { readings, .. } = launch.outcome {
             let figures = Figures::of_readings(&source.profile.readings(readings)?, &[]);
-            (0..length).for_each(|_| read.get_or_insert_default().add(&figures));
+            read.get_or_insert_default().add_times(&[], &figures, length);
         }
         Ok::<_, Error>(())
     })?;
@@ -89,10 +94,10 @@ pub(super) fn kernels(source: &Source<'_>, sink: &mut dyn Sink) -> Result<(), Er
 }
 
 fn write_kernels(source: &Source<'_>, tallies: BTreeMap<KernelId, Sums>, sink: &mut dyn Sink) -> Result<(), Error> {
-    tallies.into_iter().try_for_each(|(kernel, (tally, read))| {
+    tallies.into_iter().try_for_each(|(kernel, Sums { tally, read })| {
         let kernel = source.profile.kernel(kernel)?;
         let (code, counted) = (kernel.code.as_ref(), (tally.counted != 0).then(|| Figures::from(tally.totals)));
-        let figures = counted.as_ref().or(read.as_deref());
+        let figures = counted.as_ref().or(read.as_ref().map(|series| &series.sum));
         let [inst_executed, thread_inst_executed, thread_inst_executed_true] = figures.map_or([None; 3], exact_totals);
         let row = KernelRow {
             kernel: &kernel.name,

@@ -24,6 +24,7 @@ pub(super) struct Draft {
     open_runs: HashMap<Option<u32>, usize>,
     /// By the hash of their run and their head.
     open_rows: HashMap<u64, usize>,
+    /// For [`Self::repeats`]: the hashes of rows with their keys.
     seen: HashSet<u64>,
     hasher: RandomState,
     /// By process, from the tool's own announcements.
@@ -52,6 +53,17 @@ pub(super) struct Row {
     pub code: Option<(Function, Vec<Partial>)>,
     /// Why the tool has no figures for it.
     pub uncounted: Option<&'static str>,
+}
+
+impl Row {
+    /// Takes what another run of the program tells about the same launch.
+    pub fn absorb(&mut self, other: Self) {
+        self.cells.extend(other.cells);
+        if self.opcodes.is_empty() {
+            self.opcodes = other.opcodes;
+        }
+        self.code = self.code.take().or(other.code);
+    }
 }
 
 /// Whatever the file does not give is empty or 0.

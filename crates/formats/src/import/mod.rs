@@ -24,12 +24,13 @@ mod stream;
 mod table;
 mod text;
 mod unit;
+mod wide;
 
 use std::collections::BTreeMap;
 
 pub use error::Error;
 pub use numeral::Decimal;
-use stream::Stream;
+use stream::{Size, Stream};
 use warpcount_profile::Import;
 
 pub const MAX_FILE_BYTES: usize = 256 << 20;
@@ -49,7 +50,7 @@ pub fn read(bytes: &[u8], decimal: Option<Decimal>) -> Result<Import, Error> {
     }
     let text = text::decode(bytes);
     let mut ranks = BTreeMap::<Option<u32>, Stream>::new();
-    let (mut values, mut runs) = (0, 0);
+    let mut size = Size::default();
     for (number, line) in (1..).zip(text::lines(&text)) {
         if line.len() > MAX_LINE_BYTES {
             ranks.entry(None).or_default().skip_long_line(number);
@@ -59,14 +60,15 @@ pub fn read(bytes: &[u8], decimal: Option<Decimal>) -> Result<Import, Error> {
         let (rank, text) = text::split_prefix(&clean);
         // A program may number its own lines, and those are no ranks.
         if !ranks.contains_key(&rank) && ranks.len() >= 2 * MAX_RUNS {
-            ranks.retain(|_, stream| stream.size().1 != 0);
+            ranks.retain(|rank, stream| rank.is_none() || stream.size().runs != 0);
         }
         let stream = ranks.entry(rank).or_default();
         let before = stream.size();
         stream.read(text::Line { number, text });
         let after = stream.size();
-        (values, runs) = (values + after.0 - before.0, runs + after.1 - before.1);
-        if values > MAX_VALUES || runs > MAX_RUNS {
+        size.values += after.values - before.values;
+        size.runs += after.runs - before.runs;
+        if size.values > MAX_VALUES || size.runs > MAX_RUNS {
             return Err(Error::TooMany { line: number });
         }
     }

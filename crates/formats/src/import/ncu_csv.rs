@@ -1,15 +1,13 @@
 //! Nsight Compute's `--csv`: the details page and summaries, with a row for each metric, and the raw page, with a
 //! column for each.
 
-use std::rc::Rc;
-
 use warpcount_profile::{Span, Statistic};
 
-use super::draft::{Cell, Draft, Head, kernel_name, word};
+use super::draft::{Cell, Draft, Head, kernel_name};
 use super::ncu_heading::{arch, dimensions, set_device};
-use super::nvprof_csv::is_row_of_units;
 use super::table::{Header, cell, number, width};
 use super::text::Line;
+use super::wide::{self, MetricColumn};
 use super::{names, numeral};
 
 const KERNEL: [&str; 4] = ["Kernel Name", "Demangled Name", "Function Name", "Mangled Name"];
@@ -37,16 +35,17 @@ pub(super) struct Table {
 }
 
 enum Layout {
-    Long {
-        section: Option<usize>,
-        name: usize,
-        unit: Option<usize>,
-        values: Vec<(Statistic, usize)>,
-    },
+    Long(Long),
     /// The units come from the row under the header, or from brackets behind the names.
-    Wide {
-        metrics: Vec<(usize, Rc<str>, Rc<str>)>,
-    },
+    Wide(Vec<MetricColumn>),
+}
+
+/// The columns of a table with a row for each metric.
+struct Long {
+    section: Option<usize>,
+    name: usize,
+    unit: Option<usize>,
+    values: Vec<(Statistic, usize)>,
 }
 
 impl Table {
@@ -56,10 +55,10 @@ impl Table {
         let layout = if let Some(name) = column("Metric Name") {
             let values: Vec<_> = VALUES.iter().filter_map(|&(it, name)| Some((it, column(name)?))).collect();
             let (section, unit) = (column("Section Name"), column("Metric Unit"));
-            (!values.is_empty()).then_some(Layout::Long { section, name, unit, values })?
+            (!values.is_empty()).then_some(Layout::Long(Long { section, name, unit, values }))?
         } else {
             let metrics: Vec<_> = kernel.map(|_| header.besides(&[]))?.filter_map(metric_column).collect();
-            (!metrics.is_empty()).then_some(Layout::Wide { metrics })?
+            (!metrics.is_empty()).then_some(Layout::Wide(metrics))?
         };
         Some(Self {
             id: column("ID"),
@@ -96,51 +95,55 @@ impl Table {
             column => number(cells, column).is_some() && (self.pid.is_none() || number(cells, self.pid).is_some()),
         };
         match &self.layout {
-            Layout::Long { section, name, unit, values } => {
-                let cut_short =
-                    self.id.is_some() && self.kernel.is_some_and(|it| it <= cells.len()) && cells.len() <= *name;
-                let (name, unit) = (cell(cells, Some(*name)), cell(cells, *unit));
-                // Rows of rules have no name, and rows of metrics end before the columns of rules.
-                let reached = values.iter().all(|&(_, column)| column < cells.len());
-                if !identified && reached && names::is_ncu_name(name) && self.id.is_some() || identified && cut_short {
-                    draft.remarks.unreadable(line.number, name);
-                    return true;
-                }
-                if !identified || name.is_empty() {
-                    return identified && reached;
-                }
-                if !reached || width(cells) > self.width || self.is_split(cells, values) {
-                    draft.remarks.unreadable(line.number, name);
-                    return true;
-                }
-                let head = self.enter(cells, values[0].0 != Statistic::Value, draft);
-                let key = (cell(cells, *section), name);
-                // Without numbers, only a metric that comes again shows where the next launch begins.
-                let unnumbered = head.number.is_none() && head.span == Span::Launch;
-                if !unnumbered {
-                    draft.select_row(line.number, head);
-                } else if draft.row().is_none_or(|row| row.head != head)
-                    || names::is_ncu_name(name) && draft.repeats(key)
-                {
-                    draft.add_row(line.number, head);
-                    draft.repeats(key);
-                }
-                for &(statistic, column) in values {
-                    draft.add_cell(Cell::new(line.number, name, unit, statistic, &cells[column]));
-                }
-            }
-            Layout::Wide { .. } if !identified => return self.read_units(cells),
-            Layout::Wide { .. } if cells.len() < self.width || width(cells) > self.width => {
+            Layout::Long(long) => return self.read_metric(long, identified, line.number, cells, draft),
+            Layout::Wide(_) if !identified => return self.read_units(cells),
+            Layout::Wide(_) if cells.len() < self.width || width(cells) > self.width => {
                 draft.remarks.unreadable(line.number, cell(cells, self.kernel));
             }
-            Layout::Wide { metrics } => {
-                let head = self.enter(cells, false, draft);
+            Layout::Wide(metrics) => {
+                let head = self.enter(cells, Span::Launch, draft);
                 draft.add_row(line.number, head);
-                for (column, name, unit) in metrics.iter().cloned() {
-                    let text = cells[column].clone();
-                    draft.add_cell(Cell { line: line.number, name, unit, statistic: Statistic::Value, text });
-                }
+                wide::add_values(metrics, line.number, cells, draft);
             }
+        }
+        true
+    }
+
+    /// `identified` is whether the row begins as the table's rows do.
+    fn read_metric(&self, long: &Long, identified: bool, line: usize, cells: &[String], draft: &mut Draft) -> bool {
+        let name = cell(cells, Some(long.name));
+        let has_values = long.values.iter().all(|&(_, column)| column < cells.len());
+        let is_damaged = if !identified {
+            self.id.is_some() && has_values && names::is_ncu_name(name)
+        } else if name.is_empty() {
+            let is_cut_short = cells.len() <= long.name;
+            self.id.is_some() && is_cut_short && self.kernel.is_some_and(|kernel| kernel <= cells.len())
+        } else {
+            !has_values || width(cells) > self.width || self.is_split(cells, &long.values)
+        };
+        if is_damaged {
+            draft.remarks.unreadable(line, name);
+            return true;
+        }
+        // Rows of rules have no name, and rows of metrics end before the columns of rules.
+        if !identified || name.is_empty() {
+            return identified && has_values;
+        }
+
+        let span = match long.values[0].0 {
+            Statistic::Value => Span::Launch,
+            _ => Span::Summary { launches: number(cells, self.launches) },
+        };
+        let (head, key) = (self.enter(cells, span, draft), (cell(cells, long.section), name));
+        if head.number.is_some() || span != Span::Launch {
+            draft.select_row(line, head);
+        } else if draft.row().is_none_or(|row| row.head != head) || names::is_ncu_name(name) && draft.repeats(key) {
+            // Without numbers, only a metric that comes again shows where the next launch begins.
+            draft.add_row(line, head);
+            draft.repeats(key);
+        }
+        for &(statistic, column) in &long.values {
+            draft.add_cell(Cell::new(line, name, cell(cells, long.unit), statistic, &cells[column]));
         }
         true
     }
@@ -153,16 +156,12 @@ impl Table {
     }
 
     fn read_units(&mut self, cells: &[String]) -> bool {
-        let Layout::Wide { metrics } = &mut self.layout else { return false };
-        let units = cells.len() >= self.width && cell(cells, self.kernel).is_empty() && is_row_of_units(cells);
-        if units {
-            metrics.iter_mut().for_each(|(column, _, unit)| *unit = word(&cells[*column]));
-        }
-        units
+        let Layout::Wide(metrics) = &mut self.layout else { return false };
+        cells.len() >= self.width && cell(cells, self.kernel).is_empty() && wide::read_units(metrics, cells)
     }
 
     /// Makes the row's process the current one, and gives the row's head.
-    fn enter(&self, cells: &[String], summary: bool, draft: &mut Draft) -> Head {
+    fn enter(&self, cells: &[String], span: Span, draft: &mut Draft) -> Head {
         let pid = numeral::small(cell(cells, self.pid));
         if draft.identity().pid != pid {
             draft.switch(pid, cell(cells, self.program), cell(cells, self.host));
@@ -170,7 +169,7 @@ impl Table {
         let mut head = Head {
             number: number(cells, self.id),
             kernel: kernel_name(cell(cells, self.kernel)),
-            span: if summary { Span::Summary { launches: number(cells, self.launches) } } else { Span::Launch },
+            span,
             arch: arch(cell(cells, self.arch)).unwrap_or(0),
             stream: number(cells, self.stream).unwrap_or(0),
             grid: dimensions(cell(cells, self.grid)).unwrap_or_default(),
@@ -183,8 +182,8 @@ impl Table {
 }
 
 /// `smsp__inst_executed.sum`, or as the window exports it, `smsp__inst_executed.sum [inst]`.
-fn metric_column((column, title): (usize, &str)) -> Option<(usize, Rc<str>, Rc<str>)> {
+fn metric_column((column, title): (usize, &str)) -> Option<MetricColumn> {
     let (name, unit) = title.strip_suffix(']').and_then(|title| title.rsplit_once(" [")).unwrap_or((title, ""));
     let plain = name.contains('_') && !name.contains([' ', ':']);
-    (plain || names::is_ncu_name(name) || !unit.is_empty()).then(|| (column, word(name), word(unit)))
+    (plain || names::is_ncu_name(name) || !unit.is_empty()).then(|| MetricColumn::new(column, name, unit))
 }

@@ -35,9 +35,10 @@ impl Table {
         let after = Some(address + 1).filter(|&next| cell(&header.0, Some(next)).eq_ignore_ascii_case("Source"));
         let sass = after.or(header.find(&["Source", "SASS"]))?;
         // Text wraps its titles anywhere, and so loses spaces.
-        let squeezed = Header(header.0.iter().map(|title| title.replace(' ', "")).collect());
+        let squeeze = |title: &str| title.replace([' ', '-'], "");
+        let squeezed = Header(header.0.iter().map(|title| squeeze(title)).collect());
         let column = |&(level, names): &(Level, [&'static str; 2])| {
-            names.into_iter().find_map(|name| Some((level, name, squeezed.find(&[&name.replace(' ', "")])?)))
+            names.into_iter().find_map(|name| Some((level, name, squeezed.find(&[&squeeze(name)])?)))
         };
         let counts: Vec<_> = COUNTS.iter().filter_map(column).collect();
         let samples = squeezed.find(&["#Samples", "WarpStallSampling(AllSamples)"]);

@@ -47,7 +47,9 @@ impl Reader {
             *self = Self::default();
             draft.begin(None, "", "");
         } else if let Some((before, figures)) = line.text.rsplit_once(BLOCKS) {
-            return self.read_kernel(line, before, figures, draft).is_some();
+            if self.read_kernel(line, before, figures, draft).is_none() {
+                draft.remarks.unreadable(line.number, line.text);
+            }
         } else if let Some((name, value)) = line.text.split_once(" = ") {
             match value.split_once(" - ") {
                 Some((setting, _)) => self.read_setting(line, name.trim(), setting.trim(), draft),
@@ -60,6 +62,10 @@ impl Reader {
     }
 
     fn read_setting(&mut self, line: Line<'_>, name: &str, value: &str, draft: &mut Draft) {
+        // Without the banner's title, only this shows that the last launch of an earlier run is over.
+        if ["COUNT_WARP_LEVEL", "EXCLUDE_PRED_OFF"].contains(&name) {
+            self.finish(draft);
+        }
         match name {
             "COUNT_WARP_LEVEL" => self.by_thread = Some(value == "0"),
             "EXCLUDE_PRED_OFF" => self.exclude_predicated_off = value != "0",
@@ -121,17 +127,11 @@ impl Reader {
         true
     }
 
+    /// Puts the open launch, if any, into the draft.
     pub fn finish(&mut self, draft: &mut Draft) {
         let Some(Launch { mut line, total, mut opcodes, .. }) = self.launch.take() else { return };
-        let sum = |opcodes: &[Opcode], wanted: fn(&Opcode) -> bool| {
-            opcodes.iter().filter(|it| wanted(it)).fold(0, |sum: u64, it| sum.saturating_add(it.count))
-        };
-        // An opcode that is new to us is taken if the total calls for it, or if it stands among known ones as they do.
-        let choices: [fn(&Opcode) -> bool; 3] = [|it| it.known, |it| it.known || it.indented, |_| true];
-        let fitting = choices.into_iter().find(|&wanted| total == Some(sum(&opcodes, wanted)));
-        let among_known = opcodes.iter().any(|it| it.known && it.indented);
-        opcodes.retain(fitting.unwrap_or(choices[usize::from(among_known)]));
-        let listed = sum(&opcodes, |_| true);
+        drop_chatter(&mut opcodes, total);
+        let listed = sum(&opcodes);
         if line == 0 {
             let Some(first) = opcodes.first() else { return };
             line = first.line;
@@ -162,4 +162,17 @@ impl Reader {
             }
         }
     }
+}
+
+/// Keeps those that NVBit printed. An opcode that is new to us is taken if the total calls for it, or if it stands among
+/// known ones as they do.
+fn drop_chatter(opcodes: &mut Vec<Opcode>, total: Option<u64>) {
+    let choices: [fn(&Opcode) -> bool; 3] = [|it| it.known, |it| it.known || it.indented, |_| true];
+    let fitting = choices.into_iter().find(|wanted| total == Some(sum(opcodes.iter().filter(|it| wanted(it)))));
+    let among_known = opcodes.iter().any(|it| it.known && it.indented);
+    opcodes.retain(fitting.unwrap_or(choices[usize::from(among_known)]));
+}
+
+fn sum<'a>(opcodes: impl IntoIterator<Item = &'a Opcode>) -> u64 {
+    opcodes.into_iter().fold(0, |sum, opcode| sum.saturating_add(opcode.count))
 }

@@ -1,13 +1,12 @@
 //! nvprof's `--csv`: a row for each kernel and metric, or with `--print-gpu-trace` a column for each metric.
 
-use std::rc::Rc;
-
 use warpcount_profile::{Span, Statistic};
 
-use super::draft::{Cell, Draft, Head, kernel_name, word};
+use super::draft::{Draft, Head, kernel_name};
 use super::nvprof_text::{add_summary, device};
 use super::table::{Header, cell, number, width};
 use super::text::Line;
+use super::wide::{self, MetricColumn};
 use super::{names, numeral};
 
 const PLACES: [&str; 5] = ["Device", "Context", "Stream", "Kernel", "Correlation_ID"];
@@ -21,17 +20,8 @@ pub(super) struct Table {
 }
 
 enum Layout {
-    Summary {
-        launches: Option<usize>,
-        name: usize,
-        events: bool,
-        values: Vec<(Statistic, usize)>,
-    },
-    /// The units come from the row under the header.
-    Trace {
-        stream: usize,
-        metrics: Vec<(usize, Rc<str>, Rc<str>)>,
-    },
+    Summary { launches: Option<usize>, name: usize, events: bool, values: Vec<(Statistic, usize)> },
+    Trace { stream: usize, metrics: Vec<MetricColumn> },
 }
 
 impl Table {
@@ -44,7 +34,7 @@ impl Table {
             (!values.is_empty()).then_some(Layout::Summary { launches, name, events, values })?
         } else {
             let stream = kernel.and(header.find(&["Context"])).and(header.find(&["Stream"]))?;
-            let metrics = header.besides(&PLACES).map(|(column, name)| (column, word(name), word(""))).collect();
+            let metrics = header.besides(&PLACES).map(|(column, name)| MetricColumn::new(column, name, "")).collect();
             Layout::Trace { stream, metrics }
         };
         Some(Self { device: header.find(&["Device"]), kernel, width: header.width(), layout })
@@ -78,36 +68,20 @@ impl Table {
                     return true;
                 }
                 let values = values.iter().map(|&(statistic, column)| (statistic, cell(cells, Some(column))));
-                add_summary(
-                    draft,
-                    line.number,
-                    Head { span: Span::Summary { launches }, ..head },
-                    (name, *events),
-                    values,
-                );
+                let head = Head { span: Span::Summary { launches }, ..head };
+                add_summary(draft, line.number, head, (name, *events), values);
             }
-            Layout::Trace { stream, metrics } => match number(cells, Some(*stream)).filter(|_| !head.kernel.is_empty())
-            {
-                Some(stream) if fits => {
+            Layout::Trace { stream, metrics } => {
+                let stream = number(cells, Some(*stream)).filter(|_| !head.kernel.is_empty());
+                let Some(stream) = stream else { return fits && wide::read_units(metrics, cells) };
+                if fits {
                     draft.add_row(line.number, Head { stream, ..head });
-                    for (column, name, unit) in metrics.iter().cloned() {
-                        let text = cells[column].clone();
-                        draft.add_cell(Cell { line: line.number, name, unit, statistic: Statistic::Value, text });
-                    }
+                    wide::add_values(metrics, line.number, cells, draft);
+                } else {
+                    draft.remarks.unreadable(line.number, &head.kernel);
                 }
-                Some(_) => draft.remarks.unreadable(line.number, &head.kernel),
-                None if fits && is_row_of_units(cells) => {
-                    metrics.iter_mut().for_each(|(column, _, unit)| *unit = word(&cells[*column]));
-                }
-                None => return false,
-            },
+            }
         }
         true
     }
-}
-
-/// It has no numbers, and nothing under the columns that say which launch a row is.
-pub(super) fn is_row_of_units(cells: &[String]) -> bool {
-    let numeric = |cell: &String| cell.starts_with(|it: char| it.is_ascii_digit());
-    cells.iter().any(String::is_empty) && width(cells) != 0 && !cells.iter().any(numeric)
 }

@@ -57,7 +57,7 @@ fn join_passes(runs: impl Iterator<Item = Run>, remarks: &mut Remarks) -> Vec<Ru
                     "a run with the same launches and other metrics was joined to the one before",
                     "",
                 );
-                first.rows.iter_mut().zip(run.rows).for_each(|(row, more)| row.cells.extend(more.cells));
+                first.rows.iter_mut().zip(run.rows).for_each(|(row, more)| row.absorb(more));
                 names.extend(own);
             }
             None => {

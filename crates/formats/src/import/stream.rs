@@ -14,11 +14,19 @@ pub(super) struct Stream {
     nvprof: Draft,
     ncu: Draft,
     nvbit: Draft,
+    /// The table of separated values that is open, with its separator.
     table: Option<(char, Table)>,
     nvprof_text: nvprof_text::Reader,
     ncu_text: ncu_text::Reader,
     ncu_source: ncu_source::Reader,
     nvbit_text: nvbit::Reader,
+}
+
+/// What counts against the limits of a file.
+#[derive(Default)]
+pub(super) struct Size {
+    pub values: usize,
+    pub runs: usize,
 }
 
 enum Table {
@@ -36,10 +44,10 @@ impl Default for Stream {
 }
 
 impl Stream {
-    /// The values and the runs so far. Neither ever falls.
-    pub fn size(&self) -> (usize, usize) {
+    /// So far. It never falls.
+    pub fn size(&self) -> Size {
         let drafts = [&self.nvprof, &self.ncu, &self.nvbit];
-        (drafts.iter().map(|it| it.size).sum(), drafts.iter().map(|it| it.runs.len()).sum())
+        Size { values: drafts.iter().map(|it| it.size).sum(), runs: drafts.iter().map(|it| it.runs.len()).sum() }
     }
 
     pub fn read(&mut self, line: Line<'_>) {

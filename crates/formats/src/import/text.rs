@@ -36,6 +36,8 @@ pub(super) fn clean(line: &str) -> Cow<'_, str> {
         '\u{a0}' if everywhere => Some(' '),
         '\u{a0}' | '\u{2009}' | '\u{202f}' | '\u{2019}' if between_digits(at) => Some('\''),
         '\u{2009}' | '\u{202f}' => Some(' '),
+        // Word processors and mail programs make this of ` - `.
+        '–' => Some('-'),
         other => Some(other),
     });
     cleaned.collect()

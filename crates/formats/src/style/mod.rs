@@ -41,25 +41,12 @@ impl Style {
         measures: &[Measure],
         out: &mut dyn Write,
     ) -> Result<Vec<String>, Error> {
-        let start = |measures| Source {
-            profile,
-            selection,
-            is_chosen: true,
-            measures,
-            unavailable: BTreeSet::new(),
-            summaries: false,
-        };
-        let (mut source, layout, write): (_, _, fn(&mut Source<'_>, Layout, &mut dyn Write) -> _) = match *self {
-            Self::Nvprof(layout) => (start(nvprof::measures(measures)), layout, nvprof::write),
-            Self::Ncu(layout) => (start(ncu::measures(measures)), layout, ncu::write),
-            Self::Nvbit(ref settings) => return nvbit::write(profile, selection, settings, out),
-        };
-        source.is_chosen = !measures.is_empty();
-        write(&mut source, layout, out)?;
-        let missing = source.unavailable.iter().filter(|_| source.is_chosen);
-        let mut notes = Unavailable::explain(missing.map(|&(position, why)| (&source.measures[position], why)));
-        notes.extend(source.summaries.then(|| "Left out: summaries, which have no single launches".to_owned()));
-        Ok(notes)
+        let source = |shown| Source::new(profile, selection, shown, !measures.is_empty());
+        match *self {
+            Self::Nvprof(layout) => nvprof::write(source(nvprof::measures(measures)), layout, out),
+            Self::Ncu(layout) => ncu::write(source(ncu::measures(measures)), layout, out),
+            Self::Nvbit(ref settings) => nvbit::write(profile, selection, settings, out),
+        }
     }
 }
 
@@ -72,8 +59,8 @@ struct Source<'a> {
     is_chosen: bool,
     /// By the position of the measure.
     unavailable: BTreeSet<(usize, Unavailable)>,
-    /// Whether a listing of launches has met one.
-    summaries: bool,
+    /// Whether a listing of launches has had to pass over an imported summary.
+    met_summary: bool,
 }
 
 /// Launches that a summary puts together.
@@ -84,7 +71,19 @@ struct Group {
     statistics: Vec<Option<[Value; 3]>>,
 }
 
-impl Source<'_> {
+impl<'a> Source<'a> {
+    fn new(profile: &'a Profile, selection: &'a Selection, measures: Vec<Measure>, is_chosen: bool) -> Self {
+        Self { profile, selection, measures, is_chosen, unavailable: BTreeSet::new(), met_summary: false }
+    }
+
+    /// What has been left out, and why.
+    fn notes(&self) -> Vec<String> {
+        let missing = self.unavailable.iter().filter(|_| self.is_chosen);
+        let mut notes = Unavailable::explain(missing.map(|&(position, why)| (&self.measures[position], why)));
+        notes.extend(self.met_summary.then(|| "Left out: summaries, which have no single launches".to_owned()));
+        notes
+    }
+
     /// Visits each launch with the value of each measure.
     fn for_each_launch(
         &mut self,
@@ -94,7 +93,7 @@ impl Source<'_> {
         profile.for_each_launch(self.selection, |launch| {
             match launch.outcome {
                 Outcome::Uncounted { .. } => {}
-                Outcome::Read { span: Span::Summary { .. }, .. } => self.summaries = true,
+                Outcome::Read { span: Span::Summary { .. }, .. } => self.met_summary = true,
                 _ => {
                     let figures: Figures = evaluator.launch(launch)?;
                     let values: Vec<_> = self.measures.iter().map(|measure| figures.value(measure)).collect();

@@ -4,36 +4,16 @@ use std::io::{self, Write};
 
 use warpcount_metrics::figures::{fixed, grouped};
 use warpcount_metrics::{Measure, Metric, Value};
-use warpcount_profile::{Launch, Profile, demangle, printable};
+use warpcount_profile::{Launch, ProcessId, Profile, demangle, printable};
 
 use super::{Layout, Source, quoted};
 use crate::Error;
 
 const SECTION: &str = "Command line profiler metrics";
-const LAUNCH_TITLES: [&str; 11] = [
-    "ID",
-    "Process ID",
-    "Process Name",
-    "Host Name",
-    "Kernel Name",
-    "Context",
-    "Stream",
-    "Block Size",
-    "Grid Size",
-    "Device",
-    "CC",
-];
-const SUMMARY_TITLES: [&str; 9] = [
-    "Process ID",
-    "Process Name",
-    "Host Name",
-    "Kernel Name",
-    "Block Size",
-    "Grid Size",
-    "Device",
-    "CC",
-    "Invocations",
-];
+/// The columns of CSV come in groups, which a launch and a summary put together differently.
+const KERNEL_TITLES: [&str; 4] = ["Process ID", "Process Name", "Host Name", "Kernel Name"];
+const SHAPE_TITLES: [&str; 4] = ["Block Size", "Grid Size", "Device", "CC"];
+const METRIC_TITLES: [&str; 3] = ["Section Name", "Metric Name", "Metric Unit"];
 
 /// In alphabetical order. As in Nsight Compute, one of its names without a roll-up stands for all.
 pub(super) fn measures(chosen: &[Measure]) -> Vec<Measure> {
@@ -53,6 +33,7 @@ pub(super) fn measures(chosen: &[Measure]) -> Vec<Measure> {
 
 /// What Nsight Compute says of a launch.
 struct Place {
+    process: ProcessId,
     pid: String,
     program: String,
     host: String,
@@ -72,7 +53,18 @@ impl Place {
         let kernel = demangle(&profile.kernel(launch.kernel)?.name);
         let [program, host, kernel] = [program, &process.host, &kernel].map(|text| printable(text).into_owned());
         let (pid, device) = (process.pid.to_string(), launch.device.to_string());
-        Ok(Self { pid, program, host, kernel, block, grid, device, capability: format!("{}.{}", arch / 10, arch % 10) })
+        let capability = format!("{}.{}", arch / 10, arch % 10);
+        Ok(Self { process: launch.process, pid, program, host, kernel, block, grid, device, capability })
+    }
+
+    /// Under [`KERNEL_TITLES`].
+    fn kernel_fields(&self) -> [&str; 4] {
+        [&self.pid, &self.program, &self.host, &self.kernel]
+    }
+
+    /// Under [`SHAPE_TITLES`].
+    fn shape_fields(&self) -> [&str; 4] {
+        [&self.block, &self.grid, &self.device, &self.capability]
     }
 }
 
@@ -81,60 +73,42 @@ struct Page<'a> {
     out: &'a mut dyn Write,
     csv: bool,
     value_titles: &'static [&'static str],
-    last_pid: Option<String>,
+    /// Not its pid, which the ranks in a job's containers often share.
+    last_process: Option<ProcessId>,
 }
 
-pub(super) fn write(
-    source: &mut Source<'_>,
-    Layout { summary, csv }: Layout,
-    out: &mut dyn Write,
-) -> Result<(), Error> {
-    let (place_titles, value_titles): (&[_], &[_]) = if summary {
-        (&SUMMARY_TITLES, &["Minimum", "Maximum", "Average"])
-    } else {
-        (&LAUNCH_TITLES, &["Metric Value"])
-    };
-    let mut page = Page { out, csv, value_titles, last_pid: None };
-    if csv {
-        page.write_record(&[place_titles, &["Section Name", "Metric Name", "Metric Unit"], value_titles].concat())?;
-    }
-    if summary { write_summary(source, &mut page) } else { write_launches(source, &mut page) }
+/// Gives the notes.
+pub(super) fn write(mut source: Source<'_>, layout: Layout, out: &mut dyn Write) -> Result<Vec<String>, Error> {
+    let value_titles: &[_] = if layout.summary { &["Minimum", "Maximum", "Average"] } else { &["Metric Value"] };
+    let mut page = Page { out, csv: layout.csv, value_titles, last_process: None };
+    let write = if layout.summary { write_summary } else { write_launches };
+    write(&mut source, &mut page).map(|()| source.notes())
 }
 
 fn write_launches(source: &mut Source<'_>, page: &mut Page<'_>) -> Result<(), Error> {
+    page.write_header(&[&["ID"][..], &KERNEL_TITLES, &["Context", "Stream"], &SHAPE_TITLES].concat())?;
     let mut ids = 0u64..;
     source.for_each_launch(|source, launch, values| {
-        let (it, id, stream) = (Place::of(source.profile, launch)?, ids.next().unwrap_or_default(), launch.stream);
+        let (place, stream) = (Place::of(source.profile, launch)?, launch.stream.to_string());
         let rows = rows(source, values.iter().map(|value| value.map(|value| vec![number(value)])), 1);
         if page.csv {
-            let (id, stream) = (id.to_string(), stream.to_string());
-            let place = [
-                &id,
-                &it.pid,
-                &it.program,
-                &it.host,
-                &it.kernel,
-                "1",
-                &stream,
-                &it.block,
-                &it.grid,
-                &it.device,
-                &it.capability,
-            ];
-            return Ok(page.write_records(&place, &rows)?);
+            let id = ids.next().unwrap_or_default().to_string();
+            let fields = [&[&*id][..], &place.kernel_fields(), &["1", &stream], &place.shape_fields()];
+            return Ok(page.write_records(&fields.concat(), &rows)?);
         }
-        let details = format!("Context 1, Stream {stream}, Device {}, CC {}", it.device, it.capability);
-        Ok(page.write_section(&it, &details, &rows)?)
+        let details = format!("Context 1, Stream {stream}, Device {}, CC {}", place.device, place.capability);
+        Ok(page.write_section(&place, &details, &rows)?)
     })
 }
 
 fn write_summary(source: &mut Source<'_>, page: &mut Page<'_>) -> Result<(), Error> {
+    page.write_header(&[&KERNEL_TITLES[..], &SHAPE_TITLES, &["Invocations"]].concat())?;
     let mut groups = Vec::new();
     for group in source.groups(|launch| (launch.process, launch.device, launch.kernel, launch.grid, launch.block))? {
         groups.push((Place::of(source.profile, &group.first)?, group));
     }
     groups.sort_by_cached_key(|(place, group)| (group.first.process, place.kernel.clone(), group.first.grid));
-    for (it, group) in groups {
+    for (place, group) in groups {
         let decimals = |value: Value| match value {
             Value::Count(count) => format!("{}.00", grouped(count)),
             _ => fixed(value.number().unwrap_or(0.0), 2),
@@ -142,24 +116,10 @@ fn write_summary(source: &mut Source<'_>, page: &mut Page<'_>) -> Result<(), Err
         let rows = rows(source, group.statistics.iter().map(|it| it.map(|values| values.map(decimals).to_vec())), 3);
         let launches = group.launches.to_string();
         if page.csv {
-            let place = [
-                &it.pid,
-                &it.program,
-                &it.host,
-                &it.kernel,
-                &it.block,
-                &it.grid,
-                &it.device,
-                &it.capability,
-                &launches,
-            ];
-            page.write_records(&place.map(String::as_str), &rows)?;
+            page.write_records(&[&place.kernel_fields()[..], &place.shape_fields(), &[&launches]].concat(), &rows)?;
         } else {
-            page.write_section(
-                &it,
-                &format!("Device {}, CC {}, Invocations {launches}", it.device, it.capability),
-                &rows,
-            )?;
+            let details = format!("Device {}, CC {}, Invocations {launches}", place.device, place.capability);
+            page.write_section(&place, &details, &rows)?;
         }
     }
     Ok(())
@@ -182,6 +142,11 @@ fn rows(source: &Source<'_>, numbers: impl Iterator<Item = Option<Vec<String>>>,
 }
 
 impl Page<'_> {
+    /// Only CSV has one.
+    fn write_header(&mut self, place_titles: &[&str]) -> io::Result<()> {
+        if self.csv { self.write_record(&[place_titles, &METRIC_TITLES, self.value_titles].concat()) } else { Ok(()) }
+    }
+
     fn write_record(&mut self, fields: &[&str]) -> io::Result<()> {
         writeln!(self.out, "{}", fields.iter().map(|field| quoted(field)).collect::<Vec<_>>().join(","))
     }
@@ -193,8 +158,8 @@ impl Page<'_> {
     }
 
     fn write_section(&mut self, place: &Place, details: &str, rows: &[Vec<String>]) -> io::Result<()> {
-        let Place { pid, program, host, kernel, block, grid, .. } = place;
-        if self.last_pid.replace(pid.clone()).as_ref() != Some(pid) {
+        let Place { process, pid, program, host, kernel, block, grid, .. } = place;
+        if self.last_process.replace(*process) != Some(*process) {
             writeln!(self.out, "[{pid}] {program}@{host}")?;
         }
         writeln!(self.out, "  {kernel} {grid}x{block}, {details}\n    Section: {SECTION}")?;

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use warpcount_metrics::{opcode, with_counts};
-use warpcount_profile::{Launch, Level, Outcome, Profile, Selection, demangle, printable};
+use warpcount_profile::{Function, Launch, Level, Outcome, Profile, Selection, demangle, printable};
 
 use crate::Error;
 
@@ -114,7 +114,7 @@ pub(super) fn write(
 fn histogram(
     profile: &Profile,
     launch: &Launch,
-    functions: &[warpcount_profile::Function],
+    functions: &[Function],
     settings: &NvbitSettings,
 ) -> Result<Option<Histogram>, Error> {
     let level = settings.level();

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use warpcount_metrics::{Measure, Metric, Value};
+use warpcount_metrics::{Measure, Metric, Rollup, Value};
 use warpcount_profile::{Launch, Process, Profile, demangle, printable};
 
 use super::{Group, Layout, Source, quoted};
@@ -18,8 +18,10 @@ pub(super) fn measures(chosen: &[Measure]) -> Vec<Measure> {
     if chosen.is_empty() { Metric::all().filter_map(named).collect() } else { chosen.to_vec() }
 }
 
-pub(super) fn write(source: &mut Source<'_>, layout: Layout, out: &mut dyn Write) -> Result<(), Error> {
-    if layout.summary { write_summary(source, layout.csv, out) } else { write_trace(source, layout.csv, out) }
+/// Gives the notes.
+pub(super) fn write(mut source: Source<'_>, layout: Layout, out: &mut dyn Write) -> Result<Vec<String>, Error> {
+    let write = if layout.summary { write_summary } else { write_trace };
+    write(&mut source, layout.csv, out).map(|()| source.notes())
 }
 
 fn write_banner(Process { pid, command, .. }: &Process, out: &mut dyn Write) -> io::Result<()> {
@@ -41,8 +43,7 @@ fn title(measure: &Measure) -> &str {
 
 /// nvprof cuts off the fraction of a count's mean.
 fn number(measure: &Measure, value: Value, percent_places: usize) -> String {
-    let is_count =
-        measure.metric.is_some_and(Metric::is_additive) && !matches!(measure.rollup, warpcount_metrics::Rollup::Avg(_));
+    let is_count = measure.metric.is_some_and(Metric::is_additive) && !matches!(measure.rollup, Rollup::Avg(_));
     match (value, value.number().unwrap_or(0.0)) {
         (Value::Count(count), _) => count.to_string(),
         (Value::Percent(_), percent) => format!("{percent:.percent_places$}%"),

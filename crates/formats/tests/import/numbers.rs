@@ -80,6 +80,7 @@ fn a_row_that_does_not_fit_is_named_and_not_guessed() {
         ("ncu-details.csv", "\"90\",", "\"9", "Issued Instructions"),
         ("ncu-old.txt", "2,536", "2,5,36 ?", "smsp__thread_inst_executed.sum"),
         ("nvbit.log", "MOV = 8", "MOV = 8x", "MOV"),
+        ("nvbit.log", "kernel instructions", "", "#thread-blocks"),
     ];
     for (name, from, to, metric) in damaged {
         let import = import(fixture(name).replace(from, to));

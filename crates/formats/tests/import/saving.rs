@@ -10,7 +10,7 @@ fn each_line(text: &str, change: impl Fn(&str) -> String) -> String {
 fn encodings_and_decorations_change_nothing() {
     for (name, text) in fixtures() {
         let wide = |bytes: fn(u16) -> [u8; 2]| format!("\u{feff}{text}").encode_utf16().flat_map(bytes).collect();
-        let variants: [Vec<u8>; 11] = [
+        let variants: [Vec<u8>; 12] = [
             wide(u16::to_le_bytes),
             wide(u16::to_be_bytes),
             format!("\u{feff}{text}").into(),
@@ -18,6 +18,7 @@ fn encodings_and_decorations_change_nothing() {
             text.replace('\n', "\r").into(),
             text.trim_end().into(),
             text.replace(' ', "\u{a0}").into(),
+            text.replace(" - ", " – ").into(),
             format!("```\n{text}```\n").into(),
             each_line(&text, |line| format!("\x1b[1;32m{line}\x1b[0m ")).into(),
             each_line(&text, |line| format!("> {line}")).into(),
@@ -130,4 +131,38 @@ fn runs_for_different_metrics_are_joined() {
     let both = import(first + &second);
     assert_eq!(only(&both).values.len(), 6);
     assert!(notices(&both).contains("joined"));
+}
+
+#[test]
+fn a_listing_that_is_joined_to_a_run_keeps_its_instructions() {
+    let listing = fixture("ncu-source.csv");
+    let alone = import(&listing);
+    let time = format!("Kernel Name,Metric Name,Metric Value\n\"{}\",Duration,5\n", launches(&alone)[0].kernel);
+    let both = import(time + &listing);
+    assert!(notices(&both).contains("joined"));
+    assert_eq!(launches(&both)[0].code, launches(&alone)[0].code);
+    assert_eq!((&only(&both).opcodes, &only(&both).instructions), (&only(&alone).opcodes, &only(&alone).instructions));
+}
+
+#[test]
+fn a_program_may_number_any_amount_of_lines() {
+    let numbered: String = (0..30_000).map(|number| format!("{number}: 0.5\n")).collect();
+    for name in ["ncu-source.csv", "nvbit.log"] {
+        let text = fixture(name);
+        let (start, end) = text.split_at(text.match_indices('\n').nth(4).unwrap().0 + 1);
+        assert_eq!(import([start, &numbered, end].concat()).processes, import(&text).processes, "{name}");
+    }
+}
+
+#[test]
+fn nvbits_settings_hold_only_for_the_launches_after_them() {
+    let run = |level, count| {
+        format!(
+            "COUNT_WARP_LEVEL = {level} - Count warp level or thread level instructions\n\
+             kernel 0 - k - #thread-blocks 1,  kernel instructions {count}, total instructions {count}\n"
+        )
+    };
+    let both = import(run(1, 2) + &run(0, 64));
+    assert_eq!(values(&both, "smsp__inst_executed.sum"), ["2 inst"]);
+    assert_eq!(values(&both, "smsp__thread_inst_executed.sum"), ["64 inst"]);
 }

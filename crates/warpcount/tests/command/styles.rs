@@ -154,3 +154,12 @@ fn names_stay_text_and_uncounted_launches_are_named() {
         assert!(said.err.contains("Not counted: 1 launch of refused") && !said.out.contains("refused"), "{said:#?}");
     }
 }
+
+#[test]
+fn processes_with_one_pid_each_get_their_heading() {
+    let sandbox = Sandbox::new();
+    let run = |host| format!("[7] app@{host}\nk (1, 1, 1)x(1, 1, 1), Context 1, Stream 7\ninst_executed inst 5\n");
+    fs::write(sandbox.path("job.txt"), run("one") + &run("other")).unwrap();
+    let report = sandbox.succeed("report job.txt --style ncu").out;
+    ["[7] app@one", "[7] app@other"].iter().for_each(|heading| has_line(&report, heading));
+}

@@ -1,5 +1,6 @@
 //! For each kernel, where its lanes were lost, and how each branch that ran treated its warps.
 
+use std::cmp::Reverse;
 use std::io::Write;
 
 use warpcount_metrics::figures::{counted, grouped};
@@ -12,7 +13,7 @@ use warpcount_profile::{Function, InstructionCounts, is_branch};
 
 use crate::chosen::NOT_AVAILABLE;
 use crate::context::cell;
-use crate::listing::{function_heading, place};
+use crate::listing::{Sections, function_heading, offset, place};
 use crate::table::Column;
 use crate::{Context, Error};
 
@@ -31,12 +32,12 @@ const LEGEND: &str = "A branch is divergent when its active lanes go different w
                       and taken the share of the active lanes that jumped.";
 
 pub(crate) fn write(context: &Context<'_>, out: &mut dyn Write) -> Result<(), Error> {
-    let (mut sources, mut first, mut all) = (Sources::new(context.profile), true, Figures::default());
+    let (mut sources, mut sections, mut all) = (Sources::new(context.profile), Sections::default(), Figures::default());
     context.profile.for_each_kernel_sum(&context.options.selection, |kernel, counts| {
         let functions = context.profile.functions(kernel)?;
         let figures = Figures::of_code(&functions, &counts);
         all.add(&figures);
-        context.write_kernel_heading(kernel, &mut first, out)?;
+        context.write_kernel_heading(kernel, &mut sections, out)?;
         [lost_lanes(&figures), branches(&figures)].iter().try_for_each(|line| context.write_prose("  ", line, out))?;
         write_branches(context, &functions, &counts, &mut sources, out)
     })?;
@@ -60,12 +61,19 @@ fn shown(figures: &Figures, metric: &'static Metric) -> String {
     figures.get(metric).map_or_else(|_| NOT_AVAILABLE.to_owned(), cell)
 }
 
-fn lost_lanes(figures: &Figures) -> String {
-    let inactive: &[_] = match figures.get(&DIVERGED_LANES) {
-        Ok(_) => &[(&PARTIAL_WARP_LANES, "in partial warps"), (&EXITED_LANES, "exited"), (&DIVERGED_LANES, "diverged")],
-        Err(_) => &[(&INACTIVE_LANES, "inactive")],
+/// The metrics that add up to the lost lanes, as finely as the figures tell, with their words.
+pub(crate) fn causes_of_lost_lanes(figures: &Figures) -> impl Iterator<Item = (&'static Metric, &'static str)> {
+    let inactive = match figures.get(&DIVERGED_LANES) {
+        Ok(_) => {
+            vec![(&PARTIAL_WARP_LANES, "in partial warps"), (&EXITED_LANES, "exited"), (&DIVERGED_LANES, "diverged")]
+        }
+        Err(_) => vec![(&INACTIVE_LANES, "inactive")],
     };
-    let causes = inactive.iter().chain(&[(&PREDICATED_OFF_LANES, "predicated off")]);
+    inactive.into_iter().chain([(&PREDICATED_OFF_LANES, "predicated off")])
+}
+
+fn lost_lanes(figures: &Figures) -> String {
+    let causes = causes_of_lost_lanes(figures);
     let causes: Vec<_> = causes.map(|(metric, cause)| format!("{} {cause}", shown(figures, metric))).collect();
     format!("lost lanes: {} = {}", shown(figures, &LOST_LANES), causes.join(" + "))
 }
@@ -100,15 +108,15 @@ fn write_branches(
     if rows.is_empty() {
         return Ok(());
     }
-    let mut left_out = 0;
-    if context.options.sort.is_some() {
-        left_out = context.rank(&mut rows, |row| row.2.totals());
-    } else if let Some(top) = context.options.top {
-        rows.sort_by_key(|row| std::cmp::Reverse((count(&row.2, &DIVERGENT_BRANCHES), count(&row.2, &BRANCHES))));
-        left_out = rows.len().saturating_sub(top);
-        rows.truncate(top);
-    }
-    let (mut table, mut last) = (context.listing(out, &COLUMNS), None);
+    let left_out = if context.options.sort.is_some() {
+        context.rank(&mut rows, |(_, _, figures)| figures.totals())
+    } else {
+        if context.options.top.is_some() {
+            rows.sort_by_key(|(_, _, figures)| Reverse([&DIVERGENT_BRANCHES, &BRANCHES].map(|it| count(figures, it))));
+        }
+        context.options.keep_top(&mut rows)
+    };
+    let (mut table, mut last) = (context.table(out, &COLUMNS), None);
     for (function, instruction, figures) in rows {
         if functions.len() > 1 && last.replace(&function.name) != Some(&function.name) {
             table.note(function_heading(&function.name));
@@ -116,7 +124,7 @@ fn write_branches(
         let taken = count(&figures, &TAKEN_LANES).zip(count(&figures, &THREAD_INST_EXECUTED));
         let counts =
             [&BRANCHES, &DIVERGENT_BRANCHES, &BRANCH_EFFICIENCY, &THREAD_INST_EXECUTED].map(|it| shown(&figures, it));
-        table.row([format!("{:#06x}", instruction.offset)].into_iter().chain(counts).chain([
+        table.row([offset(instruction.offset)].into_iter().chain(counts).chain([
             taken.map_or_else(|| NOT_AVAILABLE.to_owned(), |(taken, active)| cell(Value::percent(taken, active))),
             sources.charged(instruction.location)?.map(|frame| place(&frame.path, frame.line)).unwrap_or_default(),
             instruction.sass.clone(),

@@ -40,7 +40,7 @@ pub(crate) fn write(context: &Context<'_>, out: &mut dyn Write) -> Result<(), Er
 fn write_classes(context: &Context<'_>, mut classes: Vec<(Class, Totals)>, out: &mut dyn Write) -> Result<(), Error> {
     let left_out = context.rank(&mut classes, |&(_, totals)| totals);
     let last = [Column::right("true share"), Column::left("in nvprof")];
-    let mut table = context.listing(out, &[&[Column::left("class")], &COUNT_COLUMNS[..], &last].concat());
+    let mut table = context.table(out, &[&[Column::left("class")], &COUNT_COLUMNS[..], &last].concat());
     for (class, totals) in classes {
         let all = context.overview.all.totals.thread_inst_executed_true;
         let last = [cell(Value::percent(totals.thread_inst_executed_true, all)), class.nvprof_metric().name.to_owned()];

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use warpcount_metrics::figures::{decimal, percent};
-use warpcount_metrics::{ACTIVE, EFFICIENCY, INST_EXECUTED, Overview, Value};
-use warpcount_profile::{Kernel, KernelId, Profile, Totals, demangle, short_name};
+use warpcount_metrics::figures::{decimal, grouped, percent};
+use warpcount_metrics::{ACTIVE, EFFICIENCY, Figures, INST_EXECUTED, Overview, Value};
+use warpcount_profile::{Kernel, KernelId, Partial, Profile, Readings, Totals, demangle, short_name};
 
-use crate::table::{Column, grouped};
+use crate::table::Column;
 use crate::{Error, Options};
 
 pub(crate) const COUNT_COLUMNS: [Column; 6] = [
@@ -40,10 +40,7 @@ impl<'a> Context<'a> {
     /// Sorts as the options say, keeps the top rows, and gives the number of the others.
     pub(crate) fn rank<T>(&self, rows: &mut Vec<T>, totals: impl Fn(&T) -> Totals) -> usize {
         let metric = self.options.sort.as_ref().and_then(|sort| sort.metric).unwrap_or(&INST_EXECUTED);
-        rows.sort_by(|left, right| metric.rank(&totals(left), &totals(right)));
-        let all = rows.len();
-        rows.truncate(self.options.top.unwrap_or(all));
-        all - rows.len()
+        self.options.rank_by(rows, |row| Some(metric.of(&totals(row))))
     }
 
     /// The cells under [`COUNT_COLUMNS`]. The share is of all that is selected.
@@ -67,6 +64,11 @@ pub(crate) fn cell(value: Value) -> String {
         Value::Real(Some(real)) => decimal(real),
         Value::Percent(None) | Value::Real(None) => "-".to_owned(),
     }
+}
+
+/// What follows from another tool's counts of one opcode. Without its name, only the totals do.
+pub(crate) fn opcode_figures(opcode: &str, counts: Partial) -> Figures {
+    Figures::of_readings(&Readings { opcodes: vec![(opcode.to_owned(), counts)], ..Readings::default() }, &[])
 }
 
 fn names(profile: &Profile) -> HashMap<KernelId, String> {

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use warpcount_analysis::{Section, Verdict};
+use warpcount_metrics::figures::grouped;
+use warpcount_profile::printable;
 
 use crate::Context;
 use crate::fit::{shorten, wrap};
-use crate::table::{grouped, printable};
 
 /// Text is never wrapped more narrowly.
 const LEAST_ROOM: usize = 40;

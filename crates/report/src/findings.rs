@@ -7,7 +7,7 @@ use warpcount_metrics::Sources;
 use warpcount_metrics::figures::{counted, grouped, percent};
 
 use crate::fit::cut_end;
-use crate::listing::{describe, place};
+use crate::listing::{describe, offset, place};
 use crate::paint::{BOLD, CYAN, PLAIN, Painted};
 use crate::table::Column;
 use crate::{Context, Error};
@@ -15,13 +15,13 @@ use crate::{Context, Error};
 const INDENT: &str = "   ";
 
 pub(crate) fn write(context: &Context<'_>, out: &mut dyn Write) -> Result<(), Error> {
-    let (found, mut sources) = (findings(context.profile, &context.options.selection)?, Sources::new(context.profile));
+    let mut found = findings(context.profile, &context.options.selection)?;
     if found.is_empty() {
         return Ok(writeln!(out, "No findings.")?);
     }
     let (colour, width) = (context.options.colour, context.options.width.unwrap_or(usize::MAX));
-    let shown = context.options.top.unwrap_or(usize::MAX).min(found.len());
-    for (rank, finding) in (1..).zip(&found[..shown]) {
+    let (left_out, mut sources) = (context.options.keep_top(&mut found), Sources::new(context.profile));
+    for (rank, finding) in (1..).zip(&found) {
         let title = Painted::new(BOLD, format!("{rank}. {}", finding.kind.title())).then(PLAIN, " in ");
         let name = context.fitted_name(finding.kernel, title.width());
         writeln!(out, "{}{}{}", if rank == 1 { "" } else { "\n" }, title.render(colour), name.render(colour))?;
@@ -32,8 +32,8 @@ pub(crate) fn write(context: &Context<'_>, out: &mut dyn Write) -> Result<(), Er
         context.write_prose(INDENT, &format!("Evidence: {}", finding.evidence), out)?;
         context.write_prose(INDENT, &format!("Remedy: {}", finding.remedy), out)?;
     }
-    if shown < found.len() {
-        writeln!(out, "\nand {} more", grouped((found.len() - shown) as u64))?;
+    if left_out != 0 {
+        writeln!(out, "\nand {} more", grouped(left_out as u64))?;
     }
     Ok(())
 }
@@ -46,7 +46,7 @@ fn whereabouts(context: &Context<'_>, sources: &mut Sources<'_>, finding: &Findi
     let Some(index) = finding.instruction else { return Ok(None) };
     let functions = context.profile.functions(finding.kernel)?;
     let instruction = functions.iter().flat_map(|function| &function.instructions).nth(index);
-    Ok(instruction.map(|it| format!("{:#06x}: {}  (-lineinfo gives the source line)", it.offset, it.sass)))
+    Ok(instruction.map(|it| format!("{}: {}  (-lineinfo gives the source line)", offset(it.offset), it.sass)))
 }
 
 fn stake(context: &Context<'_>, finding: &Finding) -> String {
@@ -71,7 +71,7 @@ impl Context<'_> {
         writeln!(out)?;
         let columns =
             [Column::right("slots at stake"), Column::left("finding"), Column::left("line"), Column::left("kernel")];
-        let mut table = self.listing(out, &columns);
+        let mut table = self.table(out, &columns);
         for finding in found.iter().take(most) {
             let line = finding.location.as_ref().map_or("-".to_owned(), |it| place(&it.path, it.line));
             table.row([

@@ -28,7 +28,7 @@ const PLAIN_TYPES: [&str; 20] = [
 
 /// Shortens a C++ name no further than it must: lambdas go first, then namespaces, then parameters, then all template
 /// arguments but the innermost names. Failing those, the middle goes.
-pub fn shorten(name: &str, room: usize) -> String {
+pub(crate) fn shorten(name: &str, room: usize) -> String {
     let stages: [fn(&str) -> String; 3] = [without_lambdas, without_namespaces, |name| collapse(name, ['(', ')'])];
     let mut name = name.to_owned();
     for stage in stages {

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
-use warpcount_profile::Origin;
+use warpcount_metrics::figures::{counted, grouped};
+use warpcount_profile::{Origin, printable};
 
-use crate::table::{counted, grouped, printable};
 use crate::{Context, notices};
 
 impl Context<'_> {

@@ -2,8 +2,10 @@
 
 use std::io::Write;
 
+use warpcount_metrics::figures::grouped;
+
 use crate::context::COUNT_COLUMNS;
-use crate::table::{Column, Table, grouped};
+use crate::table::{Column, Table};
 use crate::{Context, Error};
 
 pub(crate) fn write(context: &Context<'_>, out: &mut dyn Write) -> Result<(), Error> {

@@ -2,25 +2,45 @@
 
 use std::io::Write;
 
-use warpcount_profile::{Launch, Outcome, Totals};
+use warpcount_profile::{Launch, Outcome, Profile, Totals};
 
 use crate::context::COUNT_COLUMNS;
 use crate::table::{Column, Table};
 use crate::{Context, Error};
 
-/// How many launches gather between two rankings that drop those below the top.
-const RANKING_BATCH: usize = 1 << 16;
+const PLACES: [&str; 8] = ["process", "pid", "rank", "launch", "device", "stream", "grid", "block"];
+/// How many of them tell the process.
+const PROCESS_PLACES: usize = 3;
+
+/// The columns that say which launch a row is.
+pub(crate) struct Places {
+    skipped: usize,
+}
+
+impl Places {
+    /// The process is left out if there is only one, and it has no rank.
+    pub fn of(profile: &Profile) -> Self {
+        let with_process = profile.processes().len() > 1 || profile.processes().any(|process| process.rank.is_some());
+        Self { skipped: if with_process { 0 } else { PROCESS_PLACES } }
+    }
+
+    pub fn columns(&self) -> impl Iterator<Item = Column> {
+        PLACES.into_iter().skip(self.skipped).map(Column::right)
+    }
+
+    /// Of the cells for all of [`PLACES`], those that are shown.
+    pub fn cells(&self, all: [String; PLACES.len()]) -> impl Iterator<Item = String> {
+        all.into_iter().skip(self.skipped)
+    }
+}
 
 pub(crate) fn write(context: &Context<'_>, out: &mut dyn Write) -> Result<(), Error> {
-    let (profile, options) = (context.profile, context.options);
-    let with_process = profile.processes().len() > 1 || profile.processes().any(|process| process.rank.is_some());
-    let skipped = if with_process { 0 } else { 3 };
-    let places = ["process", "pid", "rank", "launch", "device", "stream", "grid", "block"].map(Column::right);
-    let columns = [&places[skipped..], &COUNT_COLUMNS, &[Column::left("kernel")]].concat();
+    let (profile, options, places) = (context.profile, context.options, Places::of(context.profile));
+    let columns: Vec<_> = places.columns().chain(COUNT_COLUMNS).chain([Column::left("kernel")]).collect();
     let mut table = Table::new(out, &columns, options.width);
     let mut row = |launch: &Launch| -> Result<(), Error> {
         let process = profile.process(launch.process)?;
-        let places = [
+        let place = places.cells([
             process.id.0.to_string(),
             process.pid.to_string(),
             process.rank.map_or("-".to_owned(), |rank| rank.to_string()),
@@ -29,21 +49,22 @@ pub(crate) fn write(context: &Context<'_>, out: &mut dyn Write) -> Result<(), Er
             launch.stream.to_string(),
             dimensions(launch.grid),
             dimensions(launch.block),
-        ];
+        ]);
         let counts = totals(launch).map_or_else(|| COUNT_COLUMNS.map(|_| "-".into()), |it| context.count_cells(&it));
-        Ok(table.row(places.into_iter().skip(skipped).chain(counts).chain([context.name(launch.kernel).to_owned()]))?)
+        Ok(table.row(place.chain(counts).chain([context.name(launch.kernel).to_owned()]))?)
     };
 
-    if options.sort.is_none() && options.top.is_none() {
+    if !options.is_ranked() {
         profile.for_each_launch(&options.selection, row)?;
         return Ok(table.finish(0)?);
     }
     let rank = |launches: &mut Vec<Launch>| context.rank(launches, |launch| totals(launch).unwrap_or_default());
-    let limit = options.top.map_or(usize::MAX, |top| top.saturating_mul(2).saturating_add(RANKING_BATCH));
     let (mut launches, mut left_out) = (Vec::new(), 0);
     profile.for_each_launch(&options.selection, |launch| {
         launches.push(launch.clone());
-        left_out += if launches.len() == limit { rank(&mut launches) } else { 0 };
+        if options.is_batch_full(launches.len()) {
+            left_out += rank(&mut launches);
+        }
         Ok::<_, Error>(())
     })?;
     left_out += rank(&mut launches);

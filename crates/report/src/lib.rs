@@ -18,6 +18,7 @@ pub mod manual;
 mod measured;
 mod notices;
 mod opcodes;
+mod options;
 mod paint;
 mod ptx;
 mod ranges;
@@ -32,14 +33,12 @@ use std::io::Write;
 pub use context::Context;
 pub use diff::DiffReport;
 pub use explanation::write_explanation;
-pub use fit::shorten;
 pub use html::Page;
 pub use measured::Measured;
+pub use options::Options;
 pub use suite::Suite;
 use warpcount_analysis::join::Role;
-use warpcount_metrics::Measure;
 pub use warpcount_profile::OutputError as Error;
-use warpcount_profile::Selection;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum View {
@@ -55,19 +54,6 @@ pub enum View {
     Ptx,
     Sass,
     Findings,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Options {
-    pub selection: Selection,
-    /// In place of the usual columns.
-    pub metrics: Vec<Measure>,
-    /// Without it, launches and instructions keep their order, and the rest goes by warp instructions.
-    pub sort: Option<Measure>,
-    pub top: Option<usize>,
-    /// Rows are fitted to this many columns.
-    pub width: Option<usize>,
-    pub colour: bool,
 }
 
 impl Context<'_> {

@@ -2,10 +2,11 @@
 
 use std::io::{self, Write};
 
-use warpcount_metrics::figures::{counted, grouped, percent};
-use warpcount_metrics::{Share, Sources};
+use warpcount_metrics::figures::{counted, grouped};
+use warpcount_metrics::{EFFICIENCY, Share, Sources};
 use warpcount_profile::{KernelId, Location, LocationId, Totals, demangle};
 
+use crate::context::cell;
 use crate::fit::{shorten, wrap};
 use crate::paint::{self, BOLD, PLAIN, Painted};
 use crate::table::{Column, Table};
@@ -22,6 +23,28 @@ const TAB: &str = "    ";
 /// Above the instructions of one function of a kernel.
 pub(crate) fn function_heading(mangled: &str) -> Painted {
     Painted::new(BOLD, format!("function {}", demangle(mangled)))
+}
+
+/// Puts an empty line between the parts of a view, and none before the first.
+#[derive(Default)]
+pub(crate) struct Sections {
+    has_begun: bool,
+}
+
+impl Sections {
+    pub fn begin(&mut self, out: &mut dyn Write) -> io::Result<()> {
+        if std::mem::replace(&mut self.has_begun, true) { writeln!(out) } else { Ok(()) }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        !self.has_begun
+    }
+}
+
+/// Something that a view needs and some kernels do not have.
+pub(crate) struct Lack {
+    pub what: &'static str,
+    pub advice: &'static str,
 }
 
 /// The columns of counts and histograms that the width has room for.
@@ -59,11 +82,13 @@ impl Margin {
 }
 
 pub(crate) fn efficiency(totals: &Totals) -> Painted {
-    if totals.inst_executed == 0 {
-        return "-".to_owned().into();
-    }
-    let value = 100.0 * totals.thread_inst_executed_true as f64 / (32.0 * totals.inst_executed as f64);
-    Painted::new(paint::alarm(value), percent(value))
+    let value = EFFICIENCY.of(totals);
+    Painted::new(value.number().map_or(PLAIN, paint::alarm), cell(value))
+}
+
+/// `0x0010`.
+pub(crate) fn offset(offset: u32) -> String {
+    format!("{offset:#06x}")
 }
 
 /// `app.cu:30`.
@@ -91,11 +116,8 @@ pub(crate) fn describe_charged(
 }
 
 impl Context<'_> {
-    pub(crate) fn is_ranked(&self) -> bool {
-        self.options.sort.is_some() || self.options.top.is_some()
-    }
-
-    pub(crate) fn listing<'t>(&self, out: &'t mut dyn Write, columns: &[Column]) -> Table<'t> {
+    /// In the width and with the colours that were asked for.
+    pub(crate) fn table<'t>(&self, out: &'t mut dyn Write, columns: &[Column]) -> Table<'t> {
         Table::new(out, columns, self.options.width).coloured(self.options.colour)
     }
 
@@ -110,7 +132,7 @@ impl Context<'_> {
     pub(crate) fn write_kernel_heading(
         &self,
         kernel: KernelId,
-        first: &mut bool,
+        sections: &mut Sections,
         out: &mut dyn Write,
     ) -> io::Result<()> {
         let tally = self.overview.kernels.get(&kernel).copied().unwrap_or_default();
@@ -122,8 +144,8 @@ impl Context<'_> {
         );
         let fits = self.options.width.is_none_or(|width| self.name(kernel).len() + figures.len() + 2 <= width);
         let name = self.fitted_name(kernel, 1).then(PLAIN, ":").render(self.options.colour);
-        let before = if std::mem::take(first) { "" } else { "\n" };
-        writeln!(out, "{before}{name}{}{figures}", if fits { " " } else { "\n" })
+        sections.begin(out)?;
+        writeln!(out, "{name}{}{figures}", if fits { " " } else { "\n" })
     }
 
     /// Wrapped to the width, with `indent` before each line.
@@ -141,9 +163,9 @@ impl Context<'_> {
     /// `No PTX for a, b, c and 5 more kernels. ADVICE`, if there are any.
     pub(crate) fn write_lack(
         &self,
-        (what, advice): (&str, &str),
+        Lack { what, advice }: Lack,
         kernels: &[KernelId],
-        first: &mut bool,
+        sections: &mut Sections,
         out: &mut dyn Write,
     ) -> io::Result<()> {
         if kernels.is_empty() {
@@ -152,9 +174,7 @@ impl Context<'_> {
         let names = kernels.iter().take(NAMED_KERNELS).map(|&kernel| shorten(self.name(kernel), WIDEST_PROSE / 2));
         let more = kernels.len().checked_sub(NAMED_KERNELS).filter(|&more| more != 0);
         let more = more.map(|more| format!(" and {}", counted(more as u64, "more kernel", "more kernels")));
-        if !std::mem::take(first) {
-            writeln!(out)?;
-        }
+        sections.begin(out)?;
         let names = names.collect::<Vec<_>>().join(", ");
         self.write_prose("", &format!("No {what} for {names}{}. {advice}", more.unwrap_or_default()), out)
     }

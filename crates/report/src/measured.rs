@@ -9,13 +9,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 
 use warpcount_analysis::join::{Join, Role, first, with_result};
+use warpcount_metrics::figures::{counted, grouped};
 use warpcount_metrics::{Evaluator, Figures, Measure};
 use warpcount_profile::{Launch, Profile};
 
 use crate::chosen::Sheet;
 use crate::launches::dimensions;
 use crate::ranges::enclosing_ranges;
-use crate::table::{Column, Table, counted, grouped};
+use crate::table::Column;
 use crate::{Context, Error, View, write_warnings};
 use columns::Columns;
 
@@ -54,18 +55,23 @@ impl<'a> Measured<'a> {
 
     pub fn report(&self, view: View, out: &mut dyn Write) -> Result<(), Error> {
         let profiles: Vec<_> = self.contexts().map(|context| context.profile).collect();
-        let join = Join::of(&profiles, &self.sides[0].1.options.selection)?;
+        let join = Join::of(&profiles, &self.leader().options.selection)?;
         self.contexts().try_for_each(|context| context.write_heading(out))?;
         let mut warnings = Vec::new();
         if !join.launches.is_empty() {
             writeln!(out)?;
-            match self.sides[0].1.options.metrics[..] {
+            match self.leader().options.metrics[..] {
                 [] => self.write_table(&join, view, out)?,
                 _ => warnings = self.write_chosen(&join, view, out)?,
             }
         }
         warnings.extend(self.contexts().flat_map(Context::warnings).chain(self.mismatches(&join)));
         write_warnings(&warnings, out)
+    }
+
+    /// The first profile. All have its options, and the others are held against it.
+    fn leader(&self) -> &'a Context<'a> {
+        self.sides[0].1
     }
 
     fn contexts(&self) -> impl Iterator<Item = &'a Context<'a>> {
@@ -115,8 +121,7 @@ impl<'a> Measured<'a> {
     /// Gives the reasons for the figures that are missing.
     fn write_chosen(&self, join: &Join, view: View, out: &mut dyn Write) -> Result<Vec<String>, Error> {
         let (places, last) = labels(view);
-        let mut sheet =
-            Sheet::new(self.sides[0].1.options, &[places, vec![last]].concat(), view == View::Launches, out);
+        let mut sheet = Sheet::new(self.leader().options, &[places, vec![last]].concat(), view == View::Launches, out);
         self.for_each_row(join, view, &sheet.measures.clone(), |Row { place, name, sides }| match joined(&sides) {
             Some(figures) => sheet.add([place, vec![name]].concat(), &figures.into()),
             None => Ok(()),
@@ -125,29 +130,31 @@ impl<'a> Measured<'a> {
     }
 
     fn write_table(&self, join: &Join, view: View, out: &mut dyn Write) -> Result<(), Error> {
-        let (options, mut rows) = (self.sides[0].1.options, Vec::new());
+        let (options, mut rows) = (self.leader().options, Vec::new());
         let columns = Columns::new(self.sides.iter().map(|&(role, _)| role).collect(), options);
         let all = self.for_each_row(join, view, &columns.measures(), |row| {
             rows.push(columns.cells(row));
             Ok(())
         })?;
-        if view != View::Launches || options.sort.is_some() || options.top.is_some() {
-            rows.sort_by(|left, right| Measure::rank(left.rank, right.rank));
-        }
-        let shown = options.top.map_or(rows.len(), |top| top.min(rows.len()));
+        let is_ranked = view != View::Launches || options.is_ranked();
+        let left_out = if is_ranked { options.rank_by(&mut rows, |row| row.rank) } else { 0 };
         let (places, last) = labels(view);
         let titles: Vec<_> = places.into_iter().chain(columns.titles()).chain([last]).collect();
-        let mut table = Table::new(out, &titles, options.width).coloured(options.colour);
+        let mut table = self.leader().table(out, &titles);
         let whole = columns.cells(Row { place: Vec::new(), name: String::new(), sides: all });
-        rows[..shown].iter().try_for_each(|row| table.row(columns.text(row, &whole)))?;
-        Ok(table.finish(rows.len() - shown)?)
+        rows.iter().try_for_each(|row| table.row(columns.text(row, &whole)))?;
+        Ok(table.finish(left_out)?)
     }
 
     fn mismatches(&self, join: &Join) -> Vec<String> {
         let launches = |count| counted(count, "launch", "launches");
         let mut found = Vec::new();
         for (side, (role, _)) in self.sides.iter().enumerate() {
-            let which = ["counted", "timed", "hardware"][*role as usize];
+            let which = match role {
+                Role::Counts => "counted",
+                Role::Time => "timed",
+                Role::Hardware => "hardware",
+            };
             let missing = Some(join.missing_from(side)).filter(|&missing| missing != 0);
             found.extend(
                 missing.map(|it| format!("the {which} profile lacks {}, so some rows have dashes", launches(it))),
@@ -162,10 +169,10 @@ impl<'a> Measured<'a> {
         let archs = |context: &Context<'_>| -> BTreeSet<_> {
             context.profile.processes().flat_map(|process| &process.devices).map(|device| device.arch).collect()
         };
-        if self.contexts().any(|context| archs(context) != archs(self.sides[0].1)) {
+        if self.contexts().any(|context| archs(context) != archs(self.leader())) {
             found.push("they ran on different architectures, so their machine code may differ".to_owned());
         }
-        if self.contexts().any(|context| context.profile.run.command != self.sides[0].1.profile.run.command) {
+        if self.contexts().any(|context| context.profile.run.command != self.leader().profile.run.command) {
             found.push("their commands differ".to_owned());
         }
         found.into_iter().map(|it| format!("The runs do not match: {it}")).collect()

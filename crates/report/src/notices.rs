@@ -2,9 +2,8 @@
 
 use std::collections::HashMap;
 
+use warpcount_metrics::figures::{counted, grouped};
 use warpcount_profile::{NoticeKind, Process, Profile};
-
-use crate::table::{counted, grouped};
 
 /// Of each kind.
 const MOST_LINES: usize = 20;

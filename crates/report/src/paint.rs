@@ -14,7 +14,6 @@ const RED: Style = AnsiColor::Red.on_default();
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 const EMPTY_BIN: char = '·';
 const HEAT: [char; 4] = ['▏', '▍', '▋', '█'];
-const WARP_LANES: usize = 32;
 
 /// Pieces of text, each with its style.
 #[derive(Clone, Debug, Default)]
@@ -94,7 +93,7 @@ pub(crate) fn predicate_bars(histogram: &Histogram, lanes_per_bar: usize) -> Pai
 }
 
 fn grouped_bins(histogram: &Histogram, lanes_per_bar: usize) -> impl Iterator<Item = u64> {
-    histogram.0[1..=WARP_LANES].chunks(lanes_per_bar).map(|bins| bins.iter().copied().fold(0, u64::saturating_add))
+    histogram.0[1..].chunks(lanes_per_bar).map(|bins| bins.iter().copied().fold(0, u64::saturating_add))
 }
 
 /// Grey, with the tallest in red. A bin that is not empty always shows, and only the tallest is of full height.

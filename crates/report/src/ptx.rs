@@ -7,7 +7,7 @@ use warpcount_metrics::{PtxLine, PtxSums, Sources, with_counts};
 use warpcount_profile::{Function, InstructionCounts};
 
 use crate::fit::cut_end;
-use crate::listing::{describe_charged, efficiency, function_heading};
+use crate::listing::{Lack, Sections, describe_charged, efficiency, function_heading};
 use crate::paint::{CYAN, GREY, PLAIN, Painted, heat};
 use crate::table::{Column, Table};
 use crate::{Context, Error, sass};
@@ -28,12 +28,12 @@ const NARROWEST_PTX: usize = 16;
 /// In a pipe. Only a few lines are longer, and they would push all SASS out of sight; they get a line of their own.
 const WIDEST_PTX: usize = 64;
 
-const NOT_COMPILED_IN: (&str, &str) =
-    ("PTX", "Compile with -lineinfo or -G, which keep the PTX beside the machine code.");
-const LEFT_OUT: (&str, &str) = ("PTX text", "Record the profile again without --no-source.");
+const NOT_COMPILED_IN: Lack =
+    Lack { what: "PTX", advice: "Compile with -lineinfo or -G, which keep the PTX beside the machine code." };
+const LEFT_OUT: Lack = Lack { what: "PTX text", advice: "Record the profile again without --no-source." };
 
 pub(crate) fn write(context: &Context<'_>, out: &mut dyn Write) -> Result<(), Error> {
-    let (mut sources, mut first) = (Sources::new(context.profile), true);
+    let (mut sources, mut sections) = (Sources::new(context.profile), Sections::default());
     let (mut not_compiled_in, mut left_out) = (Vec::new(), Vec::new());
     context.profile.for_each_kernel_sum(&context.options.selection, |kernel, counts| {
         let functions = context.profile.functions(kernel)?;
@@ -42,11 +42,11 @@ pub(crate) fn write(context: &Context<'_>, out: &mut dyn Write) -> Result<(), Er
             if was_there { &mut left_out } else { &mut not_compiled_in }.push(kernel);
             return Ok(());
         }
-        context.write_kernel_heading(kernel, &mut first, out)?;
+        context.write_kernel_heading(kernel, &mut sections, out)?;
         write_kernel(context, &functions, &counts, &mut sources, out)
     })?;
-    context.write_lack(NOT_COMPILED_IN, &not_compiled_in, &mut first, out)?;
-    Ok(context.write_lack(LEFT_OUT, &left_out, &mut first, out)?)
+    context.write_lack(NOT_COMPILED_IN, &not_compiled_in, &mut sections, out)?;
+    Ok(context.write_lack(LEFT_OUT, &left_out, &mut sections, out)?)
 }
 
 fn write_kernel(
@@ -57,7 +57,7 @@ fn write_kernel(
     out: &mut dyn Write,
 ) -> Result<(), Error> {
     let hottest = counts.iter().map(|counts| counts.active.warps()).max().unwrap_or(0);
-    let (mut table, mut totals, mut left_out) = (context.listing(out, &COLUMNS), KernelTotals::default(), 0);
+    let (mut table, mut totals, mut left_out) = (context.table(out, &COLUMNS), KernelTotals::default(), 0);
     for (function, counts) in with_counts(functions, counts) {
         let mut sums = PtxSums::of(function, counts);
         totals.add(function, counts, &sums);
@@ -65,7 +65,7 @@ fn write_kernel(
             table.note(function_heading(&function.name));
         }
         sums.lines.retain(|line| !line.sass.is_empty() || !line.text.starts_with(".reg"));
-        if context.is_ranked() {
+        if context.options.is_ranked() {
             left_out += context.rank(&mut sums.lines, |line| line.share.totals);
             sums.unplaced.clear();
         }
@@ -129,25 +129,38 @@ impl Rows<'_, '_> {
 
 #[derive(Default)]
 struct KernelTotals {
-    ptx: [u64; 2],
-    sass: [u64; 2],
+    ptx: Instructions,
+    sass: Instructions,
     /// PTX instructions that left no SASS.
     vanished: u64,
 }
 
+#[derive(Default)]
+struct Instructions {
+    in_code: u64,
+    executed: u64,
+}
+
+impl Instructions {
+    fn add(&mut self, in_code: u64, executed: u64) {
+        self.in_code += in_code;
+        self.executed = self.executed.saturating_add(executed);
+    }
+}
+
 impl KernelTotals {
     fn add(&mut self, function: &Function, counts: &[InstructionCounts], sums: &PtxSums<'_>) {
-        let executed = counts.iter().map(|counts| counts.active.warps()).fold(self.sass[1], u64::saturating_add);
-        self.ptx = [self.ptx[0] + sums.statements(), self.ptx[1].saturating_add(sums.executed())];
-        self.sass = [self.sass[0] + function.body().len() as u64, executed];
+        let executed = counts.iter().map(|counts| counts.active.warps()).fold(0, u64::saturating_add);
+        self.ptx.add(sums.statements(), sums.executed());
+        self.sass.add(function.body().len() as u64, executed);
         self.vanished += sums.lines.iter().filter(|line| line.sass.is_empty()).map(|line| line.statements).sum::<u64>();
     }
 
     fn write(&self, context: &Context<'_>, out: &mut dyn Write) -> Result<(), Error> {
         writeln!(out)?;
-        let mut table = context.listing(out, &[Column::left(""), Column::right("static"), Column::right("executed")]);
-        for (name, counts) in [("PTX", self.ptx), ("SASS", self.sass)] {
-            table.row([name.to_owned()].into_iter().chain(counts.map(grouped)))?;
+        let mut table = context.table(out, &[Column::left(""), Column::right("static"), Column::right("executed")]);
+        for (name, counts) in [("PTX", &self.ptx), ("SASS", &self.sass)] {
+            table.row([name.to_owned(), grouped(counts.in_code), grouped(counts.executed)])?;
         }
         table.finish(0)?;
         let vanished = counted(self.vanished, "PTX instruction", "PTX instructions");

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, HashMap};
 use std::io::Write;
 
 use warpcount_metrics::Tally;
+use warpcount_metrics::figures::grouped;
 use warpcount_profile::{KernelId, Launch, Outcome, Profile, RangeId};
 
 use crate::context::COUNT_COLUMNS;
-use crate::table::{Column, Table, grouped};
+use crate::table::{Column, Table};
 use crate::{Context, Error};
 
 const NO_RANGE: &str = "(outside any range)";

@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 
+use warpcount_metrics::figures::grouped;
 use warpcount_metrics::{Loads, Member, Spread};
-use warpcount_profile::Profile;
+use warpcount_profile::{Profile, printable};
 
 use crate::context::COUNT_COLUMNS;
-use crate::table::{Column, Table, grouped, printable};
+use crate::table::Column;
 use crate::{Context, Error};
 
 /// Of the gaps in the ranks' numbers.
@@ -36,11 +37,10 @@ pub(crate) fn write_summary(context: &Context<'_>, out: &mut dyn Write) -> Resul
 fn write_members(context: &Context<'_>, loads: &Loads, out: &mut dyn Write) -> Result<(), Error> {
     let (options, hosts, spread) = (context.options, hosts(context.profile), loads.spread(None));
     let mut members = Vec::from_iter(&loads.0);
-    let is_ranked = options.sort.is_some() || options.top.is_some();
-    let left_out = if is_ranked { context.rank(&mut members, |(_, load)| load.all.totals) } else { 0 };
+    let left_out = if options.is_ranked() { context.rank(&mut members, |(_, load)| load.all.totals) } else { 0 };
     let first = ["rank", "launches"].map(Column::right);
     let columns = [&first[..], &COUNT_COLUMNS, &[Column::right("of mean"), Column::code("host")]].concat();
-    let mut table = Table::new(out, &columns, options.width).coloured(options.colour);
+    let mut table = context.table(out, &columns);
     for (member, load) in members {
         let name = if let Member::Rank(rank) = member { rank.to_string() } else { name(*member) };
         let of_mean = spread.map_or("-".to_owned(), |spread| times(load.all.totals.inst_executed, &spread));
@@ -55,16 +55,16 @@ fn write_kernels(context: &Context<'_>, loads: &Loads, out: &mut dyn Write) -> R
     let spreads = context.overview.kernels.keys().filter_map(|&kernel| Some((kernel, loads.spread(Some(kernel))?)));
     let (mut kernels, lead) = (Vec::from_iter(spreads), |spread: &Spread| spread.most as f64 - spread.mean);
     kernels.sort_by(|(_, left), (_, right)| lead(right).total_cmp(&lead(left)));
-    let shown = context.options.top.unwrap_or(usize::MAX).min(kernels.len());
+    let left_out = context.options.keep_top(&mut kernels);
     let numbers = ["least warp inst", "mean", "most", "of mean", "busiest"].map(Column::right);
     let columns = [&numbers[..], &[Column::left("kernel")]].concat();
-    let mut table = Table::new(out, &columns, context.options.width).coloured(context.options.colour);
-    for (kernel, spread) in &kernels[..shown] {
+    let mut table = context.table(out, &columns);
+    for (kernel, spread) in &kernels {
         let counts = [spread.least, spread.mean.round() as u64, spread.most].map(grouped);
         let busiest = if spread.least == spread.most { "-".to_owned() } else { name(spread.busiest) };
         table.row(counts.into_iter().chain([times(spread.most, spread), busiest, context.name(*kernel).to_owned()]))?;
     }
-    Ok(table.finish(kernels.len() - shown)?)
+    Ok(table.finish(left_out)?)
 }
 
 fn write_verdict(profile: &Profile, loads: &Loads, hint: &str, out: &mut dyn Write) -> Result<(), Error> {

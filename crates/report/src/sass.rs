@@ -8,7 +8,7 @@ use warpcount_metrics::figures::grouped;
 use warpcount_metrics::{Share, Sources, with_counts};
 use warpcount_profile::{Instruction, InstructionCounts, KernelId};
 
-use crate::listing::{Margin, describe, efficiency, function_heading};
+use crate::listing::{self, Margin, Sections, describe, efficiency, function_heading};
 use crate::paint::{CYAN, GREY, PLAIN, Painted, heat};
 use crate::table::Column;
 use crate::{Context, Error};
@@ -24,9 +24,9 @@ const EXACT_COLUMNS: [Column; 7] = [
 ];
 
 pub(crate) fn write(context: &Context<'_>, out: &mut dyn Write) -> Result<(), Error> {
-    let (mut sources, mut first) = (Sources::new(context.profile), true);
+    let (mut sources, mut sections) = (Sources::new(context.profile), Sections::default());
     context.profile.for_each_kernel_sum(&context.options.selection, |kernel, counts| {
-        context.write_kernel_heading(kernel, &mut first, out)?;
+        context.write_kernel_heading(kernel, &mut sections, out)?;
         write_kernel(context, kernel, &counts, &mut sources, out)
     })?;
     if context.options.width.is_some() {
@@ -47,18 +47,20 @@ fn write_kernel(
     let mut rows = Vec::new();
     for (function, counts) in with_counts(&functions, counts) {
         let instructions = if margin.is_some() { function.body() } else { &function.instructions };
-        rows.extend(instructions.iter().zip(counts).map(|(it, counts)| (function, it, counts, counts.totals())));
+        rows.extend(instructions.iter().zip(counts).map(|(it, counts)| (function, it, counts)));
     }
-    let hottest = rows.iter().map(|row| row.3.inst_executed).max().unwrap_or(0);
-    let left_out = if context.is_ranked() { context.rank(&mut rows, |row| row.3) } else { 0 };
+    let hottest = rows.iter().map(|(_, _, counts)| counts.active.warps()).max().unwrap_or(0);
+    let left_out =
+        if context.options.is_ranked() { context.rank(&mut rows, |(_, _, counts)| counts.totals()) } else { 0 };
 
     let columns = margin.as_ref().map_or(EXACT_COLUMNS.to_vec(), |margin| {
         [&[Column::left("")], &EXACT_COLUMNS[..2], &margin.columns(), &[Column::code("sass")]].concat()
     });
-    let mut table = context.listing(out, &columns);
-    let (mut last_owner, mut last_location) =
-        (functions.first().filter(|_| functions.len() == 1).map(|it| &it.name), None);
-    for (function, instruction, counts, _) in rows {
+    let mut table = context.table(out, &columns);
+    // The only function of a kernel needs no heading.
+    let mut last_owner = if let [only] = &functions[..] { Some(&only.name) } else { None };
+    let mut last_location = None;
+    for (function, instruction, counts) in rows {
         let owner = function.routine_at(instruction.offset).map_or(&function.name, |routine| &routine.name);
         if last_owner.replace(owner) != Some(owner) {
             table.note(function_heading(owner));
@@ -79,7 +81,7 @@ fn write_kernel(
 }
 
 pub(crate) fn offset(instruction: &Instruction) -> Painted {
-    Painted::new(GREY, format!("{:#06x}", instruction.offset))
+    Painted::new(GREY, listing::offset(instruction.offset))
 }
 
 /// Grey if it never ran.

@@ -9,30 +9,31 @@ use warpcount_metrics::figures::{grouped, percent};
 use warpcount_metrics::{LineCounts, LineSums, Share, SourceLine, Sources, is_library};
 
 use crate::fit::cut_start;
-use crate::listing::{Margin, place, without_tabs};
+use crate::listing::{Lack, Margin, Sections, place, without_tabs};
 use crate::paint::{CYAN, GREY, PLAIN, Painted, heat};
 use crate::table::{Column, Table};
 use crate::{Context, Error};
 
 /// Between two lines with code, up to this many without are shown.
 const LONGEST_GAP: u32 = 6;
-const NO_LINES: (&str, &str) = ("source lines", "Compile with -lineinfo, which leaves the code as it is.");
+const NO_LINES: Lack = Lack { what: "source lines", advice: "Compile with -lineinfo, which leaves the code as it is." };
 
 pub(crate) fn write(context: &Context<'_>, out: &mut dyn Write) -> Result<(), Error> {
-    let (mut sources, mut first, mut without_lines) = (Sources::new(context.profile), true, Vec::new());
+    let (mut sources, mut sections, mut without_lines) =
+        (Sources::new(context.profile), Sections::default(), Vec::new());
     context.profile.for_each_kernel_sum(&context.options.selection, |kernel, counts| {
         let sums = LineSums::of(&mut sources, &context.profile.functions(kernel)?, &counts)?;
         if sums.lines.is_empty() {
             without_lines.push(kernel);
             return Ok(());
         }
-        context.write_kernel_heading(kernel, &mut first, out)?;
+        context.write_kernel_heading(kernel, &mut sections, out)?;
         write_kernel(context, &sums, &mut sources, out)
     })?;
-    if !first {
+    if !sections.is_empty() {
         context.write_legend(out)?;
     }
-    Ok(context.write_lack(NO_LINES, &without_lines, &mut first, out)?)
+    Ok(context.write_lack(NO_LINES, &without_lines, &mut sections, out)?)
 }
 
 struct Listing<'a, 's> {
@@ -46,8 +47,14 @@ struct Listing<'a, 's> {
     shows_inclusive: bool,
 }
 
-/// A line, the counts to show for it, and its inclusive warp instructions.
-type Row<'a> = (&'a SourceLine, &'a Share, u64);
+#[derive(Clone, Copy)]
+struct Row<'a> {
+    line: &'a SourceLine,
+    /// The counts to show.
+    share: &'a Share,
+    /// The warp instructions of all that the line inlined.
+    inclusive: u64,
+}
 
 fn write_kernel(
     context: &Context<'_>,
@@ -60,19 +67,19 @@ fn write_kernel(
     let (mut users, mut libraries) = (Vec::<Row<'_>>::new(), Vec::<Row<'_>>::new());
     for (line, counts) in &sums.lines {
         if is_users(line, counts) {
-            users.push((line, &counts.charged, executed(&counts.inclusive)));
+            users.push(Row { line, share: &counts.charged, inclusive: executed(&counts.inclusive) });
         } else if executed(&counts.own) != 0 {
-            libraries.push((line, &counts.own, executed(&counts.inclusive)));
+            libraries.push(Row { line, share: &counts.own, inclusive: executed(&counts.inclusive) });
         }
     }
     let margin = Margin::new(context.options.width);
-    let shows_inclusive = users.iter().any(|&(_, share, inclusive)| executed(share) != inclusive);
+    let shows_inclusive = users.iter().any(|row| executed(row.share) != row.inclusive);
     let mut columns = vec![Column::left(""), Column::right("warp inst"), Column::right("share").optional()];
     columns.extend(shows_inclusive.then_some(Column::right("inclusive")));
     columns.extend(margin.columns().into_iter().chain([Column::right("line"), Column::code("source")]));
-    let charged = users.iter().map(|row| executed(row.1)).chain([executed(&sums.unplaced)]);
+    let charged = users.iter().map(|row| executed(row.share)).chain([executed(&sums.unplaced)]);
     let mut listing = Listing {
-        table: context.listing(out, &columns),
+        table: context.table(out, &columns),
         sources,
         margin,
         width: context.options.width.unwrap_or(usize::MAX),
@@ -82,17 +89,19 @@ fn write_kernel(
     };
 
     let mut left_out = 0;
-    if context.is_ranked() {
-        left_out = context.rank(&mut users, |row| row.1.totals);
+    if context.options.is_ranked() {
+        left_out = context.rank(&mut users, |row| row.share.totals);
         users.iter().try_for_each(|row| listing.write_apart(row))?;
     } else {
-        users.sort_by_cached_key(|row| is_library(&row.0.path));
-        users.chunk_by(|left, right| left.0.file == right.0.file).try_for_each(|file| listing.write_file(file))?;
+        users.sort_by_cached_key(|row| is_library(&row.line.path));
+        users
+            .chunk_by(|left, right| left.line.file == right.line.file)
+            .try_for_each(|file| listing.write_file(file))?;
     }
     if executed(&sums.unplaced) != 0 {
         listing.write_row(&sums.unplaced, 0, String::new(), "(code that belongs to no one line)")?;
     }
-    if !context.is_ranked() && !libraries.is_empty() {
+    if !context.options.is_ranked() && !libraries.is_empty() {
         listing.table.note(Painted::new(CYAN, "// Inlined from libraries, and included above"));
         libraries.iter().try_for_each(|row| listing.write_library(row))?;
     }
@@ -101,7 +110,7 @@ fn write_kernel(
 
 impl Listing<'_, '_> {
     fn write_file(&mut self, rows: &[Row<'_>]) -> Result<(), Error> {
-        let SourceLine { path, file, .. } = rows[0].0;
+        let SourceLine { path, file, .. } = rows[0].line;
         let texts = self.sources.lines(*file)?;
         self.table.note(Painted::new(CYAN, "// ").then(CYAN.bold(), path).fitted(self.width, cut_start));
         if texts.is_empty() {
@@ -110,7 +119,7 @@ impl Listing<'_, '_> {
         }
         let text = |line: u32| texts.get(line as usize - 1).map(|text| without_tabs(text));
         let mut last = None;
-        for &(line, share, inclusive) in rows {
+        for &Row { line, share, inclusive } in rows {
             match last.replace(line.line).filter(|_| !texts.is_empty()) {
                 Some(last) if line.line - last > LONGEST_GAP + 1 => self.write_bare("⋮".to_owned(), "")?,
                 Some(last) => (last + 1..line.line)
@@ -123,13 +132,13 @@ impl Listing<'_, '_> {
     }
 
     /// A line away from its neighbours, which must name its file.
-    fn write_apart(&mut self, &(line, share, inclusive): &Row<'_>) -> Result<(), Error> {
+    fn write_apart(&mut self, &Row { line, share, inclusive }: &Row<'_>) -> Result<(), Error> {
         let text = self.sources.line(line.file, line.line)?.unwrap_or_default();
         self.write_row(share, inclusive, place(&line.path, line.line), without_tabs(&text).trim_start())
     }
 
     /// Headers have long names, which must not widen the column of line numbers.
-    fn write_library(&mut self, &(line, share, inclusive): &Row<'_>) -> Result<(), Error> {
+    fn write_library(&mut self, &Row { line, share, inclusive }: &Row<'_>) -> Result<(), Error> {
         let text = without_tabs(&self.sources.line(line.file, line.line)?.unwrap_or_default());
         let text = format!("{}  {}", place(&line.path, line.line), text.trim_start());
         self.write_row(share, inclusive, String::new(), &text)

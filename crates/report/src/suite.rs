@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::io::Write;
 
-use warpcount_metrics::{
-    Class, EFFICIENCY, Figures, INST_EXECUTED, Measure, Metric, Series, THREAD_INST_EXECUTED_TRUE, Value,
-};
+use warpcount_metrics::figures::grouped;
+use warpcount_metrics::{Class, EFFICIENCY, Figures, INST_EXECUTED, Metric, Series, THREAD_INST_EXECUTED_TRUE, Value};
+use warpcount_profile::printable;
 
 use crate::chosen::{NOT_AVAILABLE, Sheet};
 use crate::context::cell;
-use crate::table::{Column, Table, grouped, printable};
+use crate::table::{Column, Table};
 use crate::{Context, Error, Options, write_warnings};
 
 /// Takes profiles one after another, so that only one need be open.
@@ -52,11 +52,9 @@ impl<'a> Suite<'a> {
     }
 
     fn write_mix(&mut self, out: &mut dyn Write) -> Result<(), Error> {
-        let (all, classes) = (self.rows.len(), self.classes());
-        if self.options.sort.is_some() || self.options.top.is_some() {
-            let sort = self.options.ranking(&INST_EXECUTED);
-            self.rows.sort_by(|left, right| Measure::rank(left.1.sum.value(&sort).ok(), right.1.sum.value(&sort).ok()));
-            self.rows.truncate(self.options.top.unwrap_or(all));
+        let (classes, sort, mut left_out) = (self.classes(), self.options.ranking(&INST_EXECUTED), 0);
+        if self.options.is_ranked() {
+            left_out = self.options.rank_by(&mut self.rows, |(_, series)| series.sum.value(&sort).ok());
         }
         let totals = ["launches", "warp inst", "true inst", "efficiency"].into_iter();
         let figures = totals.chain(classes.iter().map(|(class, _)| class.name())).map(Column::right);
@@ -68,7 +66,7 @@ impl<'a> Suite<'a> {
             let cells = values.map(|value| value.map_or_else(|| NOT_AVAILABLE.to_owned(), cell));
             table.row([label.clone(), grouped(sum.launches())].into_iter().chain(cells))?;
         }
-        table.finish(all - self.rows.len())?;
+        table.finish(left_out)?;
         Ok(writeln!(out, "\nClasses are shares of the true instructions: active lanes whose guard was true.")?)
     }
 

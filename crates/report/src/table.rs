@@ -2,8 +2,7 @@
 
 use std::io::{self, Write};
 
-pub use warpcount_metrics::figures::{counted, grouped};
-pub use warpcount_profile::printable;
+use warpcount_metrics::figures::grouped;
 
 use crate::fit::{cut_end, shorten};
 use crate::paint::{BOLD, Painted};

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::io::Write;
 
 use warpcount_metrics::{Class, Figures, PtxSums, Sources, opcode, with_counts};
-use warpcount_profile::{Function, InstructionCounts, Readings, is_branch};
+use warpcount_profile::{Function, InstructionCounts, is_branch};
 
 use super::Sheet;
-use crate::listing::describe_charged;
+use crate::context::opcode_figures;
+use crate::listing::{Sections, describe_charged, offset};
 use crate::table::Column;
 use crate::{Context, Error, View};
 
@@ -18,10 +19,7 @@ pub(super) fn by_kind(context: &Context<'_>, view: View, out: &mut dyn Write) ->
         kinds.entry(kind.to_owned()).or_default().add(figures);
     };
     context.for_each_import(|_, readings| {
-        for (opcode, counts) in readings.opcodes {
-            let alone = Readings { opcodes: vec![(opcode.clone(), counts)], ..Readings::default() };
-            add(&opcode, &Figures::of_readings(&alone, &[]));
-        }
+        readings.opcodes.iter().for_each(|(opcode, counts)| add(opcode, &opcode_figures(opcode, *counts)));
         Ok(())
     })?;
     context.profile.for_each_kernel_sum(&context.options.selection, |kernel, counts| {
@@ -38,11 +36,16 @@ pub(super) fn by_kind(context: &Context<'_>, view: View, out: &mut dyn Write) ->
     sheet.finish()
 }
 
-/// Some instructions of a kernel: where they are, what they say, and their sum.
-type Place = (String, String, Figures);
+/// An instruction, or those of one line.
+struct Place {
+    /// An offset or a line's number.
+    label: String,
+    text: String,
+    figures: Figures,
+}
 
 pub(super) fn by_place(context: &Context<'_>, view: View, out: &mut dyn Write) -> Result<Vec<String>, Error> {
-    let (mut sources, mut first, mut reasons) = (Sources::new(context.profile), true, Vec::new());
+    let (mut sources, mut sections, mut reasons) = (Sources::new(context.profile), Sections::default(), Vec::new());
     context.profile.for_each_kernel_sum(&context.options.selection, |kernel, counts| {
         let functions = context.profile.functions(kernel)?;
         let (titles, places) = match view {
@@ -50,17 +53,17 @@ pub(super) fn by_place(context: &Context<'_>, view: View, out: &mut dyn Write) -
             View::Ptx => (["line", "ptx"], ptx_lines(&functions, &counts)),
             _ => (["offset", "sass"], instructions(&functions, &counts, view == View::Branches)),
         };
-        context.write_kernel_heading(kernel, &mut first, out)?;
+        context.write_kernel_heading(kernel, &mut sections, out)?;
         if places.is_empty() {
             let lack = if view == View::Branches { "No branch ran" } else { "The profile has no such lines" };
             return Ok(writeln!(out, "{lack}")?);
         }
         let mut sheet = Sheet::new(context.options, &[Column::right(titles[0]), Column::code(titles[1])], true, out);
-        places.into_iter().try_for_each(|(place, text, figures)| sheet.add(vec![place, text], &figures.into()))?;
+        places.into_iter().try_for_each(|place| sheet.add(vec![place.label, place.text], &place.figures.into()))?;
         reasons.extend(sheet.finish()?);
         Ok::<_, Error>(())
     })?;
-    if first {
+    if sections.is_empty() {
         writeln!(out, "In this view, metrics need launches that `warpcount run` has counted.")?;
     }
     reasons.sort();
@@ -71,7 +74,11 @@ pub(super) fn by_place(context: &Context<'_>, view: View, out: &mut dyn Write) -
 fn instructions(functions: &[Function], counts: &[InstructionCounts], only_branches: bool) -> Vec<Place> {
     let all = with_counts(functions, counts).flat_map(|(function, counts)| function.body().iter().zip(counts));
     all.filter(|(it, counts)| !only_branches || is_branch(opcode(&it.sass)) && counts.active.warps() != 0)
-        .map(|(it, counts)| (format!("{:#06x}", it.offset), it.sass.clone(), Figures::of_instruction(&it.sass, counts)))
+        .map(|(it, counts)| Place {
+            label: offset(it.offset),
+            text: it.sass.clone(),
+            figures: Figures::of_instruction(&it.sass, counts),
+        })
         .collect()
 }
 
@@ -91,7 +98,7 @@ fn source_lines(
     }
     let place = |(line, (location, figures)): (Option<(_, u32)>, _)| {
         let text = describe_charged(sources, location)?.unwrap_or_else(|| "(code that belongs to no one line)".into());
-        Ok((line.map(|(_, number)| number.to_string()).unwrap_or_default(), text, figures))
+        Ok(Place { label: line.map(|(_, number)| number.to_string()).unwrap_or_default(), text, figures })
     };
     lines.into_iter().map(place).collect()
 }
@@ -102,10 +109,10 @@ fn ptx_lines(functions: &[Function], counts: &[InstructionCounts]) -> Vec<Place>
     for (function, counts) in with_counts(functions, counts) {
         for line in PtxSums::of(function, counts).lines.iter().filter(|line| !line.sass.is_empty()) {
             let mut figures = Figures::default();
-            line.sass
-                .iter()
-                .for_each(|&at| figures.add(&Figures::of_instruction(&function.instructions[at].sass, &counts[at])));
-            places.push((line.number.to_string(), line.text.replace('\t', " "), figures));
+            for &index in &line.sass {
+                figures.add(&Figures::of_instruction(&function.instructions[index].sass, &counts[index]));
+            }
+            places.push(Place { label: line.number.to_string(), text: line.text.replace('\t', " "), figures });
         }
     }
     places

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::io::Write;
 
+use warpcount_metrics::figures::grouped;
 use warpcount_metrics::{Evaluator, Member, Series};
 use warpcount_profile::{Launch, Outcome, Span};
 
 use super::Sheet;
 use crate::launches::dimensions;
 use crate::ranges::enclosing_ranges;
-use crate::table::{Column, grouped};
+use crate::table::Column;
 use crate::{Context, Error, ranks};
 
 pub(super) fn one_by_one(context: &Context<'_>, out: &mut dyn Write) -> Result<Vec<String>, Error> {
@@ -66,6 +67,6 @@ fn by_group(
     sheet.finish()
 }
 
-fn sums<'a>(context: &Context<'_>, what: &'static str, out: &'a mut dyn Write) -> Sheet<'a> {
+fn sums<'a>(context: &Context<'a>, what: &'static str, out: &'a mut dyn Write) -> Sheet<'a> {
     Sheet::new(context.options, &[Column::right("launches"), Column::left(what)], false, out)
 }

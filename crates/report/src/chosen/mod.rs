@@ -6,7 +6,7 @@ mod launches;
 use std::collections::BTreeSet;
 use std::io::Write;
 
-use warpcount_metrics::{EFFICIENCY, INST_EXECUTED, Measure, Metric, Series, Unavailable, Value};
+use warpcount_metrics::{Measure, Series, Unavailable, Value};
 
 use crate::context::cell;
 use crate::table::{Column, Table};
@@ -14,28 +14,7 @@ use crate::{Context, Error, Options, View};
 
 /// With more metrics than this, each gets a line of its own.
 const MOST_COLUMNS: usize = 12;
-/// How many rows gather between two rankings that drop those below the top.
-const RANKING_BATCH: usize = 1 << 16;
 pub(crate) const NOT_AVAILABLE: &str = "n/a";
-
-impl Options {
-    /// Whether the usual columns will not do.
-    pub fn has_chosen_metrics(&self) -> bool {
-        !self.metrics.is_empty() || self.sort.as_ref().is_some_and(|sort| !sort.follows_from_totals())
-    }
-
-    /// The chosen columns, then what rows are ranked by.
-    pub(crate) fn measures(&self) -> Vec<Measure> {
-        let usual = || [&INST_EXECUTED, &EFFICIENCY].map(Measure::from).into_iter().chain(self.sort.clone());
-        let mut measures = if self.metrics.is_empty() { usual().collect() } else { self.metrics.clone() };
-        measures.push(self.ranking(&INST_EXECUTED));
-        measures
-    }
-
-    pub(crate) fn ranking(&self, usual: &'static Metric) -> Measure {
-        self.sort.as_ref().map_or_else(|| usual.into(), Measure::for_ranking)
-    }
-}
 
 struct Row {
     /// The cells before the figures, and last the one behind them.
@@ -47,11 +26,11 @@ struct Row {
 /// A table whose rows are ranked, if they are to be, and otherwise streamed.
 pub(crate) struct Sheet<'a> {
     pub measures: Vec<Measure>,
+    options: &'a Options,
     table: Table<'a>,
     is_wide: bool,
     /// Those that wait to be ranked.
     rows: Option<Vec<Row>>,
-    top: usize,
     left_out: usize,
     /// By the position of the measure.
     unavailable: BTreeSet<(usize, Unavailable)>,
@@ -60,7 +39,7 @@ pub(crate) struct Sheet<'a> {
 impl<'a> Sheet<'a> {
     /// `labels` are the columns before the figures, and last the one behind them. Rows that have an order of their
     /// own keep it, unless the options ask for a ranking.
-    pub fn new(options: &Options, labels: &[Column], has_order: bool, out: &'a mut dyn Write) -> Self {
+    pub fn new(options: &'a Options, labels: &[Column], has_order: bool, out: &'a mut dyn Write) -> Self {
         let (measures, (before, last)) = (options.measures(), labels.split_at(labels.len() - 1));
         let is_wide = measures.len() > MOST_COLUMNS + 1;
         let (figures, titles) = match &measures[..measures.len() - 1] {
@@ -69,16 +48,15 @@ impl<'a> Sheet<'a> {
         };
         let table = Table::new(out, &[before, &figures, last].concat(), options.width);
         let table = table.titled(before.len(), &titles).coloured(options.colour);
-        let rows = (!has_order || options.sort.is_some() || options.top.is_some()).then(Vec::new);
-        let top = options.top.unwrap_or(usize::MAX);
-        Self { measures, table, is_wide, rows, top, left_out: 0, unavailable: BTreeSet::new() }
+        let rows = (!has_order || options.is_ranked()).then(Vec::new);
+        Self { measures, options, table, is_wide, rows, left_out: 0, unavailable: BTreeSet::new() }
     }
 
     pub fn add(&mut self, labels: Vec<String>, series: &Series) -> Result<(), Error> {
         let row = Row { labels, values: series.values(&self.measures).collect() };
         let Some(rows) = &mut self.rows else { return self.write(&row) };
         rows.push(row);
-        if rows.len() == self.top.saturating_mul(2).saturating_add(RANKING_BATCH) {
+        if self.options.is_batch_full(rows.len()) {
             self.rank();
         }
         Ok(())
@@ -94,10 +72,7 @@ impl<'a> Sheet<'a> {
 
     fn rank(&mut self) {
         let Some(rows) = &mut self.rows else { return };
-        let key = |row: &Row| row.values.last().and_then(|value| value.ok());
-        rows.sort_by(|left, right| Measure::rank(key(left), key(right)));
-        self.left_out += rows.len().saturating_sub(self.top);
-        rows.truncate(self.top);
+        self.left_out += self.options.rank_by(rows, |row| row.values.last()?.ok());
     }
 
     fn write(&mut self, Row { labels, values }: &Row) -> Result<(), Error> {

@@ -4,9 +4,10 @@
 
 use std::io::{self, Write};
 
+use warpcount_profile::printable;
+
 use super::{Block, DiffReport, Line, Span};
 use crate::fit::{cut_end, shorten};
-use crate::table::printable;
 
 /// GitHub refuses a comment of more than 65,536 characters.
 const LONGEST_COMMENT: usize = 60_000;

@@ -2,9 +2,11 @@
 
 use std::io::{self, Write};
 
+use warpcount_profile::printable;
+
 use super::{Block, DiffReport, Line, Span};
-use crate::shorten;
-use crate::table::{Column, Table, printable};
+use crate::fit::shorten;
+use crate::table::{Column, Table};
 
 impl DiffReport<'_> {
     pub fn write_text(&self, width: Option<usize>, colour: bool, out: &mut dyn Write) -> io::Result<()> {

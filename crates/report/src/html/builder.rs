@@ -160,7 +160,7 @@ fn join(
 }
 
 fn choose_measures(kernels: &[Kernel]) -> Vec<&'static Metric> {
-    let is_known = |metric| kernels.iter().filter_map(|it| number(it.figures.as_ref()?, metric)).next().is_some();
+    let is_known = |metric| kernels.iter().flat_map(|it| &it.figures).any(|it| number(it, metric).is_some());
     let (first, has_counts) = ([&DURATION, &INST_PER_SECOND, &INST_ISSUED], is_known(&INST_EXECUTED));
     let others = Metric::all().filter(|metric| !has_counts && metric.level.is_some() && !first.contains(metric));
     first.into_iter().chain(others).filter(|metric| is_known(metric)).take(MOST_MEASURES).collect()

@@ -3,17 +3,15 @@
 use std::collections::{BTreeMap, HashMap};
 
 use warpcount_metrics::figures::{decimal, grouped};
-use warpcount_metrics::{
-    BRANCH_EFFICIENCY, BRANCHES, DIVERGED_LANES, DIVERGENT_BRANCHES, EXITED_LANES, Figures, INACTIVE_LANES, LineSums,
-    Metric, PARTIAL_WARP_LANES, PREDICATED_OFF_LANES, by_opcode,
-};
+use warpcount_metrics::{BRANCH_EFFICIENCY, BRANCHES, DIVERGENT_BRANCHES, Figures, LineSums, Metric, by_opcode};
 use warpcount_profile::{Figure, Function, InstructionCounts, Readings, printable};
 
 use super::code::{Files, ptx_rows};
-use super::figures::{Opcodes, of_partial, row, text};
+use super::figures::{Opcodes, row, text};
 use super::model::{Counts, Detail, Reading};
 use crate::Error;
-use crate::context::cell;
+use crate::branches::causes_of_lost_lanes;
+use crate::context::{cell, opcode_figures};
 
 /// `whole` is the figures of the launch or the sum.
 pub(super) fn counted(
@@ -51,7 +49,7 @@ pub(super) fn read(whole: &Figures, readings: &Readings, instructions: usize) ->
     opcodes.add(readings.opcodes.iter().map(|(opcode, counts)| (opcode, counts)));
     let (mut detail, mut positions) = (of_figures(whole, &opcodes), HashMap::new());
     for &partial in readings.instructions.iter().filter(|_| readings.instructions.len() == instructions) {
-        let figures = row(&of_partial(partial), whole);
+        let figures = row(&opcode_figures("", partial), whole);
         let counts = Counts { figures, active: String::new(), predicate: String::new(), branch: None };
         let position = share(&mut detail, &mut positions, counts);
         detail.instructions.push(position);
@@ -64,11 +62,7 @@ fn of_figures(whole: &Figures, opcodes: &Opcodes) -> Detail {
     let (classes, opcodes) = opcodes.mixes(whole);
     let value =
         |metric| whole.get(metric).map_or_else(|why| (String::new(), why.to_string()), |it| (cell(it), String::new()));
-    let inactive: &[&Metric] = match whole.get(&DIVERGED_LANES) {
-        Ok(_) => &[&PARTIAL_WARP_LANES, &EXITED_LANES, &DIVERGED_LANES],
-        Err(_) => &[&INACTIVE_LANES],
-    };
-    let losses = inactive.iter().chain([&&PREDICATED_OFF_LANES]).map(|metric| (metric.name, text(whole, metric)));
+    let losses = causes_of_lost_lanes(whole).map(|(metric, _)| (metric.name, text(whole, metric)));
     Detail {
         classes,
         opcodes,

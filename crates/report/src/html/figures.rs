@@ -7,10 +7,10 @@ use warpcount_metrics::{
     ACTIVE, Class, EFFICIENCY, Figures, INST_EXECUTED, LOST_LANES, Metric, THREAD_INST_EXECUTED,
     THREAD_INST_EXECUTED_TRUE, Value,
 };
-use warpcount_profile::{Level, Partial, Readings, Totals, printable};
+use warpcount_profile::{Partial, Totals, printable};
 
 use super::model::{Explanation, Load, Mix};
-use crate::context::cell;
+use crate::context::{cell, opcode_figures};
 
 /// In the order of `FIGURES` in `page/src/core/figures.js`.
 pub(super) type Row = [String; 7];
@@ -50,23 +50,13 @@ pub(super) fn known_row(figures: &Figures, whole: &Figures) -> Option<Row> {
     Some(row(figures, whole)).filter(|row| row.iter().any(|text| !text.is_empty()))
 }
 
-pub(super) fn of_partial(partial: Partial) -> Figures {
-    Figures::of_readings(&Readings { opcodes: vec![(String::new(), partial)], ..Readings::default() }, &[])
-}
-
 /// Counts by opcode, from either engine or from another tool.
 #[derive(Default)]
 pub(super) struct Opcodes(BTreeMap<String, Partial>);
 
 impl Opcodes {
     pub fn add_counted(&mut self, opcodes: BTreeMap<String, Totals>) {
-        for (opcode, totals) in opcodes {
-            let mut partial = Partial::default();
-            partial[Level::Warp] = Some(totals.inst_executed);
-            partial[Level::Thread] = Some(totals.thread_inst_executed);
-            partial[Level::ThreadTrue] = Some(totals.thread_inst_executed_true);
-            self.0.entry(opcode).or_default().add(&partial);
-        }
+        opcodes.into_iter().for_each(|(opcode, totals)| self.0.entry(opcode).or_default().add(&totals.into()));
     }
 
     pub fn add<'a>(&mut self, opcodes: impl IntoIterator<Item = (&'a String, &'a Partial)>) {
@@ -81,7 +71,8 @@ impl Opcodes {
     pub fn mixes(&self, whole: &Figures) -> (Mix, Mix) {
         let mut classes = BTreeMap::<_, Partial>::new();
         self.0.iter().for_each(|(opcode, partial)| classes.entry(Class::of(opcode).name()).or_default().add(partial));
-        let entry = |name: &str, partial: &Partial| (printable(name).into_owned(), row(&of_partial(*partial), whole));
+        let entry =
+            |name: &str, partial: &Partial| (printable(name).into_owned(), row(&opcode_figures("", *partial), whole));
         let classes = classes.iter().map(|(name, partial)| entry(name, partial)).collect();
         (classes, self.0.iter().map(|(name, partial)| entry(name, partial)).collect())
     }
@@ -112,10 +103,6 @@ pub(super) fn explanations() -> BTreeMap<&'static str, Explanation> {
         ];
         (metric.name, Explanation { description: plain(metric.description), facts })
     });
-    metrics
-        .chain(
-            OTHER_TERMS
-                .map(|(name, description)| (name, Explanation { description: plain(description), facts: Vec::new() })),
-        )
-        .collect()
+    let others = OTHER_TERMS.map(|(name, text)| (name, Explanation { description: plain(text), facts: Vec::new() }));
+    metrics.chain(others).collect()
 }

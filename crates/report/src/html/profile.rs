@@ -11,8 +11,9 @@ use super::code::{self, source_line};
 use super::figures::{Opcodes, known_row, load, sm_load, text};
 use super::launches::Allowance;
 use super::{detail, model};
+use crate::fit::shorten;
 use crate::listing::place;
-use crate::{Context, Error, ranks, shorten};
+use crate::{Context, Error, ranks};
 
 const NAME_ROOM: usize = 90;
 

@@ -1,17 +1,27 @@
-//! Imported counts by opcode, by class and by instruction, at the levels that the file has. Each view tells whether it had any.
+//! Imported counts by opcode, by class and by instruction, at the levels that the file has. Each view gives whether the
+//! file had any.
 
 use std::collections::BTreeMap;
 use std::io::Write;
 
+use warpcount_metrics::figures::grouped;
 use warpcount_metrics::{Class, EFFICIENCY, Figures, Value};
-use warpcount_profile::{KernelId, Level, Partial, Totals};
+use warpcount_profile::{KernelId, Level, Partial, Totals, printable};
 
 use crate::context::cell;
-use crate::table::{Column, Table, grouped, printable};
+use crate::listing::offset;
+use crate::table::{Column, Table};
 use crate::{Context, Error};
 
 /// By level.
 const TITLES: [&str; Level::ALL.len()] = ["warp inst", "warp inst, guard true", "thread inst", "true inst"];
+
+struct Row {
+    /// An opcode, a class or an offset.
+    name: String,
+    counts: Partial,
+    sass: Option<String>,
+}
 
 pub(super) fn opcodes(context: &Context<'_>, out: &mut dyn Write) -> Result<bool, Error> {
     let mut sums = BTreeMap::<String, Partial>::new();
@@ -19,7 +29,8 @@ pub(super) fn opcodes(context: &Context<'_>, out: &mut dyn Write) -> Result<bool
         readings.opcodes.into_iter().for_each(|(opcode, counts)| sums.entry(opcode).or_default().add(&counts));
         Ok(())
     })?;
-    write(context, "opcode", sums.into_iter().map(|(opcode, counts)| (opcode, counts, None)).collect(), true, out)
+    let rows = sums.into_iter().map(|(name, counts)| Row { name, counts, sass: None });
+    write(context, "opcode", rows.collect(), true, out)
 }
 
 pub(super) fn classes(context: &Context<'_>, out: &mut dyn Write) -> Result<bool, Error> {
@@ -39,7 +50,7 @@ pub(super) fn classes(context: &Context<'_>, out: &mut dyn Write) -> Result<bool
         }
         Ok(())
     })?;
-    let rows = sums.into_iter().map(|(class, counts)| (class.name().to_owned(), counts, None));
+    let rows = sums.into_iter().map(|(class, counts)| Row { name: class.name().to_owned(), counts, sass: None });
     let any = write(context, "class", rows.collect(), true, out)?;
     if rounded {
         writeln!(out, "\nSome sums are from averages or rounded figures, and so not exact.")?;
@@ -57,26 +68,26 @@ pub(super) fn sass(context: &Context<'_>, out: &mut dyn Write) -> Result<bool, E
         }
         Ok(())
     })?;
-    let ranked = context.options.sort.is_some() || context.options.top.is_some();
     for (position, (&kernel, sums)) in kernels.iter().enumerate() {
         writeln!(out, "{}{}", if position == 0 { "" } else { "\n" }, printable(context.name(kernel)))?;
         let instructions = context.profile.functions(kernel)?.into_iter().flat_map(|function| function.instructions);
-        let rows = instructions.zip(sums).map(|(it, &counts)| (format!("{:#06x}", it.offset), counts, Some(it.sass)));
-        write(context, "offset", rows.collect(), ranked, out)?;
+        let rows =
+            instructions.zip(sums).map(|(it, &counts)| Row { name: offset(it.offset), counts, sass: Some(it.sass) });
+        write(context, "offset", rows.collect(), context.options.is_ranked(), out)?;
     }
     Ok(!kernels.is_empty())
 }
 
-/// A row is a name, its counts and perhaps its SASS. The share is at the first level that the file has.
+/// The share is at the first level that the file has.
 fn write(
     context: &Context<'_>,
     title: &'static str,
-    mut rows: Vec<(String, Partial, Option<String>)>,
+    mut rows: Vec<Row>,
     ranked: bool,
     out: &mut dyn Write,
 ) -> Result<bool, Error> {
     let mut all = Partial::default();
-    rows.iter().for_each(|(_, counts, _)| all.add(counts));
+    rows.iter().for_each(|row| all.add(&row.counts));
     let levels: Vec<Level> = Level::ALL.into_iter().filter(|&level| all[level].is_some()).collect();
     let Some(&first) = levels.first() else { return Ok(false) };
     let totals = |counts: &Partial| {
@@ -84,16 +95,16 @@ fn write(
             [first, Level::Thread, Level::ThreadTrue].map(|level| counts[level].unwrap_or(0));
         Totals { inst_executed, thread_inst_executed, thread_inst_executed_true }
     };
-    let left_out = if ranked { context.rank(&mut rows, |(_, counts, _)| totals(counts)) } else { 0 };
+    let left_out = if ranked { context.rank(&mut rows, |row| totals(&row.counts)) } else { 0 };
 
     let with_efficiency = first == Level::Warp && levels.contains(&Level::ThreadTrue);
     let mut columns = vec![Column::left(title)];
     columns.extend(levels.iter().map(|&level| Column::right(TITLES[level as usize])));
     columns.push(Column::right("share"));
     columns.extend(with_efficiency.then_some(Column::right("efficiency")));
-    columns.extend(rows.iter().any(|(_, _, sass)| sass.is_some()).then_some(Column::code("sass")));
+    columns.extend(rows.iter().any(|row| row.sass.is_some()).then_some(Column::code("sass")));
     let mut table = Table::new(out, &columns, None).coloured(context.options.colour);
-    for (name, counts, sass) in rows {
+    for Row { name, counts, sass } in rows {
         let mut cells = vec![name];
         cells.extend(levels.iter().map(|&level| counts[level].map_or("-".to_owned(), grouped)));
         cells.push(cell(Value::percent(counts[first].unwrap_or(0), all[first].unwrap_or(0))));

@@ -3,15 +3,16 @@
 use std::collections::{BTreeMap, HashSet};
 use std::io::Write;
 
+use warpcount_metrics::figures::{counted, grouped};
 use warpcount_metrics::{
     ACTIVE, BRANCH_EFFICIENCY, DURATION, EFFICIENCY, Evaluator, Figures, INST_EXECUTED, INST_ISSUED, Measure, Metric,
     Rollup, Series, THREAD_INST_EXECUTED, THREAD_INST_EXECUTED_TRUE, Value,
 };
-use warpcount_profile::{KernelId, Launch, Origin, Reading, Span, Statistic};
+use warpcount_profile::{KernelId, Launch, Origin, Reading, Span, Statistic, printable};
 
 use crate::context::cell;
-use crate::launches::dimensions;
-use crate::table::{Column, Table, counted, grouped, printable};
+use crate::launches::{Places, dimensions};
+use crate::table::{Column, Table};
 use crate::{Context, Error};
 
 const USUAL: [(&Metric, Column); 8] = [
@@ -54,19 +55,22 @@ impl Names {
 
 /// Two tools' figures for a kernel are of the same launches, so they are not added.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Group(KernelId, Origin);
-
-fn group(context: &Context<'_>, launch: &Launch) -> Result<Group, Error> {
-    Ok(Group(launch.kernel, context.profile.process(launch.process)?.origin))
+struct Group {
+    kernel: KernelId,
+    origin: Origin,
 }
 
 impl Group {
+    fn of(context: &Context<'_>, launch: &Launch) -> Result<Self, Error> {
+        Ok(Self { kernel: launch.kernel, origin: context.profile.process(launch.process)?.origin })
+    }
+
     fn name(&self, context: &Context<'_>) -> String {
-        match self.1 {
-            Origin::Imported(tool) if context.profile.processes().any(|process| process.origin != self.1) => {
-                format!("{} [{}]", context.name(self.0), tool.name())
+        match self.origin {
+            Origin::Imported(tool) if context.profile.processes().any(|process| process.origin != self.origin) => {
+                format!("{} [{}]", context.name(self.kernel), tool.name())
             }
-            _ => context.name(self.0).to_owned(),
+            _ => context.name(self.kernel).to_owned(),
         }
     }
 }
@@ -74,7 +78,7 @@ impl Group {
 pub(super) fn kernels(context: &Context<'_>, out: &mut dyn Write) -> Result<(), Error> {
     let (mut evaluator, mut sums) = (evaluator(context), BTreeMap::<Group, Figures>::new());
     context.for_each_import(|launch, _| {
-        sums.entry(group(context, launch)?).or_default().add(&evaluator.launch(launch)?);
+        sums.entry(Group::of(context, launch)?).or_default().add(&evaluator.launch(launch)?);
         Ok(())
     })?;
     let mut rows = Vec::from_iter(sums);
@@ -83,7 +87,7 @@ pub(super) fn kernels(context: &Context<'_>, out: &mut dyn Write) -> Result<(), 
     if metrics.iter().any(|(metric, _)| **metric == INST_EXECUTED) {
         let columns = [Column::right("launches")].into_iter().chain(metrics.iter().map(|&(_, column)| column));
         let columns: Vec<_> = columns.chain([Column::left("kernel")]).collect();
-        let mut table = Table::new(out, &columns, context.options.width).coloured(context.options.colour);
+        let mut table = context.table(out, &columns);
         for (group, figures) in &rows {
             let cells = [grouped(figures.launches())].into_iter().chain(cells(&metrics, figures));
             table.row(cells.chain([group.name(context)]))?;
@@ -110,7 +114,7 @@ fn list(
     let (all, mut series) = (measures.concat(), BTreeMap::<Group, BTreeMap<usize, Series>>::new());
     context.for_each_import(|launch, readings| {
         let (figures, series) =
-            (Figures::of_readings(&readings, &all), series.entry(group(context, launch)?).or_default());
+            (Figures::of_readings(&readings, &all), series.entry(Group::of(context, launch)?).or_default());
         // Each over the launches that have it.
         for (index, three) in measures.iter().enumerate() {
             if readings.values.iter().any(|reading| reading.name == names[index].name) {
@@ -153,19 +157,15 @@ pub(super) fn launches(context: &Context<'_>, out: &mut dyn Write) -> Result<(),
             metrics.extend(new.map(|metric| (metric, Column::right(metric.name).optional())));
         }
     }
-    let ranked = context.options.sort.is_some() || context.options.top.is_some();
-    let left_out = if ranked { rank(context, &mut rows) } else { 0 };
+    let left_out = if context.options.is_ranked() { rank(context, &mut rows) } else { 0 };
 
-    let several = context.profile.processes().len() > 1;
-    let skipped = if several || context.profile.processes().any(|process| process.rank.is_some()) { 0 } else { 3 };
-    let places = ["process", "pid", "rank", "launch", "device", "stream", "grid", "block"].map(Column::right);
-    let columns = places.into_iter().skip(skipped).chain(metrics.iter().map(|&(_, column)| column));
-    let columns: Vec<_> = columns.chain([Column::left("kernel")]).collect();
-    let mut table = Table::new(out, &columns, context.options.width).coloured(context.options.colour);
+    let places = Places::of(context.profile);
+    let columns = places.columns().chain(metrics.iter().map(|&(_, column)| column));
+    let mut table = context.table(out, &Vec::from_iter(columns.chain([Column::left("kernel")])));
     for ((launch, span), figures) in &rows {
         let process = context.profile.process(launch.process)?;
         let given = |text: String, given: bool| if given { text } else { "-".to_owned() };
-        let places = [
+        let place = places.cells([
             process.id.0.to_string(),
             given(process.pid.to_string(), process.pid != 0),
             given(process.rank.unwrap_or(0).to_string(), process.rank.is_some()),
@@ -178,8 +178,8 @@ pub(super) fn launches(context: &Context<'_>, out: &mut dyn Write) -> Result<(),
             given(launch.stream.to_string(), launch.stream != 0),
             given(dimensions(launch.grid), launch.grid != [0; 3]),
             given(dimensions(launch.block), launch.block != [0; 3]),
-        ];
-        let cells = places.into_iter().skip(skipped).chain(cells(&metrics, figures));
+        ]);
+        let cells = place.chain(cells(&metrics, figures));
         table.row(cells.chain([context.name(launch.kernel).to_owned()]))?;
     }
     Ok(table.finish(left_out)?)
@@ -195,10 +195,8 @@ fn order(context: &Context<'_>) -> Measure {
 
 /// Sorts as the options say, keeps the top rows, and gives the number of the others.
 fn rank<T>(context: &Context<'_>, rows: &mut Vec<(T, Figures)>) -> usize {
-    let (order, all) = (order(context), rows.len());
-    rows.sort_by(|(_, left), (_, right)| Measure::rank(left.value(&order).ok(), right.value(&order).ok()));
-    rows.truncate(context.options.top.unwrap_or(all));
-    all - rows.len()
+    let order = order(context);
+    context.options.rank_by(rows, |(_, figures)| figures.value(&order).ok())
 }
 
 /// The usual columns that some row can fill.

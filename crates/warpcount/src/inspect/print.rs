@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
 
-use warpcount_profile::short_name;
-use warpcount_report::table::{Column, Table, counted, grouped, printable};
+use warpcount_metrics::figures::{counted, grouped};
+use warpcount_profile::{printable, short_name};
+use warpcount_report::table::{Column, Table};
 use warpcount_sass::Arch;
 
 use super::examine::{Kernel, Module, Verdict};

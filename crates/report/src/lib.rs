@@ -66,7 +66,7 @@ impl Context<'_> {
         if self.options.has_chosen_metrics() {
             writeln!(out)?;
             let reasons = chosen::write(self, view, out)?;
-            return write_warnings(&[reasons, self.warnings()].concat(), out);
+            return write_warnings(&[reasons, self.warnings_about(view)].concat(), out);
         }
         let listed = view == View::Launches && self.overview.all.launches != 0 && !self.has_imports();
         if self.overview.all.counted != 0 || listed {
@@ -92,7 +92,11 @@ impl Context<'_> {
             writeln!(out)?;
             imported::write(self, view, out)?;
         }
-        write_warnings(&self.warnings(), out)
+        write_warnings(&self.warnings_about(view), out)
+    }
+
+    fn warnings_about(&self, view: View) -> Vec<String> {
+        self.warnings().into_iter().chain(self.warning_of_mixed_tools(view)).collect()
     }
 }
 

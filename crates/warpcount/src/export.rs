@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context as _, Result, ensure};
 use warpcount_formats::export::{Callgrind, Exporter, Table, TableExporter};
 use warpcount_metrics::{Measure, Series};
-use warpcount_profile::Profile;
+use warpcount_profile::{Origin, Profile};
 use warpcount_report::{Context, Options};
 
 use crate::cli::{self, Format};
@@ -56,6 +56,10 @@ fn export(
         exporter.add(&profile, &options.selection).map_err(|error| input::blame(error, path, unwritable(arguments)))?;
         let context = Context::new(&profile, &options).map_err(|error| input::unreadable(error, path))?;
         context.warnings().iter().for_each(terminal::say);
+        if arguments.to == Format::Callgrind && profile.processes().any(|process| !has_counts(process.origin)) {
+            let path = path.display();
+            terminal::say(format_args!("the imported and measured launches of {path} have no place in this format"));
+        }
         if !metrics.is_empty() {
             let all =
                 Series::of_all(&profile, &options.selection, metrics).map_err(|it| input::unreadable(it, path))?;
@@ -63,6 +67,10 @@ fn export(
         }
     }
     exporter.finish().with_context(|| unwritable(arguments))
+}
+
+fn has_counts(origin: Origin) -> bool {
+    matches!(origin, Origin::Counted | Origin::Emulated)
 }
 
 /// A folder that exists, or a new name that ends with a slash or has no extension.

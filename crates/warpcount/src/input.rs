@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{ErrorKind, Read};
+use std::os::unix::fs::FileTypeExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
@@ -15,6 +16,9 @@ pub fn open(path: &Path) -> Result<Profile> {
     match Profile::open(path) {
         // A pipe could block for ever.
         Err(Error::NotProfile) if path.is_file() => open_imported(read(path, None)?),
+        Err(error @ Error::NotProfile) if path.metadata().is_ok_and(|it| it.file_type().is_fifo()) => {
+            Err(unreadable(format_args!("{error}, but a pipe, which only `warpcount import` reads"), path))
+        }
         Err(Error::Io(error)) if error.kind() == ErrorKind::NotFound && path == Path::new(DEFAULT_PROFILE) => {
             Err(unreadable(format_args!("{error}; name a profile, or make one with `warpcount run ./app`"), path))
         }

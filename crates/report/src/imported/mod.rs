@@ -3,6 +3,7 @@
 mod code;
 mod rows;
 
+use std::collections::BTreeSet;
 use std::io::Write;
 
 use warpcount_profile::{Launch, Origin, Outcome, Readings};
@@ -27,6 +28,15 @@ pub(crate) fn write(context: &Context<'_>, view: View, out: &mut dyn Write) -> R
 impl Context<'_> {
     pub(crate) fn has_imports(&self) -> bool {
         self.profile.processes().any(|process| matches!(process.origin, Origin::Imported(_)))
+    }
+
+    /// The files of several tools are often of the same launches, which a sum then counts more than once.
+    pub(crate) fn warning_of_mixed_tools(&self, view: View) -> Option<String> {
+        let origins = self.profile.processes().map(|process| process.origin);
+        let tools: BTreeSet<_> = origins.filter(|origin| matches!(origin, Origin::Imported(_))).collect();
+        let are_apart = view == View::Launches || view == View::Kernels && !self.options.has_chosen_metrics();
+        (tools.len() > 1 && !are_apart)
+            .then(|| "Note: this view adds up the figures of several tools; `--view launches` keeps them apart".into())
     }
 
     pub(crate) fn for_each_import(

@@ -5,7 +5,7 @@ use std::io::Write;
 
 use warpcount_testkit::{GOLDEN_FLAGS, executable, files_under, path};
 
-use crate::sandbox::{Sandbox, finish, has_line, lines};
+use crate::sandbox::{Sandbox, finish, has_line, lines, make_pipe};
 
 fn with_fixtures() -> Sandbox {
     let sandbox = Sandbox::new();
@@ -74,6 +74,20 @@ fn views_show_what_the_file_has() {
     has_line(&report("twice.txt --metrics dram__bytes.sum"), "2 128 (unnamed)");
     fs::write(sandbox.path("part.txt"), "  Kernel: k(int)\n 3 inst_integer Integer Instructions 10 90 40\n").unwrap();
     has_line(&report("part.txt"), "inst_integer 10 90 40");
+}
+
+#[test]
+fn what_would_mislead_is_said() {
+    let sandbox = with_fixtures();
+    sandbox.succeed("import nvbit.log ncu-raw.csv");
+    let warns =
+        |flags| sandbox.succeed(&format!("report {flags}")).out.contains("adds up the figures of several tools");
+    assert_eq!(["--view opcodes", "--metrics inst_executed"].map(warns), [true; 2]);
+    assert_eq!(["", "--view launches --metrics inst_executed", "nvbit.log --view opcodes"].map(warns), [false; 3]);
+
+    sandbox.run("export ncu-source.csv --to callgrind").is_one_line(0, "no place in this format");
+    make_pipe(&sandbox.path("pipe"));
+    sandbox.run("report pipe").is_one_line(1, "only `warpcount import` reads");
 }
 
 #[test]

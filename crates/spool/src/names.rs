@@ -49,13 +49,15 @@ impl fmt::Write for Bounded {
     }
 }
 
-/// A regular expression that is looked for in both the mangled and the demangled name.
+/// A regular expression that is looked for in both the mangled and the demangled name. It also matches as plain text,
+/// since people paste names from reports, with their brackets and stars.
 #[derive(Clone, Debug)]
 pub struct KernelPattern(Regex);
 
 impl KernelPattern {
     pub fn matches(&self, mangled: &str) -> bool {
-        self.0.is_match(mangled) || self.0.is_match(&demangle(mangled))
+        let is_in = |name: &str| self.0.is_match(name) || name.contains(self.as_str());
+        is_in(mangled) || is_in(&demangle(mangled))
     }
 
     pub fn as_str(&self) -> &str {
@@ -79,6 +81,14 @@ mod tests {
     fn a_pattern_sees_both_spellings_of_a_mangled_name_only() {
         let pattern: KernelPattern = "float".parse().unwrap();
         assert_eq!(["_Z4copyPKfPf", "f"].map(|name| pattern.matches(name)), [true, false]);
+    }
+
+    #[test]
+    fn a_pasted_name_matches_although_it_is_another_regular_expression() {
+        let names = ["_Z4copyPKfPf", "_ZN12_GLOBAL__N_14hashEPj"];
+        let matches = |pattern: &str| names.map(|name| pattern.parse::<KernelPattern>().unwrap().matches(name));
+        assert_eq!(matches("copy(float const*, float*)"), [true, false]);
+        assert_eq!(matches("(anonymous namespace)::hash"), [false, true]);
     }
 
     #[test]

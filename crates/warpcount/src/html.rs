@@ -1,7 +1,7 @@
 //! `html`: profiles as one page that works offline.
 
 use std::io::{BufWriter, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
 use warpcount_analysis::join::Role;
@@ -29,7 +29,12 @@ pub fn run(arguments: &cli::Html) -> Result<()> {
     }
     page.finish().and_then(|()| out.flush()).with_context(unwritable)?;
     drop(out);
-    output.keep().with_context(unwritable)
+    output.keep().with_context(unwritable)?;
+    // Whoever named the page knows where it is.
+    if arguments.output == Path::new(cli::DEFAULT_PAGE) {
+        terminal::say(format_args!("saved the page as {}", cli::DEFAULT_PAGE));
+    }
+    Ok(())
 }
 
 /// The timed and the hardware profile, if the files are such as `report` joins.

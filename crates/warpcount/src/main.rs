@@ -27,12 +27,11 @@ mod terminal;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::Parser;
 
-use cli::{Cli, Command, Helper, WrongUsage};
+use cli::{Command, Helper, WrongUsage};
 
 fn main() -> ExitCode {
-    match dispatch(Cli::parse().command) {
+    match dispatch(cli::parse()) {
         Ok(code) => code,
         Err(error) if terminal::is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {

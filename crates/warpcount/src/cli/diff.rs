@@ -24,7 +24,7 @@ pub struct Diff {
     /// Pass even if the architectures differ or counts are missing
     #[arg(long, requires = "fail_above")]
     pub lenient: bool,
-    /// Take two kernels for the same; it may be given several times
+    /// Pair a kernel that was renamed; it may be given several times
     #[arg(long = "match", value_name = "OLD=NEW", value_parser = renaming)]
     pub matches: Vec<String>,
     /// For a terminal, a pull request or a program

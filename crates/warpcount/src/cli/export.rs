@@ -10,11 +10,11 @@ use super::{DEFAULT_PROFILE, Filters};
 
 #[derive(Args)]
 pub struct Export {
-    /// Profiles
+    /// Profiles, or the saved output of nvprof, Nsight Compute or NVBit
     #[arg(value_name = "FILE", default_value = DEFAULT_PROFILE)]
     pub files: Vec<PathBuf>,
     /// The format
-    #[arg(long, value_enum)]
+    #[arg(long, value_enum, value_name = "FORMAT")]
     pub to: Format,
     /// What a row is
     #[arg(long, value_parser = tables(), default_value = "launches")]

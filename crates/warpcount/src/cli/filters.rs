@@ -8,10 +8,10 @@ use warpcount_profile::{KernelPattern, Selection};
 #[derive(Args)]
 #[command(next_help_heading = "Choosing launches")]
 pub struct Filters {
-    /// Only kernels whose mangled or demangled name holds a match
+    /// Only kernels whose mangled or demangled name contains this text or regular expression
     #[arg(long, value_name = "REGEX")]
     pub kernels: Option<KernelPattern>,
-    /// Only these launches, numbered from 0 in each process; B is left out
+    /// Only these launches, numbered from 0 in each process; B itself is left out
     #[arg(long, value_name = "A..B", value_parser = launches)]
     pub launches: Option<Range<u64>>,
     /// Only launches inside an NVTX range of this name

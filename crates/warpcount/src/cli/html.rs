@@ -4,15 +4,15 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::{DEFAULT_PROFILE, Filters};
+use super::{DEFAULT_PAGE, DEFAULT_PROFILE, Filters};
 
 #[derive(Args)]
 pub struct Html {
-    /// Profiles
+    /// Profiles, or the saved output of nvprof, Nsight Compute or NVBit
     #[arg(value_name = "FILE", default_value = DEFAULT_PROFILE)]
     pub files: Vec<PathBuf>,
     /// The page to write
-    #[arg(short, long, value_name = "PAGE", default_value = "warpcount.html")]
+    #[arg(short, long, value_name = "PAGE", default_value = DEFAULT_PAGE)]
     pub output: PathBuf,
     #[command(flatten)]
     pub filters: Filters,

@@ -10,13 +10,13 @@ use warpcount_sass::Arch;
 pub struct Inspect {
     /// An executable, a library, an object file, a fatbin or a cubin
     pub binary: PathBuf,
-    /// Also check each rewritten kernel by rule
+    /// Also check the counting code that the GPU engine would add to each kernel
     #[arg(long)]
     pub verify: bool,
     /// Only code for this architecture
     #[arg(long, value_name = "sm_NN")]
     pub arch: Option<Arch>,
-    /// Only kernels whose mangled or demangled name holds a match
+    /// Only kernels whose mangled or demangled name contains this text or regular expression
     #[arg(long, value_name = "REGEX")]
     pub kernels: Option<KernelPattern>,
     /// Leave out the list of kernels

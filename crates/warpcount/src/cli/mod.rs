@@ -18,10 +18,11 @@ mod run;
 #[cfg(test)]
 mod snapshot;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use clap::error::ErrorKind;
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Parser, Subcommand};
+use warpcount_profile::{printable, quote_command};
 
 pub use diff::{Diff, DiffFormat};
 pub use explain::Explain;
@@ -39,6 +40,7 @@ pub use report::{Layout, Report, Style, Summary};
 pub use run::Run;
 
 pub const DEFAULT_PROFILE: &str = "warpcount.wcp";
+pub const DEFAULT_PAGE: &str = "warpcount.html";
 
 #[derive(Parser)]
 #[command(version, about, after_help = "Start with `warpcount run ./app`, or `warpcount run app.cu`.")]
@@ -65,7 +67,7 @@ pub enum Command {
     Merge(Merge),
     /// Turn the output of nvprof, Nsight Compute or NVBit into a profile
     Import(Import),
-    /// Check the identities within a file, or reconcile two tools' figures
+    /// Check that a file's figures fit together, or say why two tools' figures differ
     Explain(Explain),
     /// List the metrics, or explain one
     Metrics(Metrics),
@@ -73,7 +75,7 @@ pub enum Command {
     Inspect(Inspect),
     /// Check the driver, the GPUs and NVIDIA's tools
     Doctor,
-    /// Write the profile of a run whose warpcount was killed or failed
+    /// Write the profile of a run in which warpcount itself was killed or failed
     Recover(Recover),
     /// Print a script that completes commands and flags in a shell
     Completions { shell: clap_complete::Shell },
@@ -87,6 +89,21 @@ pub enum Helper {
     Probe,
     Trial { ordinal: i32 },
     Launch { job: PathBuf },
+}
+
+/// Exits on wrong usage, and after printing the help.
+pub fn parse() -> Command {
+    Cli::try_parse().map(|cli| cli.command).unwrap_or_else(|mut error| {
+        // nvprof and ncu take the program with no command before it.
+        if let Some(ContextValue::String(word)) = error.get(ContextKind::InvalidSubcommand)
+            && Path::new(word).is_file()
+        {
+            let command = if word.ends_with(".wcp") { "report" } else { "run" };
+            let tip = format!("put a command before the file: `{}`", quote_command(&["warpcount", command, word]));
+            error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![printable(&tip).into_owned().into()]));
+        }
+        error.exit()
+    })
 }
 
 /// A mistake in the command line that clap cannot see. It is an error like any other until `main` reports it, so that

@@ -33,10 +33,10 @@ pub struct Record {
     /// Fail if a launch went uncounted or the profile is incomplete
     #[arg(long)]
     pub strict: bool,
-    /// A name to keep in the profile
+    /// A name for the profile's reports
     #[arg(long, value_name = "NAME")]
     pub label: Option<String>,
-    /// Leave the text of source files out of the profile
+    /// Leave the text of source files and of PTX out of the profile
     #[arg(long)]
     pub no_source: bool,
     #[command(flatten)]
@@ -56,6 +56,7 @@ pub enum EngineChoice {
     /// The GPU if there is one, else the CPU
     #[default]
     Auto,
+    /// Count on the GPU
     Gpu,
     /// Emulate the machine code; no GPU or driver is needed
     Cpu,

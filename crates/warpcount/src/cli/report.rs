@@ -59,7 +59,7 @@ pub enum Summary {
 
 #[derive(Args)]
 pub struct Report {
-    /// Profiles
+    /// Profiles, or the saved output of nvprof, Nsight Compute or NVBit
     #[arg(value_name = "FILE", default_value = DEFAULT_PROFILE)]
     pub files: Vec<PathBuf>,
     #[command(flatten)]

@@ -29,7 +29,13 @@ use supervise::{Ending, Supervisor};
 
 pub fn program(arguments: &cli::Run) -> Result<ExitCode> {
     let program = Path::new(&arguments.command[0]);
-    let is_source = program.extension().is_some_and(|extension| extension == "cu");
+    let extension = program.extension().unwrap_or_default();
+    if extension == "cubin" || extension == "ptx" {
+        return Err(cli::wrong_usage(
+            "a cubin or PTX file is not a program; `warpcount launch` runs one of its kernels",
+        ));
+    }
+    let is_source = extension == "cu";
     if !is_source && !arguments.nvcc_flags.is_empty() {
         return Err(cli::wrong_usage("--nvcc-flags is for a .cu file"));
     }

@@ -32,6 +32,22 @@ fn a_program_that_cannot_start_is_named() {
 }
 
 #[test]
+fn a_file_in_the_wrong_place_gets_the_command_that_takes_it() {
+    let sandbox = Sandbox::new();
+    fs::write(sandbox.path("old.wcp"), "").unwrap();
+    let mistakes = [
+        ("./app", "`warpcount run ./app`"),
+        ("old.wcp", "`warpcount report old.wcp`"),
+        ("run add.cubin", "`warpcount launch`"),
+        ("run add.ptx", "`warpcount launch`"),
+    ];
+    for (line, advice) in mistakes {
+        let said = sandbox.run(line);
+        assert!(said.status.code() == Some(2) && said.err.contains(advice), "{line}: {said:#?}");
+    }
+}
+
+#[test]
 fn the_output_is_checked_before_the_program_starts() {
     let sandbox = Sandbox::new();
     for output in ["missing/out.wcp", ".", "new/", "/dev/null", "/proc/out.wcp", "app/out.wcp"] {

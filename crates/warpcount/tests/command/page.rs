@@ -38,7 +38,7 @@ fn browser_tests_pass() {
 fn a_failure_harms_no_file() {
     let sandbox = Sandbox::new();
     sandbox.succeed("run ./app");
-    sandbox.succeed("html");
+    sandbox.run("html").is_one_line(0, "saved the page as warpcount.html");
     let (files, page) = (sandbox.files(), fs::read(sandbox.path("warpcount.html")).unwrap());
     sandbox.run("html warpcount.wcp missing.wcp").is_one_line(1, "cannot read missing.wcp");
     sandbox.run("html -o warpcount.wcp").is_one_line(1, "cannot write warpcount.wcp");

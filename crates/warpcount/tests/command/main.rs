@@ -16,6 +16,7 @@ mod kills;
 mod launch;
 mod layers;
 mod listings;
+mod manual;
 mod metrics;
 mod names;
 mod page;

@@ -3,6 +3,12 @@
 /// Its last byte is the version, which changes whenever a record's encoding does.
 pub(crate) const MAGIC: [u8; 8] = *b"WCSPOOL1";
 
+/// Whether a file's first bytes are those of another version. Anything else that is not [`MAGIC`] is damage.
+pub(crate) fn is_other_version(magic: [u8; MAGIC.len()]) -> bool {
+    let [name @ .., version] = magic;
+    magic != MAGIC && MAGIC.starts_with(&name) && version.is_ascii_digit()
+}
+
 #[derive(PartialEq, Eq)]
 pub(crate) struct Header {
     pub length: u32,

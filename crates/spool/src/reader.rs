@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use crate::frame::{Header, MAGIC};
+use crate::frame::{Header, MAGIC, is_other_version};
 use crate::{Counts, Outcome, Record, SpoolError};
 
 const BUFFER_BYTES: usize = 128 << 10;
@@ -17,26 +17,41 @@ pub struct Reader {
     /// The bytes after the last whole record.
     remaining: u64,
     stopped: bool,
+    damaged_magic: bool,
     /// The first byte of the records to pass over.
     unwanted: Option<u8>,
     payload: Vec<u8>,
 }
 
 impl Reader {
+    /// Damage to the file's first bytes is no error, since each record has its own checksum.
     pub fn open(path: &Path) -> Result<Self, SpoolError> {
         let file = File::open(path).map_err(SpoolError::at(path))?;
-        let remaining = file.metadata().map_err(SpoolError::at(path))?.len();
-        let stopped = remaining < MAGIC.len() as u64;
-        let (input, payload) = (BufReader::with_capacity(BUFFER_BYTES, file), Vec::new());
-        let mut reader =
-            Self { path: path.to_owned(), input, length: remaining, remaining, stopped, unwanted: None, payload };
-        if !stopped {
-            if reader.read_array()? != MAGIC {
+        let length = file.metadata().map_err(SpoolError::at(path))?.len();
+        let mut reader = Self {
+            path: path.to_owned(),
+            input: BufReader::with_capacity(BUFFER_BYTES, file),
+            length,
+            remaining: length,
+            stopped: length < MAGIC.len() as u64,
+            damaged_magic: false,
+            unwanted: None,
+            payload: Vec::new(),
+        };
+        if !reader.stopped {
+            let magic = reader.read_array()?;
+            if is_other_version(magic) {
                 return Err(SpoolError::Version(reader.path));
             }
+            reader.damaged_magic = magic != MAGIC;
             reader.remaining -= MAGIC.len() as u64;
         }
         Ok(reader)
+    }
+
+    /// Whether the bytes before the first record are not those that were written.
+    pub fn has_damaged_magic(&self) -> bool {
+        self.damaged_magic
     }
 
     /// Outcomes are then checked but not decoded, which is most of the work.

@@ -74,6 +74,24 @@ fn a_cut_or_damaged_file_keeps_the_records_before() {
 }
 
 #[test]
+fn damaged_first_bytes_lose_no_record_but_another_version_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let spool = Spool::at(folder.path());
+    let written = write(&spool, 3);
+    let path = &spool.record_files().unwrap()[0];
+    let bytes = fs::read(path).unwrap();
+    let start_with = |magic: &[u8; 8]| fs::write(path, [magic, &bytes[8..]].concat()).unwrap();
+    assert!(!Reader::open(path).unwrap().has_damaged_magic());
+    for magic in [&[0; 8], b"XCSPOOL1", b"WCSPOOL\xb1"] {
+        start_with(magic);
+        assert!(Reader::open(path).unwrap().has_damaged_magic());
+        assert_eq!(read(path), (written.clone(), 0));
+    }
+    start_with(b"WCSPOOL2");
+    assert!(matches!(Reader::open(path), Err(SpoolError::Version(_))));
+}
+
+#[test]
 fn a_cubin_is_found_by_its_hash_and_checked() {
     let folder = tempfile::tempdir().unwrap();
     let spool = Spool::at(folder.path());

@@ -10,7 +10,7 @@ use warpcount_cubin::lines::{LineTable, LocationIndex, PtxTable, SourceFile};
 use warpcount_cubin::{Cubin, SectionIndex};
 use warpcount_sass::{Arch, INSTRUCTION_BYTES};
 use warpcount_spool::{Kernel, ModuleHash, Spool};
-use warpcount_toolkit::{Disassembler, Standalone};
+use warpcount_toolkit::{Disassembler, Standalone, ToolError};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::helpers;
@@ -23,19 +23,25 @@ const LARGEST_BATCH_BYTES: usize = 2 << 20;
 
 pub(super) struct Description {
     pub modules: HashMap<ModuleHash, Module>,
-    /// Why text or lines are missing.
-    pub complaints: BTreeSet<String>,
+    pub complaints: BTreeSet<Complaint>,
 }
 
 impl Description {
     pub fn has_all_text(&self) -> bool {
-        !self.complaints.iter().any(|complaint| complaint.starts_with(NO_TEXT))
+        !self.complaints.iter().any(|complaint| matches!(complaint, Complaint::Text(_)))
     }
 }
 
-const NO_TEXT: &str = "the SASS text of some kernels is missing";
-const NO_LINES: &str = "the source lines of some kernels are missing";
-const NO_PTX: &str = "the PTX of some kernels is missing";
+/// What is missing, and why.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
+pub(super) enum Complaint {
+    #[error("the PTX of some kernels is missing: {0}")]
+    Ptx(String),
+    #[error("the SASS text of some kernels is missing: {0}")]
+    Text(String),
+    #[error("the source lines of some kernels are missing: {0}")]
+    Lines(String),
+}
 
 #[derive(Default)]
 pub(super) struct Module {
@@ -44,7 +50,7 @@ pub(super) struct Module {
     pub files: Vec<SourceFile>,
     /// A place's call comes before it.
     pub places: Vec<Place>,
-    complaints: Vec<String>,
+    complaints: Vec<Complaint>,
 }
 
 pub(super) struct Function {
@@ -82,7 +88,7 @@ pub(super) fn describe<'k>(
     let describe = |(hash, names): (ModuleHash, BTreeSet<&str>)| {
         let mut module = Module::default();
         if let Err(error) = module.read(spool, hash, &names, disassembler) {
-            module.complaints.push(format!("{NO_TEXT}: {error}"));
+            module.complaints.push(Complaint::Text(error.to_string()));
         }
         (hash, module)
     };
@@ -95,28 +101,44 @@ pub(super) fn describe<'k>(
     Description { modules, complaints }
 }
 
+/// A function's code, and the place for its text.
+type Waiting<'a> = (Standalone, &'a mut Vec<String>);
+
 /// Disassembles the standalone functions of all modules, in about one batch for each core.
-fn fill_in_batches(modules: &mut HashMap<ModuleHash, Module>, disassembler: &Disassembler) -> BTreeSet<String> {
-    let mut waiting = BTreeMap::<_, Vec<_>>::new();
+fn fill_in_batches(modules: &mut HashMap<ModuleHash, Module>, disassembler: &Disassembler) -> BTreeSet<Complaint> {
+    let mut waiting = BTreeMap::<Arch, Vec<Waiting<'_>>>::new();
     for module in modules.values_mut() {
         let functions = module.functions.values_mut().filter_map(|it| Some((it.standalone.take()?, &mut it.texts)));
         waiting.entry(Arch(module.arch)).or_default().extend(functions);
     }
     let total: usize = waiting.values().flatten().map(|(code, _)| code.bytes()).sum();
     let batch_bytes = (total / rayon::current_num_threads()).clamp(SMALLEST_BATCH_BYTES, LARGEST_BATCH_BYTES);
-    let batches = waiting.iter_mut().flat_map(|(&arch, functions)| {
-        let mut filled = 0;
-        let same_batch = move |(code, _): &(Standalone, _), _: &_| {
-            filled = Some(filled + code.bytes()).filter(|&bytes| bytes < batch_bytes).unwrap_or(0);
-            filled != 0
-        };
-        functions.chunk_by_mut(same_batch).map(move |batch| (arch, batch))
-    });
-    let failures = Vec::from_iter(batches).into_par_iter().with_max_len(1).filter_map(|(arch, batch)| {
-        let texts = disassembler.disassemble_batch(arch, &Vec::from_iter(batch.iter().map(|(code, _)| code)));
-        texts.map(|texts| batch.iter_mut().zip(texts).for_each(|((_, place), texts)| **place = texts)).err()
-    });
-    failures.map(|error| format!("{NO_TEXT}: {error}")).collect()
+    let mut batches = Vec::new();
+    for (arch, functions) in waiting {
+        batches.extend(in_batches(functions, batch_bytes).into_iter().map(|batch| (arch, batch)));
+    }
+    let fill = |(arch, batch): (Arch, Vec<Waiting<'_>>)| {
+        let texts = disassembler.disassemble_batch(arch, &Vec::from_iter(batch.iter().map(|(code, _)| code)))?;
+        batch.into_iter().zip(texts).for_each(|((_, place), texts)| *place = texts);
+        Ok::<_, ToolError>(())
+    };
+    let failures = batches.into_par_iter().with_max_len(1).map(fill).filter_map(Result::err);
+    failures.map(|error| Complaint::Text(error.to_string())).collect()
+}
+
+/// A batch ends with the function that fills it.
+fn in_batches(functions: Vec<Waiting<'_>>, batch_bytes: usize) -> Vec<Vec<Waiting<'_>>> {
+    let (mut batches, mut batch, mut filled) = (Vec::new(), Vec::new(), 0);
+    for function in functions {
+        filled += function.0.bytes();
+        batch.push(function);
+        if filled >= batch_bytes {
+            batches.push(std::mem::take(&mut batch));
+            filled = 0;
+        }
+    }
+    batches.extend((!batch.is_empty()).then_some(batch));
+    batches
 }
 
 impl Module {
@@ -131,15 +153,16 @@ impl Module {
         let cubin = Cubin::parse(&bytes)?;
         self.arch = cubin.arch().0;
         let lines = LineTable::read(&cubin).unwrap_or_else(|error| {
-            self.complaints.push(format!("{NO_LINES}: {error}"));
+            self.complaints.push(Complaint::Lines(error.to_string()));
             LineTable::default()
         });
         let ptx_table = PtxTable::read(&cubin).unwrap_or_else(|error| {
-            self.complaints.push(format!("{NO_PTX}: {error}"));
+            self.complaints.push(Complaint::Ptx(error.to_string()));
             PtxTable::default()
         });
         self.files.clone_from(&lines.files);
 
+        // A function that is bound to its cubin cannot wait for a batch.
         let (mut known, mut bound) = (HashMap::new(), Vec::new());
         for function in cubin.functions() {
             let name = cubin.section(function.text).name.strip_prefix(".text.").unwrap_or(function.name);

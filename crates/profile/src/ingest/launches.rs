@@ -50,9 +50,21 @@ pub(super) fn copy(
     let lost = Outcome::Uncounted { reason: LOST.to_owned() };
     running.values().try_for_each(|launch| store(launch, &lost))?;
 
-    let problems = survey.problems.iter().map(|problem| (NoticeKind::Problem, problem.clone()));
-    let gap = gap(survey, running.len()).map(|gap| (NoticeKind::Incomplete, gap));
-    problems.chain(gap).try_for_each(|(kind, message)| writer.notice(&Notice { kind, process: Some(id), message }))
+    let notice = |kind, message| writer.notice(&Notice { kind, process: Some(id), message });
+    for problem in &survey.problems {
+        notice(NoticeKind::Problem, problem.clone())?;
+    }
+    if let Some(gap) = gap(survey, running.len()) {
+        notice(NoticeKind::Incomplete, gap)?;
+    }
+    if survey.damaged_magic {
+        let pid = survey.process.pid;
+        notice(
+            NoticeKind::Note,
+            format!("the first bytes that process {pid} recorded are damaged, but held no counts"),
+        )?;
+    }
+    Ok(())
 }
 
 fn store_kernels(survey: &Survey, catalogue: &mut Catalogue, writer: &mut Writer) -> Result<Kernels, Error> {

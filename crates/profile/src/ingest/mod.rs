@@ -11,7 +11,7 @@ mod survey;
 
 use std::path::Path;
 
-use warpcount_spool::Spool;
+use warpcount_spool::{Spool, SpoolError};
 use warpcount_toolkit::Disassembler;
 
 use crate::writer::Writer;
@@ -33,17 +33,23 @@ pub struct Options<'a> {
 pub enum Ingested {
     /// No launch was recorded and none can have been lost, so the target was left alone.
     Nothing { problems: Vec<String> },
-    /// `whole` is false if the text of some code is missing, which another try might get.
+    /// `whole` is false if another try might get more: the text of some code, or the records of another version.
     Written { whole: bool },
 }
 
 pub fn ingest(spool: &Spool, target: &Path, options: &Options<'_>) -> Result<Ingested, Error> {
-    let mut surveys = Vec::new();
+    let (mut surveys, mut unreadable) = (Vec::new(), Vec::new());
     for path in spool.record_files()? {
-        surveys.extend(Survey::of(path)?);
+        match Survey::of(path) {
+            Ok(survey) => surveys.extend(survey),
+            // One process's file must not cost the others their counts.
+            Err(error @ (SpoolError::Damaged(_) | SpoolError::Version(_))) => unreadable.push(error),
+            Err(error) => return Err(error.into()),
+        }
     }
     if !surveys.iter().any(|survey| survey.may_have_launched) {
-        return Ok(Ingested::Nothing { problems: surveys.into_iter().flat_map(|survey| survey.problems).collect() });
+        let problems = surveys.into_iter().flat_map(|survey| survey.problems).collect();
+        return unreadable.pop().map_or(Ok(Ingested::Nothing { problems }), |error| Err(error.into()));
     }
     // A forked helper that never came to launch anything would only clutter the reports.
     surveys.retain(|survey| survey.may_have_launched || !survey.problems.is_empty());
@@ -52,8 +58,12 @@ pub fn ingest(spool: &Spool, target: &Path, options: &Options<'_>) -> Result<Ing
     let description = describe::describe(spool, kernels, options.disassembler);
     let mut writer = Writer::create(target, options.run)?;
     options.notices.iter().try_for_each(|notice| writer.notice(notice))?;
-    for message in &description.complaints {
-        writer.notice(&Notice { kind: NoticeKind::Note, process: None, message: message.clone() })?;
+    for error in &unreadable {
+        let message = format!("the launches of one process are missing, since {error}");
+        writer.notice(&Notice { kind: NoticeKind::Incomplete, process: None, message })?;
+    }
+    for complaint in &description.complaints {
+        writer.notice(&Notice { kind: NoticeKind::Note, process: None, message: complaint.to_string() })?;
     }
 
     let mut catalogue = Catalogue::new(&description.modules, options.source);
@@ -61,5 +71,6 @@ pub fn ingest(spool: &Spool, target: &Path, options: &Options<'_>) -> Result<Ing
         launches::copy(id, survey, &mut catalogue, &mut writer)?;
     }
     writer.finish()?;
-    Ok(Ingested::Written { whole: description.has_all_text() })
+    let has_other_version = unreadable.iter().any(|error| matches!(error, SpoolError::Version(_)));
+    Ok(Ingested::Written { whole: description.has_all_text() && !has_other_version })
 }

@@ -1,12 +1,10 @@
 //! The first pass over a file of records: all that it holds but its launches.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
-use warpcount_spool::{Device, Kernel, Process, Reader, Record};
+use warpcount_spool::{Device, Kernel, Process, Reader, Record, SpoolError};
 use xxhash_rust::xxh3::xxh3_128;
-
-use crate::Error;
 
 pub(super) struct Survey {
     pub path: PathBuf,
@@ -20,19 +18,25 @@ pub(super) struct Survey {
     pub first_launch: u64,
     /// Whether it has a launch, or may have taken one with it when it died.
     pub may_have_launched: bool,
+    /// Each once, in the order of their first mention.
     pub problems: Vec<String>,
     pub ended: bool,
     pub torn_bytes: u64,
+    pub damaged_magic: bool,
 }
 
 impl Survey {
-    /// `None` for the file of a process that died before its first record was whole.
-    pub fn of(path: PathBuf) -> Result<Option<Self>, Error> {
+    /// `None` for the file of a process that died before it wrote a record.
+    pub fn of(path: PathBuf) -> Result<Option<Self>, SpoolError> {
         let mut reader = Reader::open(&path)?.without_outcomes();
-        let Some(Record::Process(process)) = reader.next_record()? else { return Ok(None) };
+        let process = match reader.next_record()? {
+            Some(Record::Process(process)) => process,
+            None if reader.torn_bytes() == 0 => return Ok(None),
+            _ => return Err(SpoolError::Damaged(path)),
+        };
         let (mut devices, mut kernels, mut problems) = (Vec::new(), Vec::new(), Vec::new());
         let (mut first_launch, mut ended) = (0, false);
-        let mut last_launches = HashMap::new();
+        let (mut last_launches, mut mentioned) = (HashMap::new(), HashSet::new());
         while let Some(record) = reader.next_record()? {
             match record {
                 Record::Device(device) => devices.push(device),
@@ -41,7 +45,7 @@ impl Survey {
                     let last = last_launches.entry(launch.kernel).or_default();
                     *last = launch.number.max(*last);
                 }
-                Record::Problem(problem) if !problems.contains(&problem) => problems.push(problem),
+                Record::Problem(problem) if mentioned.insert(problem.clone()) => problems.push(problem),
                 Record::ProfilerStart { first_launch: first } => first_launch = first,
                 Record::End => ended = true,
                 Record::Process(_) | Record::Outcome { .. } | Record::Problem(_) => {}
@@ -62,6 +66,7 @@ impl Survey {
             problems,
             ended,
             torn_bytes,
+            damaged_magic: reader.has_damaged_magic(),
         }))
     }
 

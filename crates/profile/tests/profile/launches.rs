@@ -1,9 +1,10 @@
 //! Counts, identities, selections and gaps.
 
 use std::fs;
+use std::io::Write;
 
 use warpcount_profile::*;
-use warpcount_spool::Record;
+use warpcount_spool::{Record, SpoolError};
 use warpcount_testkit::GOLDEN_FLAGS;
 
 use crate::fixture::{Fixture, counted, cubin, launch, launches};
@@ -93,6 +94,43 @@ fn a_torn_spool_gives_an_incomplete_profile_of_what_came_before() {
     let outcomes: Vec<_> = launches(&profile, &Selection::default()).into_iter().map(|launch| launch.outcome).collect();
     assert!(matches!(outcomes[..], [Outcome::Counted { .. }, Outcome::Uncounted { .. }]));
     assert!(matches!(profile.notices[..], [Notice { kind: NoticeKind::Incomplete, .. }]));
+}
+
+/// Processes with one launch each, of which the first has its file begin with these bytes.
+fn with_first_bytes(processes: usize, first_bytes: &[u8]) -> Fixture {
+    let fixture = Fixture::new();
+    for _ in 0..processes {
+        fixture.process([fixture.kernel(0, &basics(), VEC_ADD), launch(0, 0, &[]), counted(0, 1), Record::End]);
+    }
+    let mut file = fs::OpenOptions::new().write(true).open(&fixture.spool.record_files().unwrap()[0]).unwrap();
+    file.write_all(first_bytes).unwrap();
+    fixture
+}
+
+#[test]
+fn damage_to_the_start_of_a_file_is_named_and_costs_no_other_process_its_counts() {
+    let magic_and_a_bad_record = [b"WCSPOOL1".as_slice(), &[0xff; 8]].concat();
+    let cases = [
+        (&[0; 8][..], 2, NoticeKind::Note, true),
+        (&[0; 32], 1, NoticeKind::Incomplete, true),
+        (&magic_and_a_bad_record, 1, NoticeKind::Incomplete, true),
+        (b"WCSPOOL3", 1, NoticeKind::Incomplete, false),
+    ];
+    for (first_bytes, recovered, kind, whole) in cases {
+        let fixture = with_first_bytes(2, first_bytes);
+        assert_eq!(fixture.ingest(true).unwrap(), Ingested::Written { whole });
+        let profile = Profile::open(&fixture.target()).unwrap();
+        let launches = launches(&profile, &Selection::default());
+        assert_eq!(launches.iter().filter(|it| matches!(it.outcome, Outcome::Counted { .. })).count(), recovered);
+        assert_eq!(Vec::from_iter(profile.notices.iter().map(|notice| notice.kind)), [kind]);
+    }
+}
+
+#[test]
+fn a_spool_whose_only_file_cannot_be_read_does_not_pass_for_empty() {
+    let failure = |first_bytes| with_first_bytes(1, first_bytes).ingest(true).unwrap_err();
+    assert!(matches!(failure(&[0; 32]), Error::Spool(SpoolError::Damaged(_))));
+    assert!(matches!(failure(b"WCSPOOL2"), Error::Spool(SpoolError::Version(_))));
 }
 
 #[test]

@@ -55,7 +55,7 @@ impl<'a> Evaluator<'a> {
             figures.count(Quantity::Launches, 1);
         }
         count_shape(launch, &mut figures);
-        let device = self.profile.process(launch.process)?.devices.iter().find(|it| it.ordinal == launch.device);
+        let device = self.profile.device(launch)?;
         figures.sms = device.map(|device| device.sm_count).filter(|&sms| sms != 0).ok_or(Unavailable::SmCount);
         if let Outcome::Counted { sm_totals, .. } = launch.outcome {
             figures.no_spread = if sm_totals.is_some() { Unavailable::NotPerSm } else { Unavailable::NoSms };
@@ -78,16 +78,36 @@ impl<'a> Evaluator<'a> {
         })
     }
 
+    /// The same in fewer visits, for a caller that does not look at ranges.
+    pub(crate) fn for_each_group(
+        &mut self,
+        selection: &Selection,
+        mut visit: impl FnMut(&Launch, &Figures, u64),
+    ) -> Result<(), Error> {
+        let (profile, with_spread) = (self.profile, self.with_spread);
+        let evaluate = |launch: &Launch, times| {
+            if !matches!(launch.outcome, Outcome::Uncounted { .. }) {
+                visit(launch, &self.launch(launch)?, times);
+            }
+            Ok(())
+        };
+        // The launches of a group differ in how they fell on the SMs.
+        if with_spread {
+            profile.for_each_series(selection, evaluate)
+        } else {
+            profile.for_each_group(selection, evaluate)
+        }
+    }
+
     /// The sum of each kernel's launches that have counts or readings.
     pub fn kernels(mut self, selection: &Selection) -> Result<BTreeMap<KernelId, Figures>, Error> {
         // Adding up bins first is much faster than evaluating every launch.
         let with_code = std::mem::take(&mut self.with_code);
         let (profile, mut kernels) = (self.profile, BTreeMap::<_, Figures>::new());
         let mut read = BTreeSet::new();
-        self.for_each_result(selection, |launch, figures, times| {
+        self.for_each_group(selection, |launch, figures, times| {
             kernels.entry(launch.kernel).or_default().add(&figures.clone().times(times));
             read.extend(matches!(launch.outcome, Outcome::Read { .. }).then_some(launch.kernel));
-            Ok::<_, Error>(())
         })?;
         if with_code {
             profile.for_each_kernel_sum(selection, |kernel, counts| {

@@ -45,7 +45,7 @@ pub struct Overview {
 impl Overview {
     pub fn of(profile: &Profile, selection: &Selection) -> Result<Self, Error> {
         let mut overview = Self::default();
-        profile.for_each_series(selection, |launch, length| {
+        profile.for_each_group(selection, |launch, length| {
             overview.all.add_series(&launch.outcome, length);
             overview.kernels.entry(launch.kernel).or_default().add_series(&launch.outcome, length);
             if let Outcome::Uncounted { reason } = &launch.outcome {

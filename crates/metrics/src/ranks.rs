@@ -42,7 +42,7 @@ pub struct Spread {
 impl Loads {
     pub fn of(profile: &Profile, selection: &Selection) -> Result<Self, Error> {
         let mut loads: BTreeMap<_, _> = profile.processes().map(|process| (process.into(), Load::default())).collect();
-        profile.for_each_series(selection, |launch, length| {
+        profile.for_each_group(selection, |launch, length| {
             let mut series = Tally::default();
             series.add_series(&launch.outcome, length);
             let load = loads.entry(profile.process(launch.process)?.into()).or_default();

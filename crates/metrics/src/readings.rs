@@ -91,7 +91,7 @@ impl Measure {
     /// The measure for a name that is not the catalogue's, if a reading of the profile has it.
     pub fn read_in(profile: &Profile, name: &str) -> Result<Option<Self>, Error> {
         let (foreign, mut found) = (Self::foreign(name), None);
-        profile.for_each_series(&Selection::default(), |launch, _| {
+        profile.for_each_group(&Selection::default(), |launch, _| {
             if let (Outcome::Read { readings, .. }, None) = (&launch.outcome, &found) {
                 let values = profile.readings(*readings)?.values;
                 found = values.into_iter().find(|it| it.name == foreign.name || it.metric() == foreign.name);

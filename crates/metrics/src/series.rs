@@ -41,18 +41,16 @@ impl Series {
         if measures.iter().all(|measure| measure.statistic == Statistic::Value) {
             return Ok(evaluator.kernels(selection)?.into_iter().map(|(kernel, sum)| (kernel, sum.into())).collect());
         }
-        evaluator.for_each_result(selection, |launch, figures, times| {
+        evaluator.for_each_group(selection, |launch, figures, times| {
             kernels.entry(launch.kernel).or_default().add_times(measures, figures, times);
-            Ok::<_, Error>(())
         })?;
         Ok(kernels)
     }
 
     pub fn of_all(profile: &Profile, selection: &Selection, measures: &[Measure]) -> Result<Self, Error> {
         let mut all = Self::default();
-        Evaluator::new(profile, measures).for_each_result(selection, |_, figures, times| {
+        Evaluator::new(profile, measures).for_each_group(selection, |_, figures, times| {
             all.add_times(measures, figures, times);
-            Ok::<_, Error>(())
         })?;
         Ok(all)
     }

@@ -1,8 +1,8 @@
 //! From the bins of a launch's probes to the counts of its instructions. Sums saturate, so no file can overflow them.
 
-use std::collections::HashMap;
 use std::fmt;
 
+use foldhash::HashMap;
 use warpcount_spool::{BINS, BranchProbes, GuardProbe, Probes, Totals};
 
 use crate::Level;
@@ -191,7 +191,7 @@ struct Weight {
 
 impl Weights {
     pub fn of(probes: &[Probes]) -> Self {
-        let mut weights = HashMap::<_, Weight>::new();
+        let mut weights = HashMap::<_, Weight>::default();
         for probes in probes {
             weights.entry(probes.active).or_default().active += 1;
             match probes.guard {

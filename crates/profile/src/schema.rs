@@ -12,6 +12,10 @@ pub(crate) const FORMAT_VERSION: u32 = 1;
 
 pub(crate) const TABLES: &str = include_str!("schema.sql");
 
+pub(crate) fn table_names() -> impl Iterator<Item = &'static str> {
+    TABLES.lines().filter_map(|line| line.strip_prefix("CREATE TABLE ")?.split(' ').next())
+}
+
 /// The most launches that one row stands for, so that a small file cannot keep a reader busy without end.
 pub(crate) const LONGEST_SERIES: u64 = 4096;
 

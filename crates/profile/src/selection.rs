@@ -5,7 +5,7 @@ use std::ops::Range;
 use warpcount_spool::KernelPattern;
 
 /// The default selects everything.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Selection {
     pub kernels: Option<KernelPattern>,
     pub launches: Option<Range<u64>>,

@@ -65,6 +65,12 @@ impl KernelPattern {
     }
 }
 
+impl PartialEq for KernelPattern {
+    fn eq(&self, other: &Self) -> bool {
+        self.as_str() == other.as_str()
+    }
+}
+
 impl FromStr for KernelPattern {
     type Err = regex_lite::Error;
 

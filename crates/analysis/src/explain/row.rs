@@ -44,7 +44,7 @@ pub(super) fn account(
     times: u64,
 ) -> Result<Option<Account>, Error> {
     let process = profile.process(launch.process)?;
-    let device = process.devices.iter().find(|device| device.ordinal == launch.device);
+    let device = profile.device(launch)?;
     let mut account = Account {
         kernel: profile.kernel(launch.kernel)?.name.clone(),
         origin: process.origin,

@@ -81,7 +81,7 @@ impl<'a> Side<'a> {
 /// Each with the number of launches like it, so that the work does not grow with repetition.
 fn distinct_launches(profile: &Profile, selection: &Selection) -> Result<Vec<(Launch, u64)>, Error> {
     let (mut distinct, mut places) = (Vec::<(Launch, u64)>::new(), HashMap::new());
-    profile.for_each_series(selection, |launch, times| {
+    profile.for_each_group(selection, |launch, times| {
         let result = match launch.outcome {
             Outcome::Counted { counts, .. } => (Some(counts), None),
             Outcome::Read { readings, .. } => (None, Some(readings)),

@@ -90,8 +90,9 @@ impl Launches {
             seen if seen % SAMPLE_STRIDE == 0 => SAMPLE_STRIDE,
             _ => return Ok(()),
         };
-        let device = profile.process(launch.process)?.devices.iter().find(|device| device.ordinal == launch.device);
-        let Some((device, (least, most))) = device.zip(profile.sm_spread(launch)?) else { return Ok(()) };
+        let Some((device, (least, most))) = profile.device(launch)?.zip(profile.sm_spread(launch)?) else {
+            return Ok(());
+        };
         let (sms, blocks) = (device.sm_count, volume(launch.grid));
         let mean = totals.inst_executed as f64 / f64::from(sms);
         let uneven = Uneven { launch: launch.number, blocks, sms, least, most, mean };

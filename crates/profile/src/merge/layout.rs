@@ -97,7 +97,7 @@ mod tests {
     use std::collections::BTreeSet;
 
     use super::*;
-    use crate::schema::TABLES;
+    use crate::schema::{TABLES, table_names};
 
     #[test]
     fn every_table_has_a_role_that_gets_its_rows_copied() {
@@ -106,6 +106,7 @@ mod tests {
         let query = "SELECT name FROM sqlite_schema WHERE type = 'table'";
         let all: BTreeSet<String> = collect(&database, query, [], |row| Ok(row.get(0)?)).unwrap();
         assert_eq!(all, ROLES.iter().map(|&(name, _)| name.to_owned()).collect());
+        assert_eq!(all, table_names().map(str::to_owned).collect());
 
         let layout = read(&database).unwrap();
         for table in &layout {

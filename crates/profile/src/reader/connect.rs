@@ -9,13 +9,21 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 
 use crate::Error;
-use crate::schema::{APPLICATION_ID, FORMAT_VERSION, STATEMENTS};
+use crate::schema::{APPLICATION_ID, FORMAT_VERSION, STATEMENTS, table_names};
 
 /// Virtual tables, and generated columns.
 const COMPUTED: &str = "
     SELECT EXISTS (SELECT 1 FROM pragma_table_list WHERE type = 'virtual')
         OR EXISTS (SELECT 1 FROM pragma_table_list AS list, pragma_table_xinfo(list.name)
                    WHERE list.type = 'table' AND hidden)";
+
+/// Most of a large profile. Their rows are only ever fetched one at a time, by their id.
+const BULKY_TABLES: [&str; 2] = ["counts", "sm_totals"];
+
+/// Whether a table's `id` is its row number, so that SQLite finds a row without searching.
+const HAS_ROW_NUMBERS: &str = "
+    SELECT (SELECT group_concat(name) FROM pragma_table_info(?1) WHERE pk) IS 'id'
+       AND NOT EXISTS (SELECT 1 FROM pragma_index_list(?1))";
 
 pub(crate) fn connect(path: &Path) -> Result<Connection, Error> {
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX | OpenFlags::SQLITE_OPEN_URI;
@@ -36,9 +44,18 @@ pub(crate) fn connect(path: &Path) -> Result<Connection, Error> {
     if database.query_row(COMPUTED, [], |row| row.get(0))? {
         return Err(Error::Damaged("a table is computed"));
     }
-    // Pages that are linked more than once would let a small file hold endless rows.
-    match database.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0))?.as_str() {
-        "ok" => Ok(database),
+    table_names().try_for_each(|table| check_pages(&database, table))?;
+    Ok(database)
+}
+
+/// Pages that are linked more than once would let a small file hold endless rows. That cannot hold up the fetching of
+/// one row, so the bulky tables are spared the check, which reads all of a table.
+fn check_pages(database: &Connection, table: &str) -> Result<(), Error> {
+    if BULKY_TABLES.contains(&table) && database.query_row(HAS_ROW_NUMBERS, [table], |row| row.get(0))? {
+        return Ok(());
+    }
+    match database.query_row(&format!("PRAGMA quick_check({table})"), [], |row| row.get::<_, String>(0))?.as_str() {
+        "ok" => Ok(()),
         _ => Err(Error::Damaged("its tables are inconsistent")),
     }
 }

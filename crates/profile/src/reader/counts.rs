@@ -1,15 +1,18 @@
 //! The counts of instructions, for one launch or summed over many.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use warpcount_spool::Probes;
 
 use crate::counts::ProbeSums;
 use crate::*;
 
-/// Launches wait here, so that the bins that they share are read once for many.
-type Gathered = HashMap<(KernelId, CountsId), u64>;
+/// Launches wait here, so that the bins that they share are read once for many, and in the order of the file.
+type Gathered = BTreeMap<(CountsId, KernelId), u64>;
 const MOST_GATHERED: usize = 1 << 16;
+
+/// A kernel has several probe maps if it was counted in several ways.
+pub(super) type KernelSums = BTreeMap<KernelId, BTreeMap<ProbeMapId, ProbeSums>>;
 
 type Bins = Vec<(u32, u64)>;
 
@@ -22,15 +25,19 @@ impl Profile {
     }
 
     /// Visits each kernel that has counted launches in the selection, with the sum of their counts for each
-    /// instruction of [`Profile::functions`].
+    /// instruction of [`Profile::functions`]. Asked again for the same selection, it reads no launch.
     pub fn for_each_kernel_sum<E: From<Error>>(
         &self,
         selection: &Selection,
         mut visit: impl FnMut(KernelId, Vec<InstructionCounts>) -> Result<(), E>,
     ) -> Result<(), E> {
-        for (kernel, maps) in self.probe_sums(selection)? {
+        let kernels = match self.latest_sums.get(selection) {
+            Some(kernels) => kernels,
+            None => self.latest_sums.keep(selection, self.probe_sums(selection)?),
+        };
+        for (&kernel, maps) in kernels.iter() {
             let mut instructions = Vec::new();
-            for (map, sums) in maps {
+            for (&map, sums) in maps {
                 let probes = self.probes(map)?;
                 instructions.resize(probes.len(), InstructionCounts::default());
                 instructions.iter_mut().zip(probes).for_each(|(sum, probes)| sum.add(&sums.instruction(probes)));
@@ -40,23 +47,27 @@ impl Profile {
         Ok(())
     }
 
-    fn probe_sums(&self, selection: &Selection) -> Result<BTreeMap<KernelId, HashMap<ProbeMapId, ProbeSums>>, Error> {
-        let (mut kernels, mut gathered) = (BTreeMap::<_, HashMap<_, ProbeSums>>::new(), Gathered::new());
-        let mut absorb = |gathered: &mut Gathered| {
-            gathered.drain().try_for_each(|((kernel, counts), launches)| {
-                let (map, bins) = self.bins(counts)?;
-                kernels.entry(kernel).or_default().entry(map).or_default().add(&bins, launches);
-                Ok::<_, Error>(())
-            })
-        };
-        self.for_each_series(selection, |launch, length| {
+    fn probe_sums(&self, selection: &Selection) -> Result<KernelSums, Error> {
+        let (mut kernels, mut gathered) = (KernelSums::new(), Gathered::new());
+        self.for_each_group(selection, |launch, launches| {
             if let Outcome::Counted { counts, .. } = launch.outcome {
-                *gathered.entry((launch.kernel, counts)).or_default() += length;
+                *gathered.entry((counts, launch.kernel)).or_default() += launches;
             }
-            if gathered.len() == MOST_GATHERED { absorb(&mut gathered) } else { Ok(()) }
+            if gathered.len() == MOST_GATHERED {
+                self.add_gathered(&mut kernels, std::mem::take(&mut gathered))?;
+            }
+            Ok::<_, Error>(())
         })?;
-        absorb(&mut gathered)?;
+        self.add_gathered(&mut kernels, gathered)?;
         Ok(kernels)
+    }
+
+    fn add_gathered(&self, kernels: &mut KernelSums, gathered: Gathered) -> Result<(), Error> {
+        for ((counts, kernel), launches) in gathered {
+            let (map, bins) = self.bins(counts)?;
+            kernels.entry(kernel).or_default().entry(map).or_default().add(&bins, launches);
+        }
+        Ok(())
     }
 
     fn bins(&self, counts: CountsId) -> Result<(ProbeMapId, Bins), Error> {

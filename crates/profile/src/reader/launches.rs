@@ -3,7 +3,7 @@
 use warpcount_spool::DEEPEST_NESTING;
 
 use super::collect;
-use super::series::{COLUMNS, SharedRows};
+use super::series::{COLUMNS, SharedRows, StoredSeries};
 use crate::*;
 
 impl Profile {
@@ -22,23 +22,37 @@ impl Profile {
         })
     }
 
-    /// The same for sums: visits the first of several launches in turn that are identical, and how many they are.
+    /// The same, but of several launches in turn that are identical it visits the first, and how many they are.
+    /// [`Self::for_each_group`] is faster for sums that need neither ranges nor SMs.
     pub fn for_each_series<E: From<Error>>(
         &self,
         selection: &Selection,
         mut visit: impl FnMut(&Launch, u64) -> Result<(), E>,
     ) -> Result<(), E> {
+        let mut shared = SharedRows::new(self);
+        self.for_each_stored_series(selection, |series| visit(&shared.launch(&series)?, series.length))
+    }
+
+    pub(super) fn for_each_stored_series<E: From<Error>>(
+        &self,
+        selection: &Selection,
+        mut visit: impl FnMut(StoredSeries) -> Result<(), E>,
+    ) -> Result<(), E> {
         let query =
             format!("SELECT {COLUMNS} FROM launches WHERE {} ORDER BY process, number", self.condition(selection)?);
         let wanted = selection.launches.clone().unwrap_or(0..u64::MAX);
         let mut statement = self.database.prepare(&query).map_err(Error::from)?;
-        let mut shared = SharedRows::new(self);
-        statement.query_and_then([], |row| shared.series(row)).map_err(Error::from)?.try_for_each(|series| {
-            let (mut launch, length) = series?;
-            let end = launch.number.saturating_add(length).min(wanted.end);
-            launch.number = launch.number.max(wanted.start);
-            if launch.number < end { visit(&launch, end - launch.number) } else { Ok(()) }
-        })
+        for series in statement.query_and_then([], StoredSeries::read).map_err(Error::from)? {
+            if let Some(series) = series?.within(&wanted) {
+                visit(series)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// `None` if the launch's process did not describe it, as in most imports.
+    pub fn device(&self, launch: &Launch) -> Result<Option<&Device>, Error> {
+        Ok(self.process(launch.process)?.devices.iter().find(|device| device.ordinal == launch.device))
     }
 
     /// The totals of each SM, by its number. `None` for a launch that was emulated or not counted.
@@ -53,8 +67,8 @@ impl Profile {
         let Some(mut loads) = self.sm_totals(launch)? else { return Ok(Vec::new()) };
         // SM numbers may have gaps, which are no idle SMs.
         loads.retain(|totals| totals.inst_executed != 0);
-        let device = self.process(launch.process)?.devices.iter().find(|device| device.ordinal == launch.device);
-        loads.extend(device.is_some_and(|device| loads.len() < device.sm_count as usize).then(Totals::default));
+        let has_idle = self.device(launch)?.is_some_and(|device| loads.len() < device.sm_count as usize);
+        loads.extend(has_idle.then(Totals::default));
         Ok(loads)
     }
 

@@ -4,6 +4,8 @@
 mod code;
 mod connect;
 mod counts;
+mod groups;
+mod latest;
 mod launches;
 mod readings;
 mod run;
@@ -17,6 +19,7 @@ use warpcount_spool::Device;
 
 use crate::schema::Word;
 use crate::*;
+use latest::Latest;
 
 /// Among several runs, a notice about a whole run goes to its first process, so that reports can say whose it is.
 const NOTICES: &str = "
@@ -32,6 +35,8 @@ pub struct Profile {
     pub notices: Vec<Notice>,
     processes: BTreeMap<ProcessId, Process>,
     kernels: BTreeMap<KernelId, Kernel>,
+    latest_groups: Latest<Vec<groups::Group>>,
+    latest_sums: Latest<counts::KernelSums>,
 }
 
 impl Profile {
@@ -42,7 +47,15 @@ impl Profile {
             Ok(Notice { kind: word(row, 0)?, process: row.get(1)?, message: row.get(2)? })
         })?;
         let (processes, kernels) = (processes(&database)?, code::kernels(&database)?);
-        Ok(Self { database, run, notices, processes, kernels })
+        Ok(Self {
+            database,
+            run,
+            notices,
+            processes,
+            kernels,
+            latest_groups: Latest::new(),
+            latest_sums: Latest::new(),
+        })
     }
 
     pub fn processes(&self) -> impl ExactSizeIterator<Item = &Process> {

@@ -1,19 +1,65 @@
 //! Turns a row of `launches` into a launch, with the help of the rows that it shares with others.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::hash::Hash;
+use std::ops::Range;
 
+use foldhash::HashMap;
 use rusqlite::Row;
 
 use crate::schema::LONGEST_SERIES;
 use crate::*;
 
-/// What [`SharedRows::series`] reads.
+/// What [`StoredSeries::read`] reads.
 pub(super) const COLUMNS: &str = "process, number, repeats, shape, range, counts, sm_totals, uncounted, readings";
+const REASON_COLUMN: usize = 7;
+const READINGS_COLUMN: usize = 8;
 
 /// Past this many rows of a kind, they are read anew.
 const REMEMBERED_ROWS: usize = 1 << 16;
+
+/// A row of `launches`: identical launches in turn.
+#[derive(Clone, Copy)]
+pub(super) struct StoredSeries {
+    pub process: ProcessId,
+    /// Of the first.
+    pub number: u64,
+    pub length: u64,
+    pub shape: i64,
+    range: Option<RangeId>,
+    pub outcome: OutcomeId,
+    pub sm_totals: Option<SmTotalsId>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum OutcomeId {
+    Counts(CountsId),
+    Readings(ReadingsId),
+    Reason(i64),
+}
+
+impl StoredSeries {
+    pub fn read(row: &Row<'_>) -> Result<Self, Error> {
+        let (process, number, length, shape, range, counts, sm_totals): (_, i64, _, _, _, _, _) = row.try_into()?;
+        if !(1..=LONGEST_SERIES).contains(&length) {
+            return Err(Error::Damaged("a row stands for too many launches, or none"));
+        }
+        let outcome = if let Some(counts) = counts {
+            OutcomeId::Counts(counts)
+        } else if let Some(readings) = row.get(READINGS_COLUMN)? {
+            OutcomeId::Readings(readings)
+        } else {
+            OutcomeId::Reason(row.get(REASON_COLUMN)?)
+        };
+        Ok(Self { process, number: number.cast_unsigned(), length, shape, range, outcome, sm_totals })
+    }
+
+    /// Those of its launches that have one of these numbers.
+    pub fn within(self, numbers: &Range<u64>) -> Option<Self> {
+        let (number, end) = (self.number.max(numbers.start), self.number.saturating_add(self.length).min(numbers.end));
+        (number < end).then(|| Self { number, length: end - number, ..self })
+    }
+}
 
 /// The rows that many launches refer to. Remembering them is several times faster than joining them.
 pub(super) struct SharedRows<'a> {
@@ -32,49 +78,28 @@ struct Shape {
     dynamic_shared_bytes: u32,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum OutcomeId {
-    Counts(CountsId),
-    Readings(ReadingsId),
-    Reason(i64),
-}
-
 impl<'a> SharedRows<'a> {
     pub fn new(profile: &'a Profile) -> Self {
-        Self { profile, shapes: HashMap::new(), outcomes: HashMap::new() }
+        Self { profile, shapes: HashMap::default(), outcomes: HashMap::default() }
     }
 
-    /// The first launch of the row, and how many it stands for.
-    pub fn series(&mut self, row: &Row<'_>) -> Result<(Launch, u64), Error> {
-        let (process, number, length, shape, range): (_, i64, _, _, _) = row.try_into()?;
-        if !(1..=LONGEST_SERIES).contains(&length) {
-            return Err(Error::Damaged("a row stands for too many launches, or none"));
-        }
-        let outcome = match row.get(5)? {
-            Some(counts) => OutcomeId::Counts(counts),
-            None => row
-                .get::<_, Option<_>>(8)?
-                .map(OutcomeId::Readings)
-                .map_or_else(|| row.get(7).map(OutcomeId::Reason), Ok)?,
-        };
-        let mut outcome = remembered(&mut self.outcomes, outcome, |id| self.profile.outcome(id))?;
+    /// The first of the series.
+    pub fn launch(&mut self, series: &StoredSeries) -> Result<Launch, Error> {
+        let mut outcome = remembered(&mut self.outcomes, series.outcome, |id| self.profile.outcome(id))?;
         if let Outcome::Counted { sm_totals, .. } = &mut outcome {
-            *sm_totals = row.get(6)?;
+            *sm_totals = series.sm_totals;
         }
         let Shape { kernel, device, stream, grid, block, dynamic_shared_bytes } =
-            remembered(&mut self.shapes, shape, |id| self.profile.shape(id))?;
-        let number = number.cast_unsigned();
-        Ok((
-            Launch { process, number, kernel, device, stream, grid, block, dynamic_shared_bytes, range, outcome },
-            length,
-        ))
+            remembered(&mut self.shapes, series.shape, |id| self.profile.shape(id))?;
+        let &StoredSeries { process, number, range, .. } = series;
+        Ok(Launch { process, number, kernel, device, stream, grid, block, dynamic_shared_bytes, range, outcome })
     }
 }
 
 impl Profile {
     fn shape(&self, id: i64) -> Result<Shape, Error> {
-        let query =
-            "SELECT kernel, device, stream, dynamic_shared_bytes, grid_x, grid_y, grid_z, block_x, block_y, block_z
+        let query = "SELECT kernel, device, stream, dynamic_shared_bytes,
+                            grid_x, grid_y, grid_z, block_x, block_y, block_z
                      FROM shapes WHERE id = ?";
         let (kernel, device, stream, dynamic_shared_bytes, gx, gy, gz, bx, by, bz) = self.row(query, id)?;
         let (stream, grid, block) = (i64::cast_unsigned(stream), [gx, gy, gz], [bx, by, bz]);

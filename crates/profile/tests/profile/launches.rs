@@ -2,6 +2,8 @@
 
 use std::fs;
 use std::io::Write;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
 
 use warpcount_profile::*;
 use warpcount_spool::{Record, SpoolError};
@@ -64,6 +66,59 @@ fn identical_launches_share_their_counts() {
     assert_eq!(all.len() as u64, count);
     assert!(all.windows(3).all(|three| three[0].outcome == three[2].outcome && three[0].outcome != three[1].outcome));
     assert!(fs::metadata(fixture.target()).unwrap().len() < count * 48);
+}
+
+/// The warps of the first instruction of each kernel, summed over the selection.
+fn warps(profile: &Profile, selection: &Selection) -> Vec<u64> {
+    let mut warps = Vec::new();
+    let visit = |_, counts: Vec<InstructionCounts>| {
+        warps.push(counts[0].active.warps());
+        Ok::<_, Error>(())
+    };
+    profile.for_each_kernel_sum(selection, visit).unwrap();
+    warps
+}
+
+/// The number of each group's first launch, and its size.
+fn groups(profile: &Profile, selection: &Selection) -> Vec<(u64, u64)> {
+    let mut groups = Vec::new();
+    let visit = |first: &Launch, launches| {
+        groups.push((first.number, launches));
+        Ok::<_, Error>(())
+    };
+    profile.for_each_group(selection, visit).unwrap();
+    groups
+}
+
+#[test]
+fn groups_and_sums_follow_the_selection_however_often_they_are_asked_for() {
+    let fixture = Fixture::new();
+    let issued = [("a", 1), ("a", 1), ("a", 10), ("b", 1), ("b", 10)];
+    let records =
+        (0..).zip(issued).flat_map(|(number, (range, warps))| [launch(number, 0, &[range]), counted(number, warps)]);
+    fixture.process([fixture.kernel(0, &basics(), VEC_ADD)].into_iter().chain(records));
+    let (profile, all) = (fixture.profile(), Selection::default);
+    let matching = |pattern: &str| Selection { kernels: Some(pattern.parse().unwrap()), ..all() };
+    let cases = [
+        (all(), vec![(0, 3), (2, 2)], vec![23]),
+        (Selection { launches: Some(1..4), ..all() }, vec![(1, 2), (2, 1)], vec![12]),
+        (Selection { range: Some("b".into()), ..all() }, vec![(3, 1), (4, 1)], vec![11]),
+        (matching("add"), vec![(0, 3), (2, 2)], vec![23]),
+        (matching("copy"), vec![], vec![]),
+    ];
+    for (selection, expected_groups, expected_warps) in cases.iter().flat_map(|case| [case, case]) {
+        assert_eq!((&groups(&profile, selection), &warps(&profile, selection)), (expected_groups, expected_warps));
+    }
+}
+
+#[test]
+fn sums_cover_more_different_launches_than_are_held_at_once() {
+    let (fixture, count) = (Fixture::new(), 66_000);
+    let records = (0..count).flat_map(|number| [launch(number, 0, &[]), counted(number, number + 1)]);
+    fixture.process([fixture.kernel(0, &basics(), VEC_ADD)].into_iter().chain(records));
+    let (profile, all) = (fixture.profile(), Selection::default());
+    assert_eq!(warps(&profile, &all), [count * (count + 1) / 2]);
+    assert!(groups(&profile, &all).into_iter().eq((0..count).map(|number| (number, 1))));
 }
 
 #[test]
@@ -154,6 +209,33 @@ fn an_old_file_stays_unless_a_whole_new_one_is_written() {
     fixture.process([fixture.kernel(0, &basics(), VEC_ADD), launch(0, 0, &[]), launch(1, 9, &[])]);
     assert!(matches!(fixture.ingest(true), Err(Error::Damaged(_))));
     assert_eq!(fs::read(fixture.target()).unwrap(), b"old");
+}
+
+/// Overwrites the kind of a table's first page.
+fn damage_table(path: &Path, table: &str) {
+    let database = rusqlite::Connection::open(path).unwrap();
+    let query = "SELECT (rootpage - 1) * page_size FROM sqlite_schema, pragma_page_size WHERE name = ?";
+    let offset = database.query_row(query, [table], |row| row.get(0)).unwrap();
+    fs::OpenOptions::new().write(true).open(path).unwrap().write_all_at(&[0xff], offset).unwrap();
+}
+
+#[test]
+fn a_table_that_is_searched_is_checked_on_opening_and_a_bulky_one_as_it_is_read() {
+    let fixture = Fixture::new();
+    fixture.process([fixture.kernel(0, &basics(), VEC_ADD), launch(0, 0, &[]), counted(0, 1)]);
+    let damaged = |change: &str, table| {
+        fixture.ingest(true).unwrap();
+        rusqlite::Connection::open(fixture.target()).unwrap().execute_batch(change).unwrap();
+        damage_table(&fixture.target(), table);
+        Profile::open(&fixture.target())
+    };
+    assert!(damaged("", "launches").is_err());
+    for key in ["id INTEGER", "id INT PRIMARY KEY", "id INTEGER, other INTEGER PRIMARY KEY"] {
+        let change = format!("PRAGMA foreign_keys = OFF; DROP TABLE sm_totals; CREATE TABLE sm_totals ({key}, totals)");
+        assert!(damaged(&change, "sm_totals").is_err(), "{key}");
+    }
+    let profile = damaged("", "sm_totals").unwrap();
+    assert!(profile.sm_totals(&launches(&profile, &Selection::default())[0]).is_err());
 }
 
 #[test]

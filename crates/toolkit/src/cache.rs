@@ -1,10 +1,10 @@
 //! The user's private folder of derived files. Code is loaded from it, so nobody else may be able to write there,
 //! and nothing is read back unchecked.
 
-use std::fs;
+use std::fs::{self, File};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use tempfile::{NamedTempFile, TempDir, TempPath};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
@@ -55,7 +55,7 @@ impl Cache {
 
     /// Exactly what was stored under this name. A damaged entry reads as missing.
     pub fn load(&self, name: &str) -> Option<Vec<u8>> {
-        let mut bytes = read_plain_file(&self.folder.join(name))?;
+        let mut bytes = read_entry(&self.folder.join(name))?;
         let stored = bytes.split_off(bytes.len().checked_sub(size_of::<u128>())?);
         (stored == seal(name, &bytes)).then_some(bytes)
     }
@@ -75,7 +75,7 @@ impl Cache {
             remove(&folder);
         }
         let path = private_folder(&folder).map_err(ToolError::at(&folder))?.join(name);
-        if read_plain_file(&path).as_deref() != Some(bytes) {
+        if read_entry(&path).as_deref() != Some(bytes) {
             replace(self.new_file(bytes)?.into_temp_path(), &path)?;
         }
         Ok(path)
@@ -128,9 +128,13 @@ fn seal(name: &str, bytes: &[u8]) -> [u8; 16] {
     xxh3_128_with_seed(bytes, xxh3_64(name.as_bytes())).to_le_bytes()
 }
 
-/// Opening a pipe would wait for ever.
-fn read_plain_file(path: &Path) -> Option<Vec<u8>> {
+fn read_entry(path: &Path) -> Option<Vec<u8>> {
+    // Opening a pipe would wait for ever.
     path.symlink_metadata().ok().filter(|entry| entry.is_file() && entry.len() <= LARGEST_ENTRY)?;
+    // The file systems of clusters often keep no time of access, so a use is noted as a change.
+    if idle_time(path).is_some_and(|time| time > DAY) {
+        let _ = File::open(path).and_then(|file| file.set_modified(SystemTime::now()));
+    }
     fs::read(path).ok()
 }
 
@@ -151,14 +155,12 @@ fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 }
 
 fn idle_time(path: &Path) -> Option<Duration> {
-    let metadata = path.metadata().ok()?;
-    metadata.accessed().ok()?.max(metadata.modified().ok()?).elapsed().ok()
+    path.metadata().ok()?.modified().ok()?.elapsed().ok()
 }
 
 #[cfg(test)]
 mod tests {
-    use std::fs::{File, FileTimes};
-    use std::time::SystemTime;
+    use std::fs::FileTimes;
 
     use super::*;
 
@@ -190,14 +192,21 @@ mod tests {
     #[test]
     fn only_what_is_ours_and_long_unused_is_pruned() {
         let (folder, cache) = cache();
-        let (stale, fresh, foreign) =
-            (cache.folder.join("stale"), cache.folder.join("fresh"), folder.path().join("notes"));
-        cache.store("fresh", &[]).unwrap();
+        let [stale, used, fresh] = ["stale", "used", "fresh"].map(|name| {
+            cache.store(name, &[]).unwrap();
+            cache.folder.join(name)
+        });
+        let foreign = folder.path().join("notes");
+        fs::write(&foreign, "").unwrap();
         let then = SystemTime::now() - DAY * (KEPT_DAYS + 1);
-        for path in [&stale, &foreign] {
-            File::create(path).unwrap().set_times(FileTimes::new().set_accessed(then).set_modified(then)).unwrap();
+        let set_times = |path, times| File::open(path).unwrap().set_times(times).unwrap();
+        for path in [&stale, &used, &foreign] {
+            set_times(path, FileTimes::new().set_accessed(then).set_modified(then));
         }
+        cache.load("used").unwrap();
+        // As under the mount option `noatime`.
+        set_times(&used, FileTimes::new().set_accessed(then));
         cache.prune();
-        assert_eq!([stale, fresh, foreign].map(|path| path.exists()), [false, true, true]);
+        assert_eq!([stale, used, fresh, foreign].map(|path| path.exists()), [false, true, true, true]);
     }
 }

@@ -63,6 +63,7 @@ fn last_roots(cuda_12_wheel: &'static str) -> impl Iterator<Item = PathBuf> {
 
 /// Lazy, because asking Python takes longer than everything else.
 fn in_packages(folder: &'static str) -> impl Iterator<Item = PathBuf> {
+    // The empty first step puts off the use of the static until its items are wanted.
     let of_python = std::iter::once(()).flat_map(|()| PYTHON_PACKAGES.iter().cloned());
     own_packages().into_iter().chain(of_python).map(move |packages| packages.join(folder))
 }

@@ -13,6 +13,9 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::private::without_path;
 
+const ALL_READ_AND_WRITE: u32 = 0o666;
+const OWNER_READS_AND_WRITES: u32 = 0o600;
+
 /// Dropped without [`Self::commit`], it leaves the target as it was.
 #[derive(Debug)]
 pub struct Replacement {
@@ -25,9 +28,12 @@ impl Replacement {
         let target = std::path::absolute(target)?;
         let (folder, prefix) = (target.parent().unwrap_or(&target), prefix());
         Self::sweep(folder);
+        // Whoever may not read the old file must not read the new one while it is being written.
+        let mode = old_permissions(&target)
+            .map_or(ALL_READ_AND_WRITE, |old| old.mode() & ALL_READ_AND_WRITE | OWNER_READS_AND_WRITES);
         loop {
             let mut builder = tempfile::Builder::new();
-            let partial = builder.prefix(&prefix).permissions(Permissions::from_mode(0o666)).tempfile_in(folder);
+            let partial = builder.prefix(&prefix).permissions(Permissions::from_mode(mode)).tempfile_in(folder);
             let partial = partial.map_err(without_path)?;
             // Where the file system has no locks, nothing is swept either.
             let _ = partial.as_file().lock();
@@ -66,13 +72,17 @@ impl Replacement {
 
     /// The new file is no more readable than the one that it replaces.
     pub fn commit(self) -> io::Result<()> {
-        if let Some(old) = self.target.metadata().ok().filter(fs::Metadata::is_file) {
+        if let Some(old) = old_permissions(&self.target) {
             // Some file systems have no permissions to set.
-            let _ = self.file().set_permissions(old.permissions());
+            let _ = self.file().set_permissions(old);
         }
         self.file().sync_all()?;
         self.partial.persist(&self.target).map(drop).map_err(|failure| failure.error)
     }
+}
+
+fn old_permissions(target: &Path) -> Option<Permissions> {
+    target.metadata().ok().filter(fs::Metadata::is_file).map(|old| old.permissions())
 }
 
 /// It names the host, because on a cluster's file system a lock may not be seen from another.
@@ -101,5 +111,16 @@ mod tests {
         replacement.commit().unwrap();
         assert_eq!(fs::read(&target).unwrap(), b"new");
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn the_successor_of_a_private_file_is_private_from_its_first_byte() {
+        let old = NamedTempFile::new().unwrap();
+        fs::set_permissions(old.path(), Permissions::from_mode(0o400)).unwrap();
+        let mode = |path: &Path| path.metadata().unwrap().mode() & 0o777;
+        let replacement = Replacement::create(old.path()).unwrap();
+        assert_eq!(mode(replacement.path()), 0o600);
+        replacement.commit().unwrap();
+        assert_eq!(mode(old.path()), 0o400);
     }
 }

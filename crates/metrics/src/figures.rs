@@ -2,11 +2,21 @@
 
 /// `1,234,567`.
 pub fn grouped(number: u64) -> String {
-    let mut digits = number.to_string();
-    for position in (1..digits.len().saturating_sub(2)).rev().step_by(3) {
-        digits.insert(position, ',');
+    with_commas(&number.to_string())
+}
+
+/// `number` is digits, perhaps with a sign and a fraction.
+fn with_commas(number: &str) -> String {
+    let whole_end = number.find('.').unwrap_or(number.len());
+    let mut text = String::with_capacity(number.len() + whole_end / 3);
+    for (position, character) in number.char_indices() {
+        text.push(character);
+        let digits_to_come = whole_end.saturating_sub(position + 1);
+        if character.is_ascii_digit() && digits_to_come != 0 && digits_to_come.is_multiple_of(3) {
+            text.push(',');
+        }
     }
-    digits
+    text
 }
 
 /// `1 launch`, `2 launches`.
@@ -26,9 +36,7 @@ pub fn decimal(value: f64) -> String {
 
 /// `1,234.5`, with so many decimals.
 pub fn fixed(value: f64, places: usize) -> String {
-    let text = format!("{value:.places$}");
-    let (whole, fraction) = text.split_at(text.find('.').unwrap_or(text.len()));
-    whole.parse().map_or_else(|_| text.clone(), |whole| grouped(whole) + fraction)
+    with_commas(&format!("{value:.places$}"))
 }
 
 #[cfg(test)]
@@ -38,6 +46,12 @@ mod tests {
     #[test]
     fn thousands_are_grouped() {
         assert_eq!([0, 999, 1000, 123_456, 1_234_567].map(grouped), ["0", "999", "1,000", "123,456", "1,234,567"]);
+    }
+
+    #[test]
+    fn so_are_those_of_real_numbers_of_either_sign() {
+        let shown = [1234.567, -123_456.0, 0.000_123, -0.5, f64::INFINITY].map(decimal);
+        assert_eq!(shown, ["1,234.57", "-123,456.00", "0.000123", "-0.50", "inf"]);
     }
 
     #[test]

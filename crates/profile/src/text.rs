@@ -2,16 +2,32 @@
 
 use std::borrow::Cow;
 
-/// Control characters, and those that reorder the text around them.
+/// Control characters, and those that break a line or reorder the text around them.
 pub fn is_unprintable(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    let is_separator = matches!(character, '\u{2028}' | '\u{2029}');
+    let is_direction_mark = matches!(character, '\u{061c}' | '\u{200e}' | '\u{200f}');
+    let sets_direction = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    character.is_control() || is_separator || is_direction_mark || sets_direction
 }
 
 /// Spells out whatever a terminal would act on.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_unprintable) {
+    // Nearly all text is plain ASCII, which is much quicker to tell.
+    if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) || !text.contains(is_unprintable) {
         return text.into();
     }
     let spell = |it: char| if is_unprintable(it) { it.escape_default().to_string() } else { it.to_string() };
     text.chars().map(spell).collect::<String>().into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_acts_on_the_text_around_it_is_spelled_out() {
+        assert_eq!(printable("größe<名前> ~"), "größe<名前> ~");
+        assert_eq!(printable("a\n\x1b\x7f\u{9b}"), r"a\n\u{1b}\u{7f}\u{9b}");
+        assert_eq!(printable("\u{202e}\u{200f}\u{2028}"), r"\u{202e}\u{200f}\u{2028}");
+    }
 }

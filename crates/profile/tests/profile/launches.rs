@@ -239,6 +239,16 @@ fn a_table_that_is_searched_is_checked_on_opening_and_a_bulky_one_as_it_is_read(
 }
 
 #[test]
+fn readings_that_have_lost_their_names_are_refused() {
+    let fixture = Fixture::new();
+    let outcome = warpcount_spool::Outcome::Read(vec![Reading::count("duration", "ns", 5)]);
+    fixture.process([fixture.kernel(0, &basics(), VEC_ADD), launch(0, 0, &[]), Record::Outcome { launch: 0, outcome }]);
+    assert_eq!(fixture.profile().readings(ReadingsId(1)).unwrap().values.len(), 1);
+    rusqlite::Connection::open(fixture.target()).unwrap().execute("UPDATE reading_names SET list = x'00'", []).unwrap();
+    assert!(matches!(Profile::open(&fixture.target()).unwrap().readings(ReadingsId(1)), Err(Error::Damaged(_))));
+}
+
+#[test]
 fn other_files_and_formats_are_refused() {
     let fixture = Fixture::new();
     fixture.process([fixture.kernel(0, &basics(), VEC_ADD), launch(0, 0, &[])]);

@@ -4,7 +4,7 @@
 //! number are paired first, and the rest in their order, since threads and autotuners do not number alike in every run.
 //! No launch is dropped: one that has no partner stands alone.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::HashMap;
 
 use warpcount_profile::{Error, Launch, Origin, Outcome, ProcessId, Profile, Selection};
 
@@ -41,39 +41,58 @@ pub struct Join {
 type Seat = (Option<u32>, usize);
 type Likeness<'a> = (Seat, &'a str, [u32; 3], [u32; 3]);
 
+/// A row of [`Join::launches`], and the number of the launch that began it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Place {
+    number: u64,
+    row: usize,
+}
+
 impl Join {
     pub fn of(profiles: &[&Profile], selection: &Selection) -> Result<Self, Error> {
         let mut join = Self { launches: Vec::new(), renumbered: 0 };
-        // The rows so far, as (number, row).
-        let mut known = HashMap::<Likeness<'_>, Vec<(u64, usize)>>::new();
+        let mut known = HashMap::<Likeness<'_>, Vec<Place>>::new();
         for (side, profile) in profiles.iter().enumerate() {
             for (likeness, launches) in alike(profile, selection)? {
-                let rows = known.entry(likeness).or_default();
-                rows.sort_unstable();
-                let mut others = Vec::new();
-                for launch in launches {
-                    match rows.binary_search_by_key(&launch.number, |&(number, _)| number) {
-                        Ok(found) if join.launches[rows[found].1][side].is_none() => {
-                            join.launches[rows[found].1][side] = Some(launch);
-                        }
-                        _ => others.push(launch),
-                    }
-                }
-                let mut free: VecDeque<_> =
-                    rows.iter().map(|&(_, row)| row).filter(|&row| join.launches[row][side].is_none()).collect();
-                for launch in others {
-                    join.renumbered += u64::from(!free.is_empty());
-                    let row = free.pop_front().unwrap_or_else(|| {
-                        rows.push((launch.number, join.launches.len()));
-                        join.launches.push(vec![None; profiles.len()]);
-                        join.launches.len() - 1
-                    });
-                    join.launches[row][side] = Some(launch);
+                let places = known.entry(likeness).or_default();
+                places.sort_unstable();
+                let others = join.pair_by_number(side, launches, places);
+                for launch in join.pair_in_order(side, others, places) {
+                    places.push(Place { number: launch.number, row: join.launches.len() });
+                    let mut row = vec![None; profiles.len()];
+                    row[side] = Some(launch);
+                    join.launches.push(row);
                 }
             }
         }
         join.launches.sort_by_key(|row| first(row).map(|(side, launch)| (side, launch.process, launch.number)));
         Ok(join)
+    }
+
+    /// Gives the launches that are left over.
+    fn pair_by_number(&mut self, side: usize, launches: Vec<Launch>, places: &[Place]) -> Vec<Launch> {
+        let mut others = Vec::new();
+        for launch in launches {
+            let found = places.binary_search_by_key(&launch.number, |place| place.number);
+            match found.map(|found| &mut self.launches[places[found].row][side]) {
+                Ok(free @ None) => *free = Some(launch),
+                _ => others.push(launch),
+            }
+        }
+        others
+    }
+
+    /// Gives the launches that are left over.
+    fn pair_in_order(&mut self, side: usize, launches: Vec<Launch>, places: &[Place]) -> Vec<Launch> {
+        let mut launches = launches.into_iter();
+        for place in places {
+            let partner = &mut self.launches[place.row][side];
+            if partner.is_none() {
+                *partner = launches.next();
+                self.renumbered += u64::from(partner.is_some());
+            }
+        }
+        launches.collect()
     }
 
     /// How many launches some other profile has, and this one does not.
@@ -94,7 +113,6 @@ pub fn with_result(launch: &Option<Launch>) -> Option<&Launch> {
 
 fn alike<'a>(profile: &'a Profile, selection: &Selection) -> Result<HashMap<Likeness<'a>, Vec<Launch>>, Error> {
     let (mut seats, mut taken) = (HashMap::<ProcessId, Seat>::new(), HashMap::new());
-
     let mut groups = HashMap::<_, Vec<_>>::new();
     profile.for_each_launch(selection, |launch| {
         let rank = profile.process(launch.process)?.rank;

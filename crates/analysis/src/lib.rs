@@ -5,5 +5,5 @@ mod explain;
 mod findings;
 pub mod join;
 
-pub use explain::{Section, Verdict, explain};
+pub use explain::{FileError, Section, Verdict, explain};
 pub use findings::{Finding, Kind, findings};

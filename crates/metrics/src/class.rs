@@ -67,21 +67,21 @@ impl Class {
     }
 
     pub fn name(self) -> &'static str {
-        [
-            "integer",
-            "fp16",
-            "fp32",
-            "fp64",
-            "conversion",
-            "control",
-            "memory",
-            "inter-thread",
-            "bit",
-            "uniform",
-            "fp8",
-            "fp4",
-            "misc",
-        ][self as usize]
+        match self {
+            Self::Integer => "integer",
+            Self::Fp16 => "fp16",
+            Self::Fp32 => "fp32",
+            Self::Fp64 => "fp64",
+            Self::Conversion => "conversion",
+            Self::Control => "control",
+            Self::Memory => "memory",
+            Self::InterThread => "inter-thread",
+            Self::Bit => "bit",
+            Self::Uniform => "uniform",
+            Self::Fp8 => "fp8",
+            Self::Fp4 => "fp4",
+            Self::Misc => "misc",
+        }
     }
 
     /// The true lanes of the class, as Nsight Compute counts them.

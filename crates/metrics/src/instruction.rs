@@ -3,7 +3,7 @@
 use warpcount_profile::{Function, InstructionCounts, Level, UNKNOWN_SASS, is_branch};
 
 use crate::quantity::{Operation, Precision, Quantities, Quantity};
-use crate::{Class, Figures, Unavailable, access, opcode, tensor};
+use crate::{Class, Figures, Unavailable, access, opcode, operands, tensor};
 
 /// All that follows from an instruction's text.
 #[derive(Clone, Debug)]
@@ -35,7 +35,7 @@ impl Traits {
             return Self { terms: Vec::new(), gap: Some((Quantities::TEXT, Unavailable::NoText)), is_branch: false };
         }
         let opcode = opcode(sass);
-        let operands: Vec<_> = sass.split_once(opcode).map_or("", |(_, rest)| rest).split(',').map(str::trim).collect();
+        let operands: Vec<_> = operands(sass).collect();
         let mut modifiers: Vec<_> = opcode.split('.').collect();
         let name = modifiers.remove(0);
 
@@ -46,9 +46,10 @@ impl Traits {
         if name == "HFMA2" && matches!(operands[..], [_, "-RZ" | "RZ", "RZ", ..]) {
             terms.push(Term::once(Quantity::ConstantMoves, Level::ThreadTrue));
         }
-        let product = tensor::term(name, &modifiers, operands[0]);
+        let product = tensor::term(name, &modifiers, operands.first().copied());
         terms.extend(product.ok().flatten());
-        let may_be_move = name == "HFMA2" && operands == [""];
+        // Another tool's list of opcodes has no operands to tell by.
+        let may_be_move = name == "HFMA2" && operands.is_empty();
         let gap = may_be_move.then_some((Quantities::only(Quantity::ConstantMoves), Unavailable::NotRead));
         Self { terms, gap: gap.or(product.err().map(|why| (Quantities::TENSOR, why))), is_branch: is_branch(opcode) }
     }

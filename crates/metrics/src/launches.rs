@@ -152,12 +152,11 @@ fn count_shape(launch: &Launch, figures: &mut Figures) {
 /// The least and the most of each of the three counts.
 fn spread(sms: &[Totals]) -> Vec<Entry> {
     let mut entries = Vec::new();
-    for metric in [&INST_EXECUTED, &THREAD_INST_EXECUTED, &THREAD_INST_EXECUTED_TRUE] {
-        let counts = sms.iter().map(|totals| match metric.level {
-            Some(warpcount_profile::Level::Warp) => totals.inst_executed,
-            Some(warpcount_profile::Level::Thread) => totals.thread_inst_executed,
-            _ => totals.thread_inst_executed_true,
-        });
+    for (position, metric) in
+        [&INST_EXECUTED, &THREAD_INST_EXECUTED, &THREAD_INST_EXECUTED_TRUE].into_iter().enumerate()
+    {
+        let counts =
+            sms.iter().map(|sm| [sm.inst_executed, sm.thread_inst_executed, sm.thread_inst_executed_true][position]);
         for (rollup, count) in [(Rollup::Min(Part::Sm), counts.clone().min()), (Rollup::Max(Part::Sm), counts.max())] {
             let (subject, statistic) = (Subject::Known(metric, rollup), Statistic::Value);
             entries.extend(count.map(|count| Entry { subject, statistic, value: Ok(Value::Count(count)) }));

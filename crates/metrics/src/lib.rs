@@ -33,7 +33,7 @@ pub use launches::Evaluator;
 pub use lines::{LineCounts, LineSums, Share, SourceLine, with_counts};
 pub use measure::{Measure, Part, Rollup, UnknownMetric};
 pub use metric::{Metric, Nvprof};
-pub use opcode::{by_opcode, opcode};
+pub use opcode::{by_opcode, opcode, operands};
 pub use overview::{Overview, Tally};
 pub use ptx::{PtxLine, PtxSums};
 pub use ranks::{Load, Loads, Member, Spread};

@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 
 use warpcount_profile::Statistic;
 
+use crate::evaluation::Subject;
 use crate::metric::Formula;
 use crate::{Metric, Value, near_names};
 
@@ -61,7 +62,7 @@ fn suggest(near: &[String]) -> String {
 /// By every name that has neither a unit in front nor a roll-up. A rate shares Nsight Compute's name with its count.
 static NAMES: LazyLock<HashMap<&str, &Metric>> = LazyLock::new(|| {
     let names = |metric: &'static Metric| {
-        let nsight = metric.nsight.filter(|_| !matches!(metric.formula, Formula::Rate(_)));
+        let nsight = metric.nsight.filter(|_| !metric.is_rate());
         let nsight = nsight.map(|name| name.trim_start_matches("sm__"));
         let others = nsight.into_iter().chain(metric.nvprof.map(|it| it.name)).chain(metric.aliases.iter().copied());
         others.chain([metric.name]).map(move |name| (name, metric))
@@ -167,6 +168,11 @@ impl Measure {
 
     pub fn unit(&self) -> &'static str {
         if self.rollup == Rollup::Ratio { "" } else { self.metric.map_or("", |metric| metric.unit) }
+    }
+
+    /// Whether its value for several launches is the sum of theirs, apart from any statistic.
+    pub fn is_additive(&self) -> bool {
+        Subject::from(self).is_additive()
     }
 
     /// Whether it is spelled as in Nsight Compute.

@@ -112,9 +112,19 @@ impl Metric {
         matches!(self.formula, Formula::Counted(..) | Formula::Read(..) | Formula::Sum(_))
     }
 
+    /// Whether it is a count for each second.
+    pub fn is_rate(&self) -> bool {
+        matches!(self.formula, Formula::Rate(_))
+    }
+
     pub fn formula(&self) -> String {
         let term = |(position, &(weight, metric)): (usize, &(i8, &Self))| {
-            let sign = [["", "−"], [" + ", " − "]][usize::from(position != 0)][usize::from(weight < 0)];
+            let sign = match (position, weight) {
+                (0, 0..) => "",
+                (0, _) => "−",
+                (_, 0..) => " + ",
+                _ => " − ",
+            };
             let factor = if weight.abs() == 1 { String::new() } else { format!("{} × ", weight.abs()) };
             format!("{sign}{factor}{}", metric.name)
         };

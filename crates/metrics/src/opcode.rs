@@ -9,6 +9,12 @@ pub fn opcode(sass: &str) -> &str {
     sass.split(' ').find(|word| !word.starts_with('@')).unwrap_or(sass)
 }
 
+/// `R2`, `R11`, `0x8` and `R2` of the same. A bare opcode has none.
+pub fn operands(sass: &str) -> impl Iterator<Item = &str> {
+    let operands = sass.split_once(opcode(sass)).map_or("", |(_, rest)| rest);
+    operands.split(',').map(str::trim).filter(|operand| !operand.is_empty())
+}
+
 /// Adds a kernel's counts to `sums`. Opcodes that never ran are left out.
 pub fn by_opcode(functions: &[Function], counts: &[InstructionCounts], sums: &mut BTreeMap<String, Totals>) {
     for (instruction, counts) in functions.iter().flat_map(|function| &function.instructions).zip(counts) {

@@ -77,6 +77,7 @@ const OPERATIONS: usize = Operation::Fused as usize + 1;
 const ACCESSES: usize = Access::Atomic as usize + 1;
 const MEMORY_PLACES: usize = (Space::Constant as usize + 1) * ACCESSES;
 
+// Where each family of quantities begins among the indices.
 const CLASSES: usize = 16;
 const ARITHMETIC: usize = CLASSES + Class::ALL.len();
 const TENSOR: usize = ARITHMETIC + (Precision::Double as usize + 1) * OPERATIONS;
@@ -116,6 +117,8 @@ impl Quantity {
 /// A set of quantities.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Quantities(u128);
+
+const _: () = assert!(Quantity::COUNT < u128::BITS as usize && Quantity::BulkCopies.index() + 1 == CLASSES);
 
 impl Quantities {
     pub const TOTALS: Self = Self::between(Quantity::Inst, Quantity::True);

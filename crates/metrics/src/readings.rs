@@ -88,6 +88,11 @@ impl Figures {
 }
 
 impl Measure {
+    /// `None` if the catalogue does not know the reading.
+    pub fn of_reading(reading: &Reading) -> Option<Self> {
+        known(reading).map(|(metric, rollup)| Self { metric: Some(metric), rollup, ..Self::foreign(reading.metric()) })
+    }
+
     /// The measure for a name that is not the catalogue's, if a reading of the profile has it.
     pub fn read_in(profile: &Profile, name: &str) -> Result<Option<Self>, Error> {
         let (foreign, mut found) = (Self::foreign(name), None);

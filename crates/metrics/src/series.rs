@@ -119,7 +119,7 @@ impl Figures {
         if let Some(stated) = self.stated(&Subject::from(measure), statistic) {
             return stated;
         }
-        let (value, is_additive) = (self.value(measure)?, Subject::from(measure).is_additive());
+        let (value, is_additive) = (self.value(measure)?, measure.is_additive());
         match (self.launches(), statistic) {
             (_, Statistic::Value | Statistic::Total) | (1, _) => Ok(value),
             (0, _) => Err(Unavailable::NeedsLaunch),

@@ -20,7 +20,7 @@ pub fn near_names(name: &str) -> Vec<String> {
     let nearest = |metric: &Metric| {
         let names = [Some(metric.name), metric.nvprof.map(|it| it.name)].into_iter().flatten().map(str::to_owned);
         // A rate has its count's name there.
-        names.chain(metric.nsight_name().filter(|name| !name.ends_with("per_second"))).filter_map(score).min()
+        names.chain(metric.nsight_name().filter(|_| !metric.is_rate())).filter_map(score).min()
     };
     let mut found: Vec<_> = Metric::all().filter_map(nearest).collect();
     found.sort();

@@ -21,7 +21,7 @@ const FACTORS: [(&[&str], DataType); 7] = [
 ];
 
 /// What one warp does. `name` is an opcode without its modifiers, and `result` its first operand if that is known.
-pub(crate) fn term(name: &str, modifiers: &[&str], result: &str) -> Result<Option<Term>, Unavailable> {
+pub(crate) fn term(name: &str, modifiers: &[&str], result: Option<&str>) -> Result<Option<Term>, Unavailable> {
     let usual = match name {
         "HMMA" | "HGMMA" => DataType::Fp16,
         "DMMA" => DataType::Fp64,
@@ -34,7 +34,7 @@ pub(crate) fn term(name: &str, modifiers: &[&str], result: &str) -> Result<Optio
         _ => return Ok(None),
     };
     let in_groups = name.ends_with("GMMA");
-    if in_groups && result == "RZ" {
+    if in_groups && result == Some("RZ") {
         // The compiler closes a batch of products with an empty one.
         return Ok(None);
     }

@@ -61,10 +61,14 @@ impl Function {
 }
 
 impl Routine {
-    /// Whether the compiler supplied it, as it does for division and square roots.
     pub fn is_helper(&self) -> bool {
-        self.name.starts_with("__cuda_")
+        is_helper(&self.name)
     }
+}
+
+/// Whether the compiler supplied a routine or a function, as it does for division and square roots.
+pub fn is_helper(name: &str) -> bool {
+    name.starts_with("__cuda_")
 }
 
 /// The offset that ends the text of a branch, a call or a `BSSY`.

@@ -15,7 +15,7 @@ mod selection;
 mod text;
 mod writer;
 
-pub use code::{Function, Instruction, PtxDefinition, Routine, UNKNOWN_SASS, direct_target};
+pub use code::{Function, Instruction, PtxDefinition, Routine, UNKNOWN_SASS, direct_target, is_helper};
 pub use counts::{AbsentLanes, BranchCounts, Histogram, InstructionCounts};
 pub use error::{Error, OutputError};
 pub use imported::{Import, ImportedFile, ImportedLaunch, ImportedProcess, write_imports};

@@ -18,7 +18,7 @@ pub fn run(arguments: &cli::Explain) -> Result<()> {
         files.push((path.to_string_lossy(), Context::new(profile, &options).map_err(|error| unreadable(error, path))?));
     }
     let sections = warpcount_analysis::explain(&Vec::from_iter(&profiles), &options.selection);
-    let sections = sections.map_err(|(file, error)| unreadable(error, paths[file]))?;
+    let sections = sections.map_err(|failure| unreadable(&failure, paths[failure.file]))?;
 
     let mut out = BufWriter::new(io::stdout().lock());
     warpcount_report::write_explanation(&files, &sections, width, &mut out)?;

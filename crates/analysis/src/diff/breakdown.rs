@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use warpcount_metrics::{Class, Value};
 
+use super::lines::Keys;
 use super::side::{Group, Line};
 use super::{Amount, Change, lines};
 
@@ -79,7 +80,7 @@ fn paired_lines<'a>(old: &'a Group, new: &'a Group) -> Vec<(Option<&'a Line>, Op
         };
         Vec::from_iter(group.lines.iter().map(key))
     });
-    let pairs = lines::pair(&before, &after, !has_text);
+    let pairs = lines::pair(&before, &after, if has_text { Keys::Text } else { Keys::StandIns });
     let (old_paired, new_paired): (BTreeSet<_>, BTreeSet<_>) = pairs.iter().copied().unzip();
     let gone = (0..before.len()).filter(|it| !old_paired.contains(it)).map(|it| (old.lines.get(it), None));
     let added = (0..after.len()).filter(|it| !new_paired.contains(it)).map(|it| (None, new.lines.get(it)));

@@ -1,6 +1,6 @@
 //! Whether a comparison passes.
 
-use warpcount_metrics::{ACTIVE, BRANCH_EFFICIENCY, EFFICIENCY, FLOPS_PER_SECOND, INST_PER_SECOND, Measure};
+use warpcount_metrics::{ACTIVE, BRANCH_EFFICIENCY, EFFICIENCY, Measure};
 
 use super::{Change, Diff, is_sum};
 
@@ -58,6 +58,6 @@ impl Diff {
 }
 
 fn more_is_better(measure: &Measure) -> bool {
-    let merits = [&ACTIVE, &EFFICIENCY, &BRANCH_EFFICIENCY, &INST_PER_SECOND, &FLOPS_PER_SECOND];
-    measure.metric.is_some_and(|metric| merits.contains(&metric))
+    let efficiencies = [&ACTIVE, &EFFICIENCY, &BRANCH_EFFICIENCY];
+    measure.metric.is_some_and(|metric| metric.is_rate() || efficiencies.contains(&metric))
 }

@@ -13,11 +13,18 @@ const LEAST_LIKENESS: f64 = 0.5;
 /// How far an edited line is looked for, which bounds the work for a kernel that was rewritten.
 const SEARCHED_LINES: usize = 50;
 
+/// What lines are known by.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Keys {
+    /// It is compared without its spacing.
+    Text,
+    /// For a text that is not known. They are never alike but for being equal, and a stretch that was replaced by one
+    /// as long is taken for edited.
+    StandIns,
+}
+
 /// Positions in `old` and `new`. Each is in at most one pair.
-///
-/// Texts are compared without their spacing. If they are only `stand_ins` for a text that is not known, they are never
-/// alike but for being equal, and a stretch that was replaced by one as long is taken for edited.
-pub(super) fn pair(old: &[String], new: &[String], stand_ins: bool) -> Vec<(usize, usize)> {
+pub(super) fn pair(old: &[String], new: &[String], keys: Keys) -> Vec<(usize, usize)> {
     let dense = |lines: &[String]| Vec::from_iter(lines.iter().map(|it| it.split_whitespace().collect::<String>()));
     let (old_keys, new_keys) = (dense(old), dense(new));
     let (mut pairs, mut gaps) = (Vec::new(), Vec::new());
@@ -39,9 +46,9 @@ pub(super) fn pair(old: &[String], new: &[String], stand_ins: bool) -> Vec<(usiz
     let left = |gap: Range<usize>, paired: &HashSet<usize>| Vec::from_iter(gap.filter(|it| !paired.contains(it)));
     for (before, after) in gaps {
         let (before, mut after) = (left(before, &old_paired), left(after, &new_paired));
-        if before.len() == after.len() && (stand_ins || before.len() == 1) {
+        if before.len() == after.len() && (keys == Keys::StandIns || before.len() == 1) {
             pairs.extend(before.into_iter().zip(after));
-        } else if !stand_ins {
+        } else if keys == Keys::Text {
             pairs.extend(before.into_iter().filter_map(|it| Some((it, take_likest(&old[it], &mut after, new)?))));
         }
     }
@@ -66,9 +73,9 @@ fn likeness(left: &str, right: &str) -> f64 {
 mod tests {
     use super::*;
 
-    fn paired(old: &[&str], new: &[&str], stand_ins: bool) -> Vec<(usize, usize)> {
+    fn paired(old: &[&str], new: &[&str], keys: Keys) -> Vec<(usize, usize)> {
         let [old, new] = [old, new].map(|lines| Vec::from_iter(lines.iter().map(|&it| it.to_owned())));
-        let mut pairs = pair(&old, &new, stand_ins);
+        let mut pairs = pair(&old, &new, keys);
         pairs.sort();
         pairs
     }
@@ -77,19 +84,22 @@ mod tests {
     fn lines_are_found_after_moving_and_reformatting() {
         let old = ["a = f(x);", "sync();", "b = g(y);", "sync();", "c = h(z);"];
         let new = ["c = h(z);", "extra();", "  a=f( x );", "sync();", "b = g(y);", "sync();"];
-        assert_eq!(paired(&old, &new, false), [(0, 2), (1, 3), (2, 4), (3, 5), (4, 0)]);
+        assert_eq!(paired(&old, &new, Keys::Text), [(0, 2), (1, 3), (2, 4), (3, 5), (4, 0)]);
     }
 
     #[test]
     fn an_edited_line_is_told_from_a_new_one_beside_it() {
         let old = ["start();", "sum += a[i] * 2;", "gone(q);", "end();"];
         let new = ["start();", "check(n);", "sum += a[i] / d;", "log(m);", "end();"];
-        assert_eq!(paired(&old, &new, false), [(0, 0), (1, 2), (3, 4)]);
+        assert_eq!(paired(&old, &new, Keys::Text), [(0, 0), (1, 2), (3, 4)]);
     }
 
     #[test]
     fn stand_ins_are_paired_by_their_place() {
-        assert_eq!(paired(&["1", "2", "3", "4"], &["1", "7", "8", "4"], true), [(0, 0), (1, 1), (2, 2), (3, 3)]);
-        assert_eq!(paired(&["1", "2 5", "4"], &["1", "2 6", "8", "4"], true), [(0, 0), (2, 3)]);
+        assert_eq!(
+            paired(&["1", "2", "3", "4"], &["1", "7", "8", "4"], Keys::StandIns),
+            [(0, 0), (1, 1), (2, 2), (3, 3)]
+        );
+        assert_eq!(paired(&["1", "2 5", "4"], &["1", "2 6", "8", "4"], Keys::StandIns), [(0, 0), (2, 3)]);
     }
 }

@@ -94,10 +94,11 @@ impl Diff {
         let compare = |(before, after): pairing::Pair| {
             let ((old_name, old), (new_name, new)) = (before.unzip(), after.unzip());
             let name = new_name.or(old_name.clone())?;
+            let series = [&old, &new].map(|group| group.as_ref().map(|group| &group.series));
             Some(KernelDiff {
                 former_name: old_name.map(|it| it.short).filter(|former| *former != name.short),
                 name: if namesakes[&name.short] == 1 { name.short } else { name.signature },
-                changes: changes(&measures, [&old, &new].map(|group| group.as_ref().map(|it| &it.series)), true),
+                changes: changes(&measures, series, Basis::PerLaunch),
                 breakdown: old.as_ref().zip(new.as_ref()).map(|(old, new)| Breakdown::of(old, new)).unwrap_or_default(),
                 old,
                 new,
@@ -116,16 +117,24 @@ impl Diff {
 
 /// Whether more launches make it larger.
 fn is_sum(measure: &Measure) -> bool {
-    measure.statistic == Statistic::Value && measure.metric.is_some_and(Metric::is_additive)
+    measure.statistic == Statistic::Value && measure.is_additive()
 }
 
-fn changes(measures: &[Measure], sides: [Option<&Series>; 2], per_launch: bool) -> Vec<Change> {
+/// What sums are compared as.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Basis {
+    PerLaunch,
+    Whole,
+}
+
+/// `sides` are before and after.
+fn changes(measures: &[Measure], sides: [Option<&Series>; 2], basis: Basis) -> Vec<Change> {
     let [old, new] = sides.map(|series| {
         let Some(series) = series.filter(|series| series.sum.launches() != 0) else {
             return vec![Err(Unavailable::Uncounted); measures.len()];
         };
         let amounts = measures.iter().zip(series.values(measures)).map(|(measure, value)| {
-            let is_shared = per_launch && is_sum(measure) && measure.metric != Some(&LAUNCHES);
+            let is_shared = basis == Basis::PerLaunch && is_sum(measure) && measure.metric != Some(&LAUNCHES);
             Ok(Amount { sum: value?, launches: if is_shared { series.sum.launches() } else { 1 } })
         });
         amounts.collect()
@@ -140,5 +149,5 @@ fn totals(measures: &[Measure], kernels: &[KernelDiff]) -> Vec<Change> {
             group.iter().for_each(|group| sum.sum.add(&group.series.sum));
         }
     }
-    changes(measures, sums.each_ref().map(Some), false)
+    changes(measures, sums.each_ref().map(Some), Basis::Whole)
 }

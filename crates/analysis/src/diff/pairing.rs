@@ -54,14 +54,14 @@ fn resolve(text: &str, old: &Groups, new: &Groups) -> Result<(StableName, Stable
     Err(failure.unwrap_or_else(|| MatchError::Unknown { side: "new", name: String::new() }))
 }
 
-/// By its name in the profile or its signature; else without parameters; else without its namespaces too.
+/// By the fullest spelling that fits any kernel.
 fn find(text: &str, groups: &Groups, side: &'static str) -> Result<StableName, MatchError> {
     let (wanted, tail) = (text.trim(), format!("::{}", text.trim()));
-    let fits = |name: &StableName, group: &Group| {
-        [name.signature == wanted || group.names.contains(wanted), name.short == wanted, name.short.ends_with(&tail)]
-    };
-    for spelling in 0..3 {
-        let found = Vec::from_iter(groups.iter().filter_map(|(name, it)| fits(name, it)[spelling].then_some(name)));
+    let in_full = |name: &StableName, group: &Group| name.signature == wanted || group.names.contains(wanted);
+    let without_parameters = |name: &StableName, _: &Group| name.short == wanted;
+    let without_namespaces = |name: &StableName, _: &Group| name.short.ends_with(&tail);
+    for fits in [&in_full as &dyn Fn(&StableName, &Group) -> bool, &without_parameters, &without_namespaces] {
+        let found = Vec::from_iter(groups.iter().filter_map(|(name, group)| fits(name, group).then_some(name)));
         match found[..] {
             [] => {}
             [only] => return Ok(only.clone()),

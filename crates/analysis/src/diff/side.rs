@@ -80,14 +80,12 @@ struct Reader<'a> {
     selection: &'a Selection,
     names: HashMap<KernelId, StableName>,
     groups: BTreeMap<StableName, Group>,
-    has_readings: bool,
 }
 
 impl<'a> Reader<'a> {
     fn new(profile: &'a Profile, selection: &'a Selection) -> Result<Self, Error> {
         let overview = Overview::of(profile, selection)?;
-        let mut reader =
-            Self { profile, selection, names: HashMap::new(), groups: BTreeMap::new(), has_readings: false };
+        let mut reader = Self { profile, selection, names: HashMap::new(), groups: BTreeMap::new() };
         for (&id, tally) in &overview.kernels {
             let kernel = profile.kernel(id)?;
             reader.names.insert(id, StableName::of(&kernel.name));
@@ -96,8 +94,9 @@ impl<'a> Reader<'a> {
             group.launches = group.launches.saturating_add(tally.launches);
             if let Some(code) = &kernel.code {
                 group.code_hashes.insert(code.hash.clone());
+                // An imported listing says neither.
                 group.architectures.extend(Some(code.arch).filter(|&arch| arch != 0));
-                group.registers.insert(code.registers);
+                group.registers.extend(Some(code.registers).filter(|&registers| registers != 0));
             }
         }
         for (reason, kernels) in &overview.uncounted {
@@ -105,7 +104,6 @@ impl<'a> Reader<'a> {
                 *reader.group(kernel)?.uncounted.entry(reason.clone()).or_default() += launches;
             }
         }
-        reader.has_readings = overview.all.counted < overview.all.launches;
         Ok(reader)
     }
 
@@ -115,16 +113,13 @@ impl<'a> Reader<'a> {
     }
 
     fn read_figures(&mut self, measures: &[Measure]) -> Result<(), Error> {
-        let (profile, mut evaluator) = (self.profile, Evaluator::new(self.profile, measures));
+        let mut evaluator = Evaluator::new(self.profile, measures);
         if measures.iter().all(|measure| measure.statistic == Statistic::Value) {
             let mut sums = evaluator.kernels(self.selection)?.into_iter();
             return sums.try_for_each(|(kernel, figures)| self.group(kernel).map(|it| it.series.sum.add(&figures)));
         }
-        profile.for_each_launch(self.selection, |launch| {
-            if !matches!(launch.outcome, Outcome::Uncounted { .. }) {
-                self.group(launch.kernel)?.series.add(measures, &evaluator.launch(launch)?);
-            }
-            Ok(())
+        evaluator.for_each_result(self.selection, |launch, figures, times| {
+            self.group(launch.kernel).map(|group| group.series.add_times(measures, figures, times))
         })
     }
 
@@ -154,15 +149,15 @@ impl<'a> Reader<'a> {
 
     fn read_imported_opcodes(&mut self, metric: &'static Metric) -> Result<(), Error> {
         // Other tools list counts by opcode, but not lost lanes.
-        let level = metric.level.filter(|_| self.has_readings && *metric != LOST_LANES);
+        let level = metric.level.filter(|_| *metric != LOST_LANES);
         let (Some(level), profile) = (level, self.profile) else { return Ok(()) };
-        profile.for_each_launch(self.selection, |launch| {
+        profile.for_each_group(self.selection, |launch, times| {
             let Outcome::Read { readings, .. } = launch.outcome else { return Ok(()) };
             let opcodes = &mut self.group(launch.kernel)?.opcodes;
             for (opcode, counts) in profile.readings(readings)?.opcodes {
                 if let Some(count) = counts[level] {
                     let sum = opcodes.entry(opcode).or_default();
-                    *sum = sum.saturating_add(count);
+                    *sum = sum.saturating_add(count.saturating_mul(times));
                 }
             }
             Ok(())

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use warpcount_metrics::{ACTIVE, EFFICIENCY, Metric, Rollup, WARP_LANES};
 use warpcount_profile::{Level, Origin, Partial};
 
-use super::amount::Amount;
+use super::amount::{Amount, TWO_DECIMALS};
 
 #[derive(Clone)]
 pub(super) struct Account {
@@ -110,7 +110,7 @@ impl Account {
         let Entry { name, least, most, .. } = entry;
         // Nsight Compute drops the decimals of a whole number.
         let range = Amount::between(*least, *most);
-        let range = if let Amount::Exact(_) = range { range.loosened(0.005) } else { range };
+        let range = if let Amount::Exact(_) = range { range.loosened(TWO_DECIMALS) } else { range };
         let full = if [&ACTIVE, &EFFICIENCY].contains(&metric) { WARP_LANES } else { 1 };
         let (amount, unit) = match entry.form {
             Form::Value(Rollup::Ratio) => (range.scaled(100.0 / full as f64), ""),

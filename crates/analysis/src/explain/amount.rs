@@ -6,6 +6,9 @@ use std::ops::{Add, Mul, Sub};
 use warpcount_metrics::figures::{decimal, grouped};
 use warpcount_profile::Figure;
 
+/// The rounding of a figure with two decimals. Nsight Compute drops them where they are 0.
+pub(super) const TWO_DECIMALS: f64 = 0.005;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Amount {
     Exact(i128),

@@ -72,7 +72,7 @@ pub(super) fn of_runs(metric: &Metric, left: &Account, right: &Account) -> Cause
     };
     let emulated = [left, right].iter().any(|account| account.origin == Origin::Emulated);
     let same_lanes =
-        row::TOTALS[1..].iter().all(|it| left.sum(it).zip(right.sum(it)).is_some_and(|(a, b)| a.agrees(b)));
+        row::LANE_TOTALS.iter().all(|it| left.sum(it).zip(right.sum(it)).is_some_and(|(a, b)| a.agrees(b)));
     let text = if let Some(text) = other_code(left, right) {
         text
     } else if *metric == INST_ISSUED {

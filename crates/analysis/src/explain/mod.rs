@@ -67,11 +67,20 @@ impl Section {
     }
 }
 
-/// The error names the file by its position.
-pub fn explain(profiles: &[&Profile], selection: &Selection) -> Result<Vec<Section>, (usize, Error)> {
+/// One of the files cannot be read.
+#[derive(Debug, thiserror::Error)]
+#[error("{error}")]
+pub struct FileError {
+    /// Its position among them.
+    pub file: usize,
+    pub error: Error,
+}
+
+/// Of one profile, its identities too; of two, only how they compare.
+pub fn explain(profiles: &[&Profile], selection: &Selection) -> Result<Vec<Section>, FileError> {
     let mut sides = Vec::new();
     for (file, profile) in profiles.iter().enumerate() {
-        sides.extend(Side::all(profile, file, selection).map_err(|error| (file, error))?);
+        sides.extend(Side::all(profile, file, selection).map_err(|error| FileError { file, error })?);
     }
     let mut sections = Vec::new();
     if profiles.len() == 1 {

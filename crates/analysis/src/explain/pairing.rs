@@ -7,13 +7,25 @@ use warpcount_profile::{demangle, short_name};
 
 /// A name that is cut shorter says too little.
 const SHORTEST_PREFIX: usize = 8;
+/// The lengths to which nvprof's trace cuts names.
 const TRACE_WIDTHS: RangeInclusive<usize> = 15..=22;
 /// Trying every pair takes too long beyond it.
 const MOST_COMPARED: usize = 500;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Spelling {
+    Signature,
+    Instance,
+    Bare,
+}
+
 struct Name {
-    /// From the fullest to the barest.
-    spellings: [String; 3],
+    /// The instance with its parameters.
+    signature: String,
+    /// The words of its path and of its template arguments.
+    instance: String,
+    /// The last word of its path.
+    bare: String,
     /// Whether it ends in dots or inside brackets, or is just as long as nvprof's trace leaves names.
     cut: bool,
 }
@@ -34,13 +46,24 @@ impl Name {
         let instance = without_types(short);
         let bare = short.replace("<unnamed>", "").replace("(anonymous namespace)", "");
         let bare = bare.split(['<', '(']).next().and_then(|path| words(path).last()).unwrap_or_default().to_owned();
-        Self { spellings: [format!("{instance}({})", sorted.collect::<Vec<_>>().join(",")), instance, bare], cut }
+        Self { signature: format!("{instance}({})", sorted.collect::<Vec<_>>().join(",")), instance, bare, cut }
+    }
+
+    fn spelled(&self, spelling: Spelling) -> &str {
+        match spelling {
+            Spelling::Signature => &self.signature,
+            Spelling::Instance => &self.instance,
+            Spelling::Bare => &self.bare,
+        }
+    }
+
+    fn template_arguments(&self) -> &str {
+        self.instance.split_once(self.bare.as_str()).map_or("", |(_, rest)| rest)
     }
 
     /// Whether it may be the other's beginning.
     fn begins(&self, other: &Self) -> bool {
-        let own = &self.spellings[1];
-        self.cut && own.len() >= SHORTEST_PREFIX && other.spellings[1].starts_with(own)
+        self.cut && self.instance.len() >= SHORTEST_PREFIX && other.instance.starts_with(&self.instance)
     }
 }
 
@@ -71,15 +94,16 @@ pub(super) fn pair(left: &[&str], right: &[&str]) -> Vec<(usize, usize)> {
     let [mut left, mut right] =
         [left, right].map(|names| names.iter().map(|it| Some(Name::of(it))).collect::<Vec<_>>());
     let mut pairs = Vec::new();
-    for spelling in 0..3 {
+    for spelling in [Spelling::Signature, Spelling::Instance, Spelling::Bare] {
         let mut owners = HashMap::<&str, [Vec<usize>; 2]>::new();
         for (side, names) in [&left, &right].into_iter().enumerate() {
-            open(names).for_each(|(at, name)| owners.entry(&name.spellings[spelling]).or_default()[side].push(at));
+            open(names).for_each(|(at, name)| owners.entry(name.spelled(spelling)).or_default()[side].push(at));
         }
         let found = owners
             .into_values()
             .filter_map(|[left, right]| (left.len() == 1 && right.len() == 1).then(|| (left[0], right[0])));
-        let found: Vec<_> = found.filter(|&(at, other)| spelling < 2 || may_be_one(&left[at], &right[other])).collect();
+        let found: Vec<_> =
+            found.filter(|&(at, other)| spelling != Spelling::Bare || may_be_one(&left[at], &right[other])).collect();
         take(found, &mut left, &mut right, &mut pairs);
     }
     if open(&left).count().max(open(&right).count()) <= MOST_COMPARED {
@@ -100,16 +124,15 @@ pub(super) fn pair(left: &[&str], right: &[&str]) -> Vec<(usize, usize)> {
 /// Two instances of one template are two kernels, but one tool may leave the arguments out or cut them short.
 fn may_be_one(left: &Option<Name>, right: &Option<Name>) -> bool {
     let (Some(left), Some(right)) = (left, right) else { return false };
-    let arguments =
-        |name: &Name| name.spellings[1].split_once(name.spellings[2].as_str()).map(|(_, rest)| rest.to_owned());
-    let (left, right) = (arguments(left).unwrap_or_default(), arguments(right).unwrap_or_default());
+    let (left, right) = (left.template_arguments(), right.template_arguments());
     let numbers =
         |text: &str| words(text).filter(|it| it.parse::<u64>().is_ok()).map(str::to_owned).collect::<Vec<_>>();
     // Types are spelled in many ways, and numbers in one.
-    let (own, other) = (numbers(&left), numbers(&right));
-    left.starts_with(&right) || right.starts_with(&left) || !own.is_empty() && own == other
+    let (own, other) = (numbers(left), numbers(right));
+    left.starts_with(right) || right.starts_with(left) || !own.is_empty() && own == other
 }
 
+/// Those that have no partner yet.
 fn open(names: &[Option<Name>]) -> impl Iterator<Item = (usize, &Name)> {
     names.iter().enumerate().filter_map(|(at, name)| Some((at, name.as_ref()?)))
 }

@@ -3,7 +3,7 @@
 use warpcount_metrics::{DURATION, INST_ISSUED, Part, Rollup};
 
 use super::account::{Account, Entry, Form, Source};
-use super::amount::Amount;
+use super::amount::{Amount, TWO_DECIMALS};
 use super::{Section, Verdict, causes, row};
 
 pub(super) fn check(account: &Account, section: &mut Section) {
@@ -47,7 +47,7 @@ fn check_average(account: &Account, average: &Entry, part: Part, section: &mut S
     let Entry { name, metric, .. } = average;
     // A whole average is printed without its decimals, for each launch.
     let mean = if let Amount::Exact(_) = average.sum {
-        average.sum.loosened(0.005 * account.launches as f64)
+        average.sum.loosened(TWO_DECIMALS * account.launches as f64)
     } else {
         average.sum
     };
@@ -82,7 +82,7 @@ fn check_average(account: &Account, average: &Entry, part: Part, section: &mut S
     }
     let finer = account.all(metric, Form::Value(Rollup::Avg(Part::SubPartition))).next().filter(|_| part == Part::Sm);
     if let Some(finer) = finer {
-        let four = finer.sum.loosened(0.005 * account.launches as f64) * u64::from(Part::SubPartition.per_sm());
+        let four = finer.sum.loosened(TWO_DECIMALS * account.launches as f64) * u64::from(Part::SubPartition.per_sm());
         let text = format!("an SM has four sub-partitions: 4 × {} = {four}; {name} is {}", finer.sum, average.sum);
         section.say(Verdict::of(four.agrees(mean)), text);
     }

@@ -1,6 +1,7 @@
 //! The account of one launch, of several identical ones, or of one summary.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::hash_map::Entry as Slot;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use warpcount_metrics::{
     BLOCKS_LAUNCHED, BRANCH_TARGETS, Class, DIVERGENT_TARGETS, Evaluator, FLOP_COUNT_DP, FLOP_COUNT_HP, FLOP_COUNT_SP,
@@ -8,13 +9,15 @@ use warpcount_metrics::{
     UNIFORM_TARGETS, Value, WARPS_LAUNCHED, mnemonic, opcode,
 };
 use warpcount_profile::{
-    CountsId, Error, KernelId, Launch, Level, Origin, Outcome, Partial, Profile, Reading, Span, Statistic, Tool,
+    Error, Function, InstructionCounts, KernelId, Launch, Level, Origin, Outcome, Partial, Profile, Reading, Span,
+    Statistic, Tool,
 };
 
 use super::account::{Account, Entry, Form, Source};
 use super::amount::Amount;
 
 pub(super) const TOTALS: [&Metric; 3] = [&INST_EXECUTED, &THREAD_INST_EXECUTED, &THREAD_INST_EXECUTED_TRUE];
+pub(super) const LANE_TOTALS: [&Metric; 2] = [&THREAD_INST_EXECUTED, &THREAD_INST_EXECUTED_TRUE];
 pub(super) const SHAPE: [&Metric; 3] = [&BLOCKS_LAUNCHED, &WARPS_LAUNCHED, &THREADS_LAUNCHED];
 pub(super) const FLOPS: [&Metric; 3] = [&FLOP_COUNT_SP, &FLOP_COUNT_DP, &FLOP_COUNT_HP];
 pub(super) const ALL_CLASSES: &str = "all classes";
@@ -36,70 +39,81 @@ pub(super) fn flop_parts(total: &Metric) -> impl Iterator<Item = &'static Metric
     ["add", "mul", "fma"].into_iter().filter_map(|part| Metric::named(&format!("{}_{part}", total.name)).ok())
 }
 
-/// `times` launches like this one. `None` for one that was not counted.
-pub(super) fn account(
-    profile: &Profile,
-    evaluator: &mut Evaluator<'_>,
-    launch: &Launch,
-    times: u64,
-) -> Result<Option<Account>, Error> {
-    let process = profile.process(launch.process)?;
-    let device = profile.device(launch)?;
-    let mut account = Account {
-        kernel: profile.kernel(launch.kernel)?.name.clone(),
-        origin: process.origin,
-        launches: 1,
-        summarised: false,
-        archs: device.map(|device| device.arch).into_iter().filter(|&arch| arch != 0).collect(),
-        sms: device.map(|device| device.sm_count.into()).filter(|&sms| sms != 0),
-        entries: Vec::new(),
-        gaps: BTreeSet::new(),
-        opcodes: BTreeMap::new(),
-        extra_targets: None,
-    };
-    match launch.outcome {
-        Outcome::Uncounted { .. } => return Ok(None),
-        Outcome::Counted { counts, .. } => add_code(&mut account, profile, launch.kernel, counts)?,
-        Outcome::Read { readings, span } => {
-            let readings = profile.readings(readings)?;
-            (account.launches, account.summarised) = (span.launches(), span != Span::Launch);
-            account.opcodes = readings.opcodes.into_iter().collect();
-            add_readings(&mut account, &readings.values);
-        }
-    }
-    add_derived(&mut account, evaluator, launch)?;
-    add_coarser(&mut account);
-    add_classes(&mut account);
-
-    account.launches = account.launches.saturating_mul(times);
-    account.extra_targets = account.extra_targets.map(|targets| targets.saturating_mul(times));
-    account.entries.iter_mut().for_each(|entry| entry.sum = entry.sum * times);
-    for counts in account.opcodes.values_mut() {
-        Level::ALL.into_iter().for_each(|level| counts[level] = counts[level].map(|it| it.saturating_mul(times)));
-    }
-    Ok(Some(account))
+/// Makes the accounts of one profile's launches, and reads each kernel's code once.
+pub(super) struct Accountant<'a> {
+    profile: &'a Profile,
+    evaluator: Evaluator<'a>,
+    functions: HashMap<KernelId, Vec<Function>>,
 }
 
-fn add_code(account: &mut Account, profile: &Profile, kernel: KernelId, counts: CountsId) -> Result<(), Error> {
-    let (functions, mut extra_targets) = (profile.functions(kernel)?, Some(0_u64));
-    let instructions = functions.iter().flat_map(|function| &function.instructions);
-    for (instruction, counts) in instructions.zip(profile.launch_counts(counts)?) {
-        let (totals, sass, mut partial) = (counts.totals(), instruction.sass.as_str(), Partial::default());
-        if totals.inst_executed == 0 {
-            continue;
+impl<'a> Accountant<'a> {
+    pub fn new(profile: &'a Profile) -> Self {
+        Self { profile, evaluator: Evaluator::complete(profile), functions: HashMap::new() }
+    }
+
+    /// `times` launches like this one. `None` for one that was not counted.
+    pub fn account(&mut self, launch: &Launch, times: u64) -> Result<Option<Account>, Error> {
+        let profile = self.profile;
+        let process = profile.process(launch.process)?;
+        let device = profile.device(launch)?;
+        let mut account = Account {
+            kernel: profile.kernel(launch.kernel)?.name.clone(),
+            origin: process.origin,
+            launches: 1,
+            summarised: false,
+            archs: device.map(|device| device.arch).into_iter().filter(|&arch| arch != 0).collect(),
+            sms: device.map(|device| device.sm_count.into()).filter(|&sms| sms != 0),
+            entries: Vec::new(),
+            gaps: BTreeSet::new(),
+            opcodes: BTreeMap::new(),
+            extra_targets: None,
+        };
+        match launch.outcome {
+            Outcome::Uncounted { .. } => return Ok(None),
+            Outcome::Counted { counts, .. } => {
+                add_code(&mut account, self.functions(launch.kernel)?, &profile.launch_counts(counts)?)
+            }
+            Outcome::Read { readings, span } => {
+                let readings = profile.readings(readings)?;
+                (account.launches, account.summarised) = (span.launches(), span != Span::Launch);
+                account.opcodes = readings.opcodes.into_iter().collect();
+                add_readings(&mut account, &readings.values);
+            }
         }
-        let all_off = counts.predicate.map_or(0, |histogram| histogram.0[0]);
-        partial[Level::Warp] = Some(totals.inst_executed);
-        partial[Level::WarpTrue] = Some(totals.inst_executed.saturating_sub(all_off));
-        partial[Level::Thread] = Some(totals.thread_inst_executed);
-        partial[Level::ThreadTrue] = Some(totals.thread_inst_executed_true);
-        account.opcodes.entry(opcode(sass).to_owned()).or_default().add(&partial);
+        add_derived(&mut account, &mut self.evaluator, launch)?;
+        add_coarser(&mut account);
+        add_classes(&mut account);
+
+        account.launches = account.launches.saturating_mul(times);
+        account.extra_targets = account.extra_targets.map(|targets| targets.saturating_mul(times));
+        account.entries.iter_mut().for_each(|entry| entry.sum = entry.sum * times);
+        for counts in account.opcodes.values_mut() {
+            Level::ALL.into_iter().for_each(|level| counts[level] = counts[level].map(|it| it.saturating_mul(times)));
+        }
+        Ok(Some(account))
+    }
+
+    fn functions(&mut self, kernel: KernelId) -> Result<&[Function], Error> {
+        Ok(match self.functions.entry(kernel) {
+            Slot::Occupied(known) => known.into_mut(),
+            Slot::Vacant(new) => new.insert(self.profile.functions(kernel)?),
+        })
+    }
+}
+
+fn add_code(account: &mut Account, functions: &[Function], counts: &[InstructionCounts]) {
+    let (mut opcodes, mut extra_targets) = (BTreeMap::<&str, Partial>::new(), Some(0_u64));
+    let instructions = functions.iter().flat_map(|function| &function.instructions);
+    for (instruction, counts) in instructions.zip(counts).filter(|(_, counts)| counts.at(Level::Warp) != 0) {
+        let (sass, mut partial) = (instruction.sass.as_str(), Partial::default());
+        Level::ALL.into_iter().for_each(|level| partial[level] = Some(counts.at(level)));
+        opcodes.entry(opcode(sass)).or_default().add(&partial);
         if matches!(mnemonic(sass), "BRX" | "JMX") || mnemonic(sass) == "CALL" && sass.contains(" R") {
             extra_targets = extra_targets.zip(counts.branch).map(|(sum, it)| sum.saturating_add(it.divergent_targets));
         }
     }
+    account.opcodes = opcodes.into_iter().map(|(opcode, counts)| (opcode.to_owned(), counts)).collect();
     account.extra_targets = extra_targets;
-    Ok(())
 }
 
 fn add_readings(account: &mut Account, readings: &[Reading]) {
@@ -110,7 +124,7 @@ fn add_readings(account: &mut Account, readings: &[Reading]) {
             break;
         }
         let Some(all) = named.remove(first.name.as_str()) else { continue };
-        let Some(Measure { metric: Some(metric), rollup, .. }) = Measure::known(first.metric()) else { continue };
+        let Some(Measure { metric: Some(metric), rollup, .. }) = Measure::of_reading(first) else { continue };
         let stated = |statistic| Amount::of(&all.iter().find(|it| it.statistic == statistic)?.figure);
         let Some(mean) = stated(Statistic::Value).or(stated(Statistic::Avg)) else {
             account.gaps.insert(first.name.clone());

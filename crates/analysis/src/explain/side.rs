@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use warpcount_metrics::Evaluator;
 use warpcount_profile::{Error, Launch, Origin, Outcome, Profile, Selection};
 
+use super::FileError;
 use super::account::{Account, Source};
-use super::row;
+use super::row::{self, Accountant};
 
 /// Bounds the search for the launch that another file describes.
 const MOST_TRIED: usize = 2000;
@@ -29,9 +29,9 @@ pub(super) struct Kernel {
 impl<'a> Side<'a> {
     pub fn all(profile: &'a Profile, file: usize, selection: &Selection) -> Result<Vec<Self>, Error> {
         let (mut sides, mut places) = (BTreeMap::new(), HashMap::new());
-        let mut evaluator = Evaluator::complete(profile);
+        let mut accountant = Accountant::new(profile);
         for (launch, times) in distinct_launches(profile, selection)? {
-            let Some(account) = row::account(profile, &mut evaluator, &launch, times)? else { continue };
+            let Some(account) = accountant.account(&launch, times)? else { continue };
             let origin = account.origin;
             let kernels =
                 &mut sides.entry(origin).or_insert(Self { profile, file, origin, kernels: Vec::new() }).kernels;
@@ -58,15 +58,15 @@ impl<'a> Side<'a> {
     }
 
     /// The first launch of the kernel whose first count in common with `single` is the same.
-    pub fn launch_like(&self, kernel: &Kernel, single: &Account) -> Result<Option<(u64, Account)>, (usize, Error)> {
-        let mut evaluator = Evaluator::complete(self.profile);
+    pub fn launch_like(&self, kernel: &Kernel, single: &Account) -> Result<Option<(u64, Account)>, FileError> {
+        let mut accountant = Accountant::new(self.profile);
         let counts = row::TOTALS.into_iter().chain(row::class_metrics());
         let common = counts.filter(|metric| kernel.account.sum(metric).is_some());
         let Some(wanted) = common.filter_map(|metric| single.prefer(metric, Source::Instrumented)).next() else {
             return Ok(None);
         };
         for launch in &kernel.distinct {
-            let account = row::account(self.profile, &mut evaluator, launch, 1).map_err(|error| (self.file, error))?;
+            let account = accountant.account(launch, 1).map_err(|error| FileError { file: self.file, error })?;
             let same = |account: &Account| {
                 account.prefer(wanted.metric, wanted.source).is_some_and(|it| it.sum.agrees(wanted.sum))
             };

@@ -15,8 +15,9 @@ const LEAST_SHARE: f64 = 10.0;
 /// To let one lane write a warp's result is as it should be, unless that is much of the work.
 const LEAST_LEADER_SHARE: f64 = 30.0;
 /// A loss of less than one warp in each launch, or at the edge of a grid, is the tail of the data. That holds unless a
-/// few lanes then work on for this many slots in each launch, and for most of the kernel's.
+/// few lanes then work on for this many slots in each launch, and for [`LARGEST_TAIL_SHARE`] of the kernel's.
 const LONGEST_TAIL: f64 = 2_000.0;
+const LARGEST_TAIL_SHARE: f64 = 50.0;
 /// A side of a branch that exits within this many instructions is an early exit, such as `{ *out = 0; return; }`.
 const LONGEST_FAREWELL: usize = 8;
 
@@ -26,6 +27,7 @@ pub(super) fn find(subject: &Subject<'_>) -> Vec<Finding> {
     for (index, loss) in losses(subject, &flow) {
         let step = &subject.steps[index];
         if !step.is_foreign {
+            // An instruction without a line stands alone.
             lines.entry(step.line().ok_or(index)).or_default().push((index, loss));
         }
     }
@@ -45,7 +47,7 @@ fn judge(subject: &Subject<'_>, flow: &Flow, culprits: &[(usize, Loss)]) -> Opti
     let is_edge =
         kind == Kind::EarlyExit && known_splits(step).is_some_and(|it| it as f64 <= subject.launches.edge_warps);
     let is_tail = is_edge || loss.idled_lanes < (WARP_LANES - 0.5) * launches;
-    if is_tail && (share < 50.0 || slots < LONGEST_TAIL * launches) {
+    if is_tail && (share < LARGEST_TAIL_SHARE || slots < LONGEST_TAIL * launches) {
         return None;
     }
     let (least_share, what, remedy) = match kind {

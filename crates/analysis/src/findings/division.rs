@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use warpcount_metrics::figures::grouped;
-use warpcount_profile::Function;
+use warpcount_profile::{Function, is_helper};
 
 use super::kernel::{Subject, Suspects, heaviest};
 use super::step::Step;
@@ -15,24 +15,62 @@ use super::{Finding, Kind};
 /// In percent.
 const LEAST_SHARE: f64 = 20.0;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Operands {
     Integer,
     Float,
     Double,
 }
 
-/// The instructions that division is made of.
-pub(super) fn suspects(subject: &Subject<'_>) -> Suspects {
-    parts(subject).into_iter().map(|(index, _, slots)| (index, slots)).collect()
+/// The instructions that a kernel's divisions are made of.
+pub(super) struct Divisions {
+    pub suspects: Suspects,
+    slots: HashMap<Operands, f64>,
 }
 
-pub(super) fn find(subject: &Subject<'_>, suspects: &Suspects) -> Option<Finding> {
+impl Divisions {
+    pub fn of(subject: &Subject<'_>) -> Self {
+        let mut divisions = Self { suspects: Suspects::default(), slots: HashMap::new() };
+        let mut ptx_lines = HashMap::new();
+        for (index, step) in subject.executed() {
+            let function = step.function;
+            let routine = function.routine_at(step.instruction.offset).map_or(&function.name, |routine| &routine.name);
+            let part = if is_helper(routine) {
+                of_helper(routine).map(Part::single)
+            } else if function.ptx.is_empty() {
+                of_sequence(step)
+            } else {
+                let lines = ptx_lines.entry(&function.name).or_insert_with(|| dividing_lines(function));
+                step.instruction.ptx_line.and_then(|line| lines.get(&line).copied()).map(Part::single)
+            };
+            if let Some(Part { operands, instructions }) = part {
+                let slots = step.slots() * instructions;
+                divisions.suspects.0.insert(index, slots);
+                *divisions.slots.entry(operands).or_default() += slots;
+            }
+        }
+        divisions
+    }
+}
+
+/// What one instruction stands for.
+struct Part {
+    operands: Operands,
+    instructions: f64,
+}
+
+impl Part {
+    fn single(operands: Operands) -> Self {
+        Self { operands, instructions: 1.0 }
+    }
+}
+
+pub(super) fn find(subject: &Subject<'_>, divisions: &Divisions) -> Option<Finding> {
+    let suspects = &divisions.suspects;
     if subject.share(suspects.slots()) < LEAST_SHARE {
         return None;
     }
-    let parts = parts(subject);
-    let slots = |wanted| parts.iter().filter(|part| part.1 == wanted).map(|part| part.2).sum();
+    let slots = |operands| divisions.slots.get(&operands).copied().unwrap_or(0.0);
     let all = [Operands::Integer, Operands::Float, Operands::Double];
     let (name, remedy) = match heaviest(all.into_iter().map(|it| (it, slots(it))))? {
         Operands::Integer => (
@@ -55,25 +93,6 @@ pub(super) fn find(subject: &Subject<'_>, suspects: &Suspects) -> Option<Finding
     Some(subject.finding_among(Kind::SlowDivision, suspects, evidence, remedy))
 }
 
-/// Each with its slots.
-fn parts(subject: &Subject<'_>) -> Vec<(usize, Operands, f64)> {
-    let mut lines = HashMap::new();
-    let parts = subject.executed().filter_map(|(index, step)| {
-        let function = step.function;
-        let routine = function.routine_at(step.instruction.offset).map_or(&function.name, |routine| &routine.name);
-        let (operands, length) = if routine.starts_with("__cuda_") {
-            (of_helper(routine)?, 1.0)
-        } else if function.ptx.is_empty() {
-            of_sequence(step)?
-        } else {
-            let lines = lines.entry(&function.name).or_insert_with(|| dividing_lines(function));
-            (*lines.get(&step.instruction.ptx_line?)?, 1.0)
-        };
-        Some((index, operands, step.slots() * length))
-    });
-    parts.collect()
-}
-
 /// Such as `__cuda_sm20_rem_u64` and `__cuda_sm3x_div_rn_noftz_f32_slowpath`.
 fn of_helper(name: &str) -> Option<Operands> {
     let words: Vec<_> = name.split('_').collect();
@@ -89,12 +108,14 @@ fn of_type(words: &[&str]) -> Operands {
     }
 }
 
-/// The one instruction that marks a sequence, and the sequence's length.
-fn of_sequence(step: &Step<'_>) -> Option<(Operands, f64)> {
+/// The whole sequence, for the one instruction that marks it.
+fn of_sequence(step: &Step<'_>) -> Option<Part> {
     match step.family() {
-        "FCHK" => Some((Operands::Float, 9.0)),
-        "I2F" if step.has_modifier("RP") && !step.opcode.contains("64") => Some((Operands::Integer, 17.0)),
-        "MUFU" if step.has_modifier("RCP64H") => Some((Operands::Double, 14.0)),
+        "FCHK" => Some(Part { operands: Operands::Float, instructions: 9.0 }),
+        "I2F" if step.has_modifier("RP") && !step.opcode.contains("64") => {
+            Some(Part { operands: Operands::Integer, instructions: 17.0 })
+        }
+        "MUFU" if step.has_modifier("RCP64H") => Some(Part { operands: Operands::Double, instructions: 14.0 }),
         _ => None,
     }
 }

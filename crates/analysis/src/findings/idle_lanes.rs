@@ -25,23 +25,30 @@ pub(super) struct Loss {
     pub affected_lanes: f64,
 }
 
-/// How many of a block's lanes each step has idled, on average, in the order in which they did.
-type Debts = Vec<(Option<usize>, f64)>;
+/// How many of a block's lanes one step has idled, on average.
+#[derive(Clone, Copy)]
+struct Debt {
+    /// `None` for lanes that no instruction is known to have idled.
+    step: Option<usize>,
+    lanes: f64,
+}
 
 /// By step.
 pub(super) fn losses(subject: &Subject<'_>, flow: &Flow) -> BTreeMap<usize, Loss> {
-    let (mut losses, mut debts) = (BTreeMap::<_, Loss>::new(), vec![Debts::new(); flow.blocks.len()]);
+    let mut losses = BTreeMap::<_, Loss>::new();
+    // For each block, in the order in which they arose.
+    let mut debts = vec![Vec::<Debt>::new(); flow.blocks.len()];
     for &id in &flow.order[1..] {
         let block = &flow.blocks[id];
         let first = &subject.steps[block.steps.start];
         let mut own = debts[block.dominator].clone();
-        let (before, idle) = (own.iter().map(|debt| debt.1).sum::<f64>(), WARP_LANES - first.lanes());
+        let (before, idle) = (own.iter().map(|debt| debt.lanes).sum::<f64>(), WARP_LANES - first.lanes());
         let culprit = (idle - before >= LEAST_DROP).then(|| culprit(subject, flow, id)).flatten();
         if let Some(step) = culprit {
-            if let Some((_, lanes)) = own.last_mut().filter(|(latest, _)| *latest == culprit) {
-                *lanes += idle - before;
+            if let Some(latest) = own.last_mut().filter(|latest| latest.step == culprit) {
+                latest.lanes += idle - before;
             } else {
-                own.push((culprit, idle - before));
+                own.push(Debt { step: culprit, lanes: idle - before });
                 // Where the ways of a branch meet, lanes that arrive apart have been counted on those ways.
                 if !block.is_join() || flow.loops.contains_key(&id) {
                     losses.entry(step).or_default().idled_lanes += (idle - before) * first.slots();
@@ -51,14 +58,15 @@ pub(super) fn losses(subject: &Subject<'_>, flow: &Flow) -> BTreeMap<usize, Loss
             repay(&mut own, before - idle);
         } else if before >= LEAST_DROP {
             // No warp was split: this way was taken by those that had lost the most lanes already.
-            own.iter_mut().for_each(|debt| debt.1 *= idle / before);
+            own.iter_mut().for_each(|debt| debt.lanes *= idle / before);
         } else if idle >= LEAST_DROP {
-            own = vec![(None, idle)];
+            own = vec![Debt { step: None, lanes: idle }];
         }
         let slots = first.slots() * block.steps.len() as f64;
-        for (step, lanes) in own.iter().filter_map(|&(step, lanes)| Some((step?, lanes))) {
+        for debt in &own {
+            let Some(step) = debt.step else { continue };
             let loss = losses.entry(step).or_default();
-            loss.slots += slots * lanes / WARP_LANES;
+            loss.slots += slots * debt.lanes / WARP_LANES;
             loss.affected_slots += slots;
             loss.affected_lanes += slots * first.lanes();
         }
@@ -67,12 +75,15 @@ pub(super) fn losses(subject: &Subject<'_>, flow: &Flow) -> BTreeMap<usize, Loss
     losses
 }
 
-fn repay(debts: &mut Debts, mut returned: f64) {
-    while let Some((step, lanes)) = debts.pop() {
-        if lanes - returned >= LEAST_DROP {
-            return debts.push((step, lanes - returned));
+/// The latest debts first.
+fn repay(debts: &mut Vec<Debt>, mut returned: f64) {
+    while let Some(latest) = debts.last_mut() {
+        if latest.lanes - returned >= LEAST_DROP {
+            latest.lanes -= returned;
+            return;
         }
-        returned = (returned - lanes).max(0.0);
+        returned = (returned - latest.lanes).max(0.0);
+        debts.pop();
     }
 }
 

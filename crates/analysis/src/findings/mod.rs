@@ -21,7 +21,7 @@ use kernel::Subject;
 use warpcount_metrics::Sources;
 use warpcount_profile::{Error, KernelId, Location, Profile, Selection};
 
-const WARP_LANES: f64 = 32.0;
+const WARP_LANES: f64 = warpcount_metrics::WARP_LANES as f64;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Finding {
@@ -78,10 +78,10 @@ pub fn findings(profile: &Profile, selection: &Selection) -> Result<Vec<Finding>
         let Some(launches) = launches.get(&kernel) else { return Ok(()) };
         let functions = profile.functions(kernel)?;
         let subject = Subject::new(profile.kernel(kernel)?, &functions, &counts, launches, &mut sources)?;
-        let divisions = division::suspects(&subject);
+        let divisions = division::Divisions::of(&subject);
         found.extend(launches::partial_warps(&subject));
         found.extend(divergence::find(&subject));
-        found.extend(predication::find(&subject, &divisions));
+        found.extend(predication::find(&subject, &divisions.suspects));
         found.extend(local_memory::find(&subject));
         found.extend(precision::find(&subject));
         found.extend(division::find(&subject, &divisions));

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use warpcount_metrics::operands;
 use warpcount_profile::{FileId, Function, Instruction, InstructionCounts, Location, Totals, direct_target};
 use warpcount_sass::INSTRUCTION_BYTES;
 
@@ -46,8 +47,7 @@ impl Step<'_> {
     }
 
     pub fn operands(&self) -> impl Iterator<Item = &str> {
-        let operands = self.instruction.sass.split_once(self.opcode).unwrap_or_default().1;
-        operands.split(',').map(str::trim).filter(|operand| !operand.is_empty())
+        operands(&self.instruction.sass)
     }
 
     /// Whether it does more than move, gather or end lanes.

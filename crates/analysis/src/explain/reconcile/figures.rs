@@ -77,8 +77,9 @@ fn counterparts<'a>(metric: &Metric, left: &'a Account, right: &'a Account) -> V
     let mut pairs: Vec<(&Entry, &Entry)> = Vec::new();
     for source in [Source::Instrumented, Source::Hardware] {
         let pair = left.prefer(metric, source).zip(right.prefer(metric, source));
+        // Figures that we worked out on both sides say nothing, but for one that shows the launches' size.
         let stated = pair.filter(|(own, other)| {
-            own.source != Source::Derived || other.source != Source::Derived || row::SHAPE[1] == metric
+            own.source != Source::Derived || other.source != Source::Derived || *metric == WARPS_LAUNCHED
         });
         let new = stated.filter(|(own, other)| pairs.iter().all(|(a, b)| a.name != own.name || b.name != other.name));
         pairs.extend(new);
@@ -166,7 +167,7 @@ fn upper_bound<'a>(metric: &Metric, account: &'a Account) -> Option<(&'a Entry, 
     let total = |(metric, level)| Some((account.prefer(metric, Source::Instrumented)?, level));
     let totals = [(&THREAD_INST_EXECUTED, Level::Thread), (&INST_EXECUTED, Level::Warp)];
     let wanted = totals.into_iter().skip(usize::from(*metric == THREAD_INST_EXECUTED));
-    coarser.or_else(|| wanted.filter(|_| row::TOTALS[1..].contains(&metric)).find_map(total))
+    coarser.or_else(|| wanted.filter(|_| row::LANE_TOTALS.contains(&metric)).find_map(total))
 }
 
 fn compare_ratios(parties: [Party<'_>; 2], section: &mut Section) {

@@ -6,11 +6,10 @@ mod opcodes;
 use std::collections::HashSet;
 
 use warpcount_metrics::figures::counted;
-use warpcount_profile::Error;
 
 use super::account::Account;
 use super::side::{Kernel, Side};
-use super::{Section, Verdict, identities, pairing};
+use super::{FileError, Section, Verdict, identities, pairing};
 
 /// One of two accounts, and what the text calls its source.
 #[derive(Clone, Copy)]
@@ -19,7 +18,7 @@ struct Party<'a> {
     name: &'static str,
 }
 
-pub(super) fn sides(left: &Side<'_>, right: &Side<'_>) -> Result<Vec<Section>, (usize, Error)> {
+pub(super) fn sides(left: &Side<'_>, right: &Side<'_>) -> Result<Vec<Section>, FileError> {
     let names =
         if left.origin == right.origin { ["the first file", "the second file"] } else { [left.tool(), right.tool()] };
     let [own, other] =
@@ -63,7 +62,7 @@ fn compare(
     kernels: [&Kernel; 2],
     names: [&'static str; 2],
     section: &mut Section,
-) -> Result<(), (usize, Error)> {
+) -> Result<(), FileError> {
     let mut accounts = kernels.map(|kernel| &kernel.account);
     let launches = accounts.map(|account| counted(account.launches, "launch", "launches"));
     let (more, fewer) = if accounts[0].launches > accounts[1].launches { (0, 1) } else { (1, 0) };

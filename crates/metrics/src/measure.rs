@@ -152,12 +152,6 @@ impl fmt::Display for Measure {
 }
 
 impl Measure {
-    /// For a file's many names: unlike parsing, it spends no time on suggestions.
-    pub fn known(name: &str) -> Option<Self> {
-        let (metric, rollup) = look_up(name).ok()?;
-        Some(Self { metric: Some(metric), rollup, ..Self::foreign(name) })
-    }
-
     /// Stands for the readings that have this name, whether or not the catalogue knows it.
     pub fn foreign(text: &str) -> Self {
         let split = |statistic: Statistic| Some((text.strip_suffix(statistic.word())?.strip_suffix(':')?, statistic));

@@ -1,11 +1,9 @@
 //! One entry of the catalogue. The formula that is shown is the one that is evaluated.
 
-use std::cmp::Ordering;
-
 use warpcount_profile::{Level, Totals};
 
 use crate::quantity::{Quantities, Quantity};
-use crate::{Figures, Measure, Unavailable, Value};
+use crate::{Figures, Unavailable, Value};
 
 #[derive(Debug)]
 pub struct Metric {
@@ -165,10 +163,5 @@ impl Metric {
     /// For the metrics that the three counts give. Any other has no value.
     pub fn of(&'static self, totals: &Totals) -> Value {
         Figures::from(*totals).get(self).unwrap_or(Value::Real(None))
-    }
-
-    /// As [`Measure::rank`] does.
-    pub fn rank(&'static self, left: &Totals, right: &Totals) -> Ordering {
-        Measure::rank(Some(self.of(left)), Some(self.of(right)))
     }
 }

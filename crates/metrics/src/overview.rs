@@ -13,10 +13,6 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn add(&mut self, outcome: &Outcome) {
-        self.add_series(outcome, 1);
-    }
-
     /// Adds `length` launches with one outcome.
     pub fn add_series(&mut self, outcome: &Outcome, length: u64) {
         let launches = if let Outcome::Read { span, .. } = outcome { span.launches() } else { 1 };

@@ -1,8 +1,10 @@
 //! One row for each launch. Unless they are to be ranked, rows are streamed.
 
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::io::Write;
 
-use warpcount_profile::{Launch, Outcome, Profile, Totals};
+use warpcount_profile::{Launch, Outcome, ProcessId, Profile, Totals};
 
 use crate::context::COUNT_COLUMNS;
 use crate::table::{Column, Table};
@@ -11,6 +13,8 @@ use crate::{Context, Error};
 const PLACES: [&str; 8] = ["process", "pid", "rank", "launch", "device", "stream", "grid", "block"];
 /// How many of them tell the process.
 const PROCESS_PLACES: usize = 3;
+/// Past this many kinds of launch, their cells are made anew.
+const REMEMBERED_KINDS: usize = 1 << 12;
 
 /// The columns that say which launch a row is.
 pub(crate) struct Places {
@@ -34,29 +38,64 @@ impl Places {
     }
 }
 
+/// All that a row shows, but for the launch's number and its kernel.
+#[derive(PartialEq, Eq, Hash)]
+struct Likeness {
+    process: ProcessId,
+    device: u32,
+    stream: u64,
+    grid: [u32; 3],
+    block: [u32; 3],
+    totals: Option<Totals>,
+}
+
+/// Writes rows. Most launches are like earlier ones, whose cells it remembers.
+struct Rows<'a> {
+    context: &'a Context<'a>,
+    places: Places,
+    table: Table<'a>,
+    known: HashMap<Likeness, Vec<String>>,
+}
+
+impl Rows<'_> {
+    fn add(&mut self, launch: &Launch) -> Result<(), Error> {
+        if self.known.len() == REMEMBERED_KINDS {
+            self.known.clear();
+        }
+        let &Launch { process, device, stream, grid, block, .. } = launch;
+        let cells = match self.known.entry(Likeness { process, device, stream, grid, block, totals: totals(launch) }) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(cells(self.context, &self.places, launch)?),
+        };
+        cells[PROCESS_PLACES - self.places.skipped] = launch.number.to_string();
+        Ok(self.table.row(cells.iter().map(String::as_str).chain([self.context.name(launch.kernel)]))?)
+    }
+}
+
+/// Those before the kernel's name. The launch's number, which follows the process, is left empty.
+fn cells(context: &Context<'_>, places: &Places, launch: &Launch) -> Result<Vec<String>, Error> {
+    let process = context.profile.process(launch.process)?;
+    let place = places.cells([
+        process.id.0.to_string(),
+        process.pid.to_string(),
+        process.rank.map_or("-".to_owned(), |rank| rank.to_string()),
+        String::new(),
+        launch.device.to_string(),
+        launch.stream.to_string(),
+        dimensions(launch.grid),
+        dimensions(launch.block),
+    ]);
+    let counts = totals(launch).map_or_else(|| COUNT_COLUMNS.map(|_| "-".into()), |it| context.count_cells(&it));
+    Ok(place.chain(counts).collect())
+}
+
 pub(crate) fn write(context: &Context<'_>, out: &mut dyn Write) -> Result<(), Error> {
     let (profile, options, places) = (context.profile, context.options, Places::of(context.profile));
     let columns: Vec<_> = places.columns().chain(COUNT_COLUMNS).chain([Column::left("kernel")]).collect();
-    let mut table = Table::new(out, &columns, options.width);
-    let mut row = |launch: &Launch| -> Result<(), Error> {
-        let process = profile.process(launch.process)?;
-        let place = places.cells([
-            process.id.0.to_string(),
-            process.pid.to_string(),
-            process.rank.map_or("-".to_owned(), |rank| rank.to_string()),
-            launch.number.to_string(),
-            launch.device.to_string(),
-            launch.stream.to_string(),
-            dimensions(launch.grid),
-            dimensions(launch.block),
-        ]);
-        let counts = totals(launch).map_or_else(|| COUNT_COLUMNS.map(|_| "-".into()), |it| context.count_cells(&it));
-        Ok(table.row(place.chain(counts).chain([context.name(launch.kernel).to_owned()]))?)
-    };
-
+    let mut rows = Rows { context, places, table: Table::new(out, &columns, options.width), known: HashMap::new() };
     if !options.is_ranked() {
-        profile.for_each_launch(&options.selection, row)?;
-        return Ok(table.finish(0)?);
+        profile.for_each_launch(&options.selection, |launch| rows.add(launch))?;
+        return Ok(rows.table.finish(0)?);
     }
     let rank = |launches: &mut Vec<Launch>| context.rank(launches, |launch| totals(launch).unwrap_or_default());
     let (mut launches, mut left_out) = (Vec::new(), 0);
@@ -68,8 +107,8 @@ pub(crate) fn write(context: &Context<'_>, out: &mut dyn Write) -> Result<(), Er
         Ok::<_, Error>(())
     })?;
     left_out += rank(&mut launches);
-    launches.iter().try_for_each(&mut row)?;
-    Ok(table.finish(left_out)?)
+    launches.iter().try_for_each(|launch| rows.add(launch))?;
+    Ok(rows.table.finish(left_out)?)
 }
 
 fn totals(launch: &Launch) -> Option<Totals> {

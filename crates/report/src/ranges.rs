@@ -50,9 +50,9 @@ impl Node {
 
 pub(crate) fn write(context: &Context<'_>, out: &mut dyn Write) -> Result<(), Error> {
     let (mut root, mut gathered) = (Node::default(), Gathered::new());
-    context.profile.for_each_launch(&context.options.selection, |launch| {
+    context.profile.for_each_series(&context.options.selection, |launch, length| {
         if let Outcome::Counted { .. } = launch.outcome {
-            gathered.entry((launch.range, launch.kernel)).or_default().add(&launch.outcome);
+            gathered.entry((launch.range, launch.kernel)).or_default().add_series(&launch.outcome, length);
         }
         if gathered.len() == MOST_GATHERED { root.absorb(context.profile, &mut gathered) } else { Ok(()) }
     })?;

@@ -1,11 +1,14 @@
 //! Aligned columns of text that is safe for a terminal, fitted to its width.
 
+mod batch;
+
 use std::io::{self, Write};
 
 use warpcount_metrics::figures::grouped;
 
 use crate::fit::{cut_end, shorten};
 use crate::paint::{BOLD, Painted};
+use batch::{Batch, Cell, Row};
 
 /// Rows are written in batches, so that a million need no more memory than this many. Columns never narrow.
 const BATCH_ROWS: usize = 10_000;
@@ -51,11 +54,6 @@ impl Column {
     }
 }
 
-enum Row {
-    Cells(Vec<Painted>),
-    Text(Painted),
-}
-
 /// A column as it is laid out.
 struct Slot {
     column: Column,
@@ -66,7 +64,7 @@ struct Slot {
 pub struct Table<'a> {
     out: &'a mut dyn Write,
     slots: Vec<Slot>,
-    rows: Vec<Row>,
+    batch: Batch,
     width: Option<usize>,
     colour: bool,
     begun: bool,
@@ -75,18 +73,18 @@ pub struct Table<'a> {
 impl<'a> Table<'a> {
     /// The last column is cut to fit `width`.
     pub fn new(out: &'a mut dyn Write, columns: &[Column], width: Option<usize>) -> Self {
-        let titles = Row::Cells(columns.iter().map(|column| Painted::new(BOLD, column.title)).collect());
+        let mut batch = Batch::default();
+        batch.cells.extend(columns.iter().map(|column| Cell::from(Painted::new(BOLD, column.title))));
+        batch.rows.push(Row::Cells(0..columns.len()));
         let slots = columns.iter().map(|&column| Slot { column, width: column.title.len(), hidden: false }).collect();
-        Self { out, slots, rows: vec![titles], width, colour: false, begun: false }
+        Self { out, slots, batch, width, colour: false, begun: false }
     }
 
-    /// Gives the columns from `first` on titles that are known only now.
+    /// Gives the columns from `first` on titles that are known only now. It must come before any row.
     pub(crate) fn titled(mut self, first: usize, titles: &[String]) -> Self {
-        if let Some(Row::Cells(cells)) = self.rows.first_mut() {
-            for ((cell, slot), title) in cells.iter_mut().zip(&mut self.slots).skip(first).zip(titles) {
-                *cell = Painted::new(BOLD, title);
-                slot.width = cell.width();
-            }
+        for ((cell, slot), title) in self.batch.cells.iter_mut().zip(&mut self.slots).skip(first).zip(titles) {
+            *cell = Painted::new(BOLD, title).into();
+            slot.width = cell.width;
         }
         self
     }
@@ -95,17 +93,25 @@ impl<'a> Table<'a> {
         Self { colour, ..self }
     }
 
-    pub fn row(&mut self, cells: impl IntoIterator<Item = String>) -> io::Result<()> {
-        self.painted_row(cells.into_iter().map(Painted::from))
+    pub fn row(&mut self, cells: impl IntoIterator<Item = impl AsRef<str>>) -> io::Result<()> {
+        let first = self.batch.cells.len();
+        cells.into_iter().for_each(|text| self.batch.add_plain(text.as_ref()));
+        self.end_row(first)
     }
 
     pub(crate) fn painted_row(&mut self, cells: impl IntoIterator<Item = Painted>) -> io::Result<()> {
-        let cells: Vec<_> = cells.into_iter().collect();
-        for (cell, slot) in cells.iter().zip(&mut self.slots) {
-            slot.width = cell.width().max(slot.width);
+        let first = self.batch.cells.len();
+        self.batch.cells.extend(cells.into_iter().map(Cell::from));
+        self.end_row(first)
+    }
+
+    /// Makes a row of the cells from `first` on.
+    fn end_row(&mut self, first: usize) -> io::Result<()> {
+        for (cell, slot) in self.batch.cells[first..].iter().zip(&mut self.slots) {
+            slot.width = cell.width.max(slot.width);
         }
-        self.rows.push(Row::Cells(cells));
-        if self.rows.len() >= BATCH_ROWS { self.flush() } else { Ok(()) }
+        self.batch.rows.push(Row::Cells(first..self.batch.cells.len()));
+        if self.batch.rows.len() >= BATCH_ROWS { self.flush() } else { Ok(()) }
     }
 
     /// A row whose other cells are empty.
@@ -115,12 +121,12 @@ impl<'a> Table<'a> {
 
     /// A line between rows that ignores the columns and the width.
     pub fn text(&mut self, text: &str) {
-        self.rows.push(Row::Text(text.to_owned().into()));
+        self.batch.rows.push(Row::Text(text.to_owned().into()));
     }
 
     /// A line between rows that is cut to the width.
     pub(crate) fn note(&mut self, text: Painted) {
-        self.rows.push(Row::Text(text.fitted(self.width.unwrap_or(usize::MAX), cut_end)));
+        self.batch.rows.push(Row::Text(text.fitted(self.width.unwrap_or(usize::MAX), cut_end)));
     }
 
     /// Ends the table, saying how many rows were left out.
@@ -136,14 +142,18 @@ impl<'a> Table<'a> {
             self.hide_optional(width);
         }
         self.begun = true;
-        for row in std::mem::take(&mut self.rows) {
-            let line = match row {
-                Row::Cells(cells) => self.line(cells),
-                Row::Text(text) => text.render(self.colour),
-            };
-            writeln!(self.out, "{}", line.trim_end())?;
+        let mut text = String::new();
+        for row in &self.batch.rows {
+            let start = text.len();
+            match row {
+                Row::Cells(cells) => self.lay_out(&self.batch.cells[cells.clone()], &mut text),
+                Row::Text(line) => text += &line.render(self.colour),
+            }
+            text.truncate(start + text[start..].trim_end().len());
+            text.push('\n');
         }
-        Ok(())
+        self.batch.clear();
+        self.out.write_all(text.as_bytes())
     }
 
     fn hide_optional(&mut self, width: usize) {
@@ -156,24 +166,34 @@ impl<'a> Table<'a> {
         }
     }
 
-    fn line(&self, cells: Vec<Painted>) -> String {
-        let (mut line, mut used) = (String::new(), 0);
-        for (position, (cell, slot)) in cells.into_iter().zip(&self.slots).enumerate().filter(|it| !it.1.1.hidden) {
-            let (content, padding) = (slot.column.content, slot.width - cell.width());
+    fn lay_out(&self, cells: &[Cell], line: &mut String) {
+        let mut used = 0;
+        for (position, (cell, slot)) in cells.iter().zip(&self.slots).enumerate() {
+            if slot.hidden {
+                continue;
+            }
+            let (content, padding) = (slot.column.content, slot.width - cell.width);
             if position + 1 == self.slots.len() && content != Content::Number {
                 let room = self.width.map_or(usize::MAX, |width| width.saturating_sub(used).max(SHORTEST_CUT));
-                line +=
-                    &cell.fitted(room, if content == Content::Code { cut_end } else { shorten }).render(self.colour);
+                if cell.width <= room {
+                    self.batch.render(cell, self.colour, line);
+                } else {
+                    let fit = if content == Content::Code { cut_end } else { shorten };
+                    *line += &self.batch.painted(cell).fitted(room, fit).render(self.colour);
+                }
             } else {
                 let before = if content == Content::Number { padding } else { 0 };
-                line.extend(std::iter::repeat_n(' ', before));
-                line += &cell.render(self.colour);
-                line.extend(std::iter::repeat_n(' ', padding - before + GAP));
+                pad(line, before);
+                self.batch.render(cell, self.colour, line);
+                pad(line, padding - before + GAP);
             }
             used += slot.width + GAP;
         }
-        line
     }
+}
+
+fn pad(line: &mut String, spaces: usize) {
+    line.extend(std::iter::repeat_n(' ', spaces));
 }
 
 #[cfg(test)]
@@ -184,11 +204,23 @@ mod tests {
     fn columns_align_and_names_are_cut_and_escaped() {
         let mut out = Vec::new();
         let mut table = Table::new(&mut out, &[Column::right("n"), Column::left("name")], Some(37));
-        table.row(["100".into(), "\x1b[2J".into()]).unwrap();
+        table.row(["100", "\x1b[2J"]).unwrap();
         table.row(["7".into(), "a".repeat(30) + &"é".repeat(30)]).unwrap();
         table.finish(2).unwrap();
         let cut = "a".repeat(21) + "…" + &"é".repeat(10);
         assert_eq!(String::from_utf8(out).unwrap(), format!("  n  name\n100  \\u{{1b}}[2J\n  7  {cut}\nand 2 more\n"));
+    }
+
+    #[test]
+    fn a_later_batch_keeps_the_widths_of_the_one_before() {
+        let mut out = Vec::new();
+        let mut table = Table::new(&mut out, &[Column::right("n"), Column::left("name")], None);
+        table.row(["計算", "wide"]).unwrap();
+        (0..BATCH_ROWS).for_each(|_| table.row(["1", "plain"]).unwrap());
+        table.painted_row([Painted::new(BOLD, "2"), Painted::default()]).unwrap();
+        table.finish(0).unwrap();
+        let expected = format!("   n  name\n計算  wide\n{}   2\n", "   1  plain\n".repeat(BATCH_ROWS));
+        assert!(String::from_utf8(out).unwrap() == expected);
     }
 
     #[test]

@@ -47,7 +47,7 @@ struct Place {
 impl Place {
     fn of(profile: &Profile, launch: &Launch) -> Result<Self, Error> {
         let process = profile.process(launch.process)?;
-        let arch = process.devices.iter().find(|device| device.ordinal == launch.device).map_or(0, |it| it.arch);
+        let arch = profile.device(launch)?.map_or(0, |it| it.arch);
         let program = process.command.split(' ').next().and_then(|path| path.rsplit('/').next()).unwrap_or_default();
         let [block, grid] = [launch.block, launch.grid].map(|[x, y, z]| format!("({x}, {y}, {z})"));
         let kernel = demangle(&profile.kernel(launch.kernel)?.name);

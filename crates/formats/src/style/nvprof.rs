@@ -32,7 +32,7 @@ fn write_banner(Process { pid, command, .. }: &Process, out: &mut dyn Write) -> 
 
 /// The names of a launch's device and kernel.
 fn names(profile: &Profile, launch: &Launch) -> Result<[String; 2], Error> {
-    let device = profile.process(launch.process)?.devices.iter().find(|device| device.ordinal == launch.device);
+    let device = profile.device(launch)?;
     let device = format!("{} ({})", device.map_or("unknown", |device| &device.name), launch.device);
     Ok([device, demangle(&profile.kernel(launch.kernel)?.name)].map(|name| printable(&name).into_owned()))
 }

@@ -51,7 +51,7 @@ fn what_never_ran_ranks_last() {
     let (idle, poor, large) = (totals(0, 0, 0), totals(1, 8, 8), totals(2, 64, 64));
     let ranked = |metric: &'static Metric| {
         let mut all = [idle, large, poor];
-        all.sort_by(|left, right| metric.rank(left, right));
+        all.sort_by(|left, right| Measure::rank(Some(metric.of(left)), Some(metric.of(right))));
         all
     };
     assert_eq!(ranked(&EFFICIENCY), [poor, large, idle]);

@@ -117,7 +117,7 @@ impl<'a, 'out> Builder<'a, 'out> {
     /// The warp instructions of each SM, idle ones included. Empty for a launch that was not counted on a GPU.
     pub fn sm_counts(&self, launch: &Launch) -> Result<Vec<u64>, Error> {
         let Some(totals) = self.profile.sm_totals(launch)? else { return Ok(Vec::new()) };
-        let device = self.profile.process(launch.process)?.devices.iter().find(|it| it.ordinal == launch.device);
+        let device = self.profile.device(launch)?;
         let mut counts: Vec<_> = totals.iter().map(|totals| totals.inst_executed).collect();
         let (sms, last_busy) =
             (device.map_or(0, |it| it.sm_count.min(MOST_SMS)), counts.iter().rposition(|&it| it != 0));

@@ -47,7 +47,7 @@ impl Names {
 
     /// Those about instructions, or all if there are none.
     fn listed(&self) -> Vec<&Reading> {
-        let known = |reading: &&Reading| Measure::known(reading.metric()).is_some();
+        let known = |reading: &&Reading| Measure::of_reading(reading).is_some();
         let any = self.first.iter().any(|reading| known(&reading));
         self.first.iter().filter(|reading| !any || known(reading)).take(MOST_LISTED).collect()
     }
@@ -152,7 +152,7 @@ pub(super) fn launches(context: &Context<'_>, out: &mut dyn Write) -> Result<(),
     let mut metrics = usual(&rows);
     if !metrics.iter().any(|(metric, _)| **metric == INST_EXECUTED) {
         for reading in Names::of(context)?.listed() {
-            let whole = Measure::known(reading.metric()).filter(|measure| measure.rollup == Rollup::Whole);
+            let whole = Measure::of_reading(reading).filter(|measure| measure.rollup == Rollup::Whole);
             let new = whole.and_then(|it| it.metric).filter(|metric| metrics.iter().all(|(known, _)| known != metric));
             metrics.extend(new.map(|metric| (metric, Column::right(metric.name).optional())));
         }

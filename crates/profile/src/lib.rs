@@ -25,7 +25,7 @@ pub use model::*;
 pub use reader::Profile;
 pub use readings::{Level, Partial, Readings, Span};
 pub use selection::Selection;
-pub use text::{is_unprintable, printable};
+pub use text::{is_plain_ascii, is_unprintable, printable};
 pub use warpcount_spool::{
     Device, Engine, Figure, KernelPattern, Origin, Reading, Statistic, Tool, Totals, demangle, is_branch, short_name,
 };

@@ -10,10 +10,15 @@ pub fn is_unprintable(character: char) -> bool {
     character.is_control() || is_separator || is_direction_mark || sets_direction
 }
 
+/// Such text, as nearly all is, is printable and takes one column for each byte. This is quick to tell.
+#[inline]
+pub fn is_plain_ascii(text: &str) -> bool {
+    text.bytes().all(|byte| matches!(byte, b' '..=b'~'))
+}
+
 /// Spells out whatever a terminal would act on.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    // Nearly all text is plain ASCII, which is much quicker to tell.
-    if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) || !text.contains(is_unprintable) {
+    if is_plain_ascii(text) || !text.contains(is_unprintable) {
         return text.into();
     }
     let spell = |it: char| if is_unprintable(it) { it.escape_default().to_string() } else { it.to_string() };

@@ -1,9 +1,9 @@
 //! One row for each launch. Unless they are to be ranked, rows are streamed.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::io::Write;
 
+use foldhash::HashMap;
 use warpcount_profile::{Launch, Outcome, ProcessId, Profile, Totals};
 
 use crate::context::COUNT_COLUMNS;
@@ -92,7 +92,7 @@ fn cells(context: &Context<'_>, places: &Places, launch: &Launch) -> Result<Vec<
 pub(crate) fn write(context: &Context<'_>, out: &mut dyn Write) -> Result<(), Error> {
     let (profile, options, places) = (context.profile, context.options, Places::of(context.profile));
     let columns: Vec<_> = places.columns().chain(COUNT_COLUMNS).chain([Column::left("kernel")]).collect();
-    let mut rows = Rows { context, places, table: Table::new(out, &columns, options.width), known: HashMap::new() };
+    let mut rows = Rows { context, places, table: Table::new(out, &columns, options.width), known: HashMap::default() };
     if !options.is_ranked() {
         profile.for_each_launch(&options.selection, |launch| rows.add(launch))?;
         return Ok(rows.table.finish(0)?);

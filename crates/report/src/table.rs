@@ -193,7 +193,9 @@ impl<'a> Table<'a> {
 }
 
 fn pad(line: &mut String, spaces: usize) {
-    line.extend(std::iter::repeat_n(' ', spaces));
+    const SPACES: &str = "                                ";
+    (0..spaces / SPACES.len()).for_each(|_| *line += SPACES);
+    *line += &SPACES[..spaces % SPACES.len()];
 }
 
 #[cfg(test)]

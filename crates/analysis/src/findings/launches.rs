@@ -45,28 +45,14 @@ struct Uneven {
 }
 
 pub(super) fn survey(profile: &Profile, selection: &Selection) -> Result<HashMap<KernelId, Launches>, Error> {
-    let (mut kernels, mut may_be_uneven) = (HashMap::<_, Launches>::new(), false);
-    profile.for_each_group(selection, |launch, times| {
-        if let Outcome::Counted { totals, sm_totals, .. } = launch.outcome {
-            kernels.entry(launch.kernel).or_default().add_shape(launch, times, totals.times(times));
-            may_be_uneven |= sm_totals.is_some() && is_long(totals);
-        }
-        Ok::<_, Error>(())
+    let mut kernels = HashMap::<_, Launches>::new();
+    profile.for_each_series(selection, |launch, times| {
+        let Outcome::Counted { totals, .. } = launch.outcome else { return Ok(()) };
+        let launches = kernels.entry(launch.kernel).or_default();
+        launches.add_shape(launch, times, totals.times(times));
+        launches.add_spread(profile, launch, times, totals)
     })?;
-    if may_be_uneven {
-        profile.for_each_series(selection, |launch, times| match launch.outcome {
-            Outcome::Counted { totals, .. } if is_long(totals) => {
-                kernels.entry(launch.kernel).or_default().add_spread(profile, launch, times, totals)
-            }
-            _ => Ok(()),
-        })?;
-    }
     Ok(kernels)
-}
-
-/// Whether a launch has enough instructions for one SM to be ahead.
-fn is_long(totals: Totals) -> bool {
-    totals.inst_executed as f64 >= LEAST_LEAD
 }
 
 fn volume(size: [u32; 3]) -> f64 {
@@ -95,6 +81,9 @@ impl Launches {
 
     /// `totals` are of each.
     fn add_spread(&mut self, profile: &Profile, launch: &Launch, times: u64, totals: Totals) -> Result<(), Error> {
+        if (totals.inst_executed as f64) < LEAST_LEAD {
+            return Ok(());
+        }
         self.long_launches += 1;
         let weight = match self.long_launches {
             ..=FULLY_READ_LAUNCHES => 1,

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use unicode_width::UnicodeWidthStr;
-use warpcount_profile::printable;
+use warpcount_profile::{is_plain_ascii, printable};
 
 use crate::paint::Painted;
 
@@ -41,7 +41,7 @@ pub(super) struct Batch {
 impl Batch {
     pub fn add_plain(&mut self, text: &str) {
         let start = self.plain.len();
-        let width = if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        let width = if is_plain_ascii(text) {
             self.plain += text;
             text.len()
         } else {

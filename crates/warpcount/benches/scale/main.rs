@@ -45,7 +45,8 @@ fn main() {
     }
     if is_chosen("varied") {
         let profiles = ingest(folder);
-        ["kernels", "opcodes"].iter().for_each(|view| report("varied", &profiles, view));
+        // The other views take about as long as one of the first two.
+        ["kernels", "opcodes", "findings", "launches"].iter().for_each(|view| report("varied", &profiles, view));
         sizes.push(("varied", profiles[1].clone(), LAUNCHES[1]));
     }
     if is_chosen("merge") {

@@ -84,6 +84,11 @@ impl Spool {
         self.creators(STOPPED_EXTENSION)
     }
 
+    /// Whether the process that started a file of records has called [`Self::mark_stopped`].
+    pub fn has_stopped(&self, record_file: &Path) -> Result<bool, SpoolError> {
+        Ok(self.stopped()?.into_iter().any(|pid| Some(pid) == creator(record_file)))
+    }
+
     fn files(&self, wanted: &str) -> Result<Vec<PathBuf>, SpoolError> {
         let mut paths = fs::read_dir(&self.folder)
             .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>())
@@ -94,8 +99,7 @@ impl Spool {
     }
 
     fn creators(&self, extension: &str) -> Result<Vec<u32>, SpoolError> {
-        let pid = |path: &PathBuf| path.file_stem()?.to_str()?.split_once('-')?.1.parse().ok();
-        Ok(self.files(extension)?.iter().filter_map(pid).collect())
+        Ok(self.files(extension)?.iter().filter_map(|path| creator(path)).collect())
     }
 
     pub(crate) fn create_record_file(&self) -> Result<PathBuf, SpoolError> {
@@ -117,4 +121,9 @@ impl Spool {
             }
         }
     }
+}
+
+/// The process number in a name that [`Spool::create_unique`] gave.
+fn creator(path: &Path) -> Option<u32> {
+    path.file_stem()?.to_str()?.split_once('-')?.1.parse().ok()
 }

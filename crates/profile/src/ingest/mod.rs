@@ -42,6 +42,8 @@ pub fn ingest(spool: &Spool, target: &Path, options: &Options<'_>) -> Result<Ing
     for path in spool.record_files()? {
         match Survey::of(path) {
             Ok(survey) => surveys.extend(survey),
+            // The disk filled at its first record. That is no damage, and the recorder says so.
+            Err(SpoolError::Damaged(path)) if spool.has_stopped(&path)? => {}
             // One process's file must not cost the others their counts.
             Err(error @ (SpoolError::Damaged(_) | SpoolError::Version(_))) => unreadable.push(error),
             Err(error) => return Err(error.into()),

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use warpcount_inject::cuda::{Function, Module, Status};
 use warpcount_inject::{KernelEntry, LaunchShape, lock};
-use warpcount_instrument::Twin;
+use warpcount_instrument::{Twin, Weight};
 use warpcount_spool::{Counts, Outcome};
 
 use crate::agent::{Agent, Place};
@@ -132,14 +132,14 @@ impl Countable {
 
     /// Where the drain finds what each probe stands for.
     pub fn weights(&self, context: &ContextState, twin: &Twin) -> Result<Address> {
-        self.weights.get_or_init(|| context.slots.allocate(twin.probe_count as u64 * 16)).clone()
+        self.weights.get_or_init(|| context.slots.allocate((twin.probe_count * size_of::<Weight>()) as u64)).clone()
     }
 
     /// Makes sure that the weights are there for what follows on the stream.
     pub fn upload_weights(&self, context: &ContextState, twin: &Twin, place: &Place) -> Result<Address> {
         let (address, sent) = (self.weights(context, twin)?, self.weights_sent.load(Ordering::Acquire));
         if sent != EVERYWHERE && sent != place.stream_id {
-            let words = twin.weights().into_iter().flat_map(|weight| [weight.executed, weight.predicated_on]);
+            let words = twin.weights().into_iter().flat_map(|it| [it.executed, it.predicated_on, it.true_lanes]);
             driver::upload(address, &words.flat_map(i64::to_le_bytes).collect::<Vec<_>>(), place.stream)?;
             // If a result has come meanwhile, that says more.
             let _ = self.weights_sent.compare_exchange(sent, place.stream_id, Ordering::Release, Ordering::Relaxed);

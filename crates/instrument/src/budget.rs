@@ -77,6 +77,19 @@ pub struct Uniforms {
     pub active_row: Option<u8>,
 }
 
+/// The registers in which short loops count their rounds. The kernel uses none of them.
+#[derive(Clone, Copy, Debug)]
+pub struct Rounds {
+    /// A uniform pair, which is 0 outside such a loop.
+    pub count: u8,
+    /// A uniform register that holds 1.
+    pub step: u8,
+    /// The general pair through which the count reaches memory.
+    pub carrier: u8,
+    /// [`Uniforms::active_row`].
+    pub row: u8,
+}
+
 /// How a probe finds the free end of the stack.
 #[derive(Clone, Copy, Debug)]
 pub enum Stack {
@@ -92,8 +105,8 @@ pub struct Budget {
     pub one: Option<u8>,
     /// A predicate that the kernel never uses, and that is true in one active lane throughout. Only with `uniforms`.
     pub elected: Option<u8>,
-    /// Another such pair, which counts the rounds of a short loop and is 0 elsewhere. Only with all of the above.
-    pub rounds: Option<u8>,
+    /// Only with all of the above.
+    pub rounds: Option<Rounds>,
     /// Whether shortcuts may use `BRA.U` and `BRA.DIV`, which have been measured only on Hopper.
     pub has_unanimous_branches: bool,
     /// The general registers that a probe may take, a pair at a time.
@@ -143,7 +156,9 @@ impl Budget {
         let stack = wants_top.then(|| free.next()).flatten().map(Stack::Top).or(pointer);
         let active_row = free.next().filter(|_| frugality < Frugality::SavedPredicate);
         let uniforms = needed.map(|(address, base)| Uniforms { address, base, spare, active_row });
-        let rounds = second.filter(|_| elected.is_some() && active_row.is_some() && !unit.leaves);
+        let mut rounds =
+            || Some(Rounds { carrier: second?, row: active_row?, count: free.next()?, step: free.next()? });
+        let rounds = rounds().filter(|_| elected.is_some() && !unit.leaves);
         pairs |= second.filter(|_| rounds.is_none()).map(pair).unwrap_or_default();
 
         let withheld = match frugality {

@@ -1,9 +1,12 @@
 //! From the counters of a twin's probes to the histograms that describe its instructions.
 //!
-//! For each number of lanes from 1 up, every histogram is a sum of probes, some with a minus sign. Bin 0 of a guard,
-//! and the splits of a branch, then follow from the totals.
+//! For each number of lanes from 1 up, every histogram is a sum of probes, some with a minus sign. One bin of each
+//! guard, and the splits of a branch, then follow from the totals.
 
 use warpcount_spool::BINS;
+
+/// The bin for all lanes of a warp.
+pub const FULL: u32 = BINS - 1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Histogram(pub u32);
@@ -29,12 +32,22 @@ struct Term {
     sign: i8,
 }
 
+/// The bin of a guard that no probe counts. It gets the executions that the other bins leave.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unprobed {
+    /// None may be left.
+    Nothing,
+    /// Bin 0.
+    NoneTrue,
+    /// Bin 32.
+    AllTrue,
+}
+
 #[derive(Clone, Copy, Debug)]
 struct Guarded {
     guard: Histogram,
     active: Histogram,
-    /// A probe has counted bin 0 too, which must agree.
-    is_probed: bool,
+    unprobed: Unprobed,
 }
 
 /// A branch split as often as its two edges ran more than it did.
@@ -88,10 +101,14 @@ impl Derivation {
         sum
     }
 
-    /// Fills bin 0 with the executions in which the guard held for no lane.
-    pub fn guard(&mut self, guard: Histogram, active: Histogram, is_probed: bool) -> u32 {
-        self.guards.push(Guarded { guard, active, is_probed });
-        self.publish(guard)
+    /// Makes a guard's bins add up to as many executions as those of its active lanes.
+    pub fn complete_guard(&mut self, guard: Histogram, active: Histogram, unprobed: Unprobed) {
+        self.guards.push(Guarded { guard, active, unprobed });
+    }
+
+    /// The guards whose probes leave out a full warp, each with its active lanes.
+    pub fn guards_without_full_bin(&self) -> impl Iterator<Item = (Histogram, Histogram)> {
+        self.guards.iter().filter(|it| it.unprobed == Unprobed::AllTrue).map(|it| (it.guard, it.active))
     }
 
     pub fn ways(&mut self, edges: [Histogram; 2], branch: Histogram) -> u32 {
@@ -115,8 +132,8 @@ impl Derivation {
         let row_of = |&(cell, _): &(u32, u64)| cell / self.columns.len() as u32;
         let mut counters = counters.to_vec();
         counters.sort_unstable();
-        let [mut row, mut totals, mut none_true] = [(); 3].map(|()| vec![0i64; self.histogram_count()]);
-        let mut bins = Vec::new();
+        let [mut row, totals, none_true, full] = [(); 4].map(|()| vec![0i64; self.histogram_count()]);
+        let mut sums = Sums { totals, none_true, full, bins: Vec::new() };
         for cells in counters.chunk_by(|left, right| row_of(left) == row_of(right)) {
             let lanes = Some(row_of(&cells[0])).filter(|&lanes| lanes < BINS).ok_or(Unbalanced)?;
             row.fill(0);
@@ -127,36 +144,65 @@ impl Derivation {
             // That is where rows are marked.
             row[Histogram::EMPTY.index()] = 0;
             if lanes == 0 {
-                none_true.copy_from_slice(&row);
-                continue;
-            }
-            for Term { sum, part, sign } in &self.terms {
-                row[sum.index()] = row[sum.index()].wrapping_add(row[part.index()].wrapping_mul((*sign).into()));
-            }
-            for (number, &count) in row.iter().enumerate().filter(|&(_, &count)| count != 0) {
-                totals[number] = totals[number].checked_add(count).filter(|_| count > 0).ok_or(Unbalanced)?;
-                bins.extend(self.is_wanted[number].then_some((number as u32 * BINS + lanes, count as u64)));
+                sums.none_true.copy_from_slice(&row);
+            } else {
+                self.add_row(lanes, &mut row, &mut sums)?;
             }
         }
-
-        let total = |histogram: Histogram| i128::from(totals[histogram.index()]);
-        let mut push = |histogram: Histogram, bin, count: i128| {
-            let count = u64::try_from(count).map_err(|_| Unbalanced)?;
-            bins.extend((count != 0).then_some((histogram.0 * BINS + bin, count)));
-            Ok(())
-        };
-        for &Guarded { guard, active, is_probed } in &self.guards {
-            let rest = total(active) - total(guard);
-            if is_probed && rest != none_true[guard.index()].into() {
-                return Err(Unbalanced);
-            }
-            push(guard, 0, rest)?;
-        }
+        self.guards.iter().try_for_each(|&guard| sums.complete_guard(guard))?;
         for &Split { ways, edges, branch } in &self.splits {
-            push(ways, 2, total(edges[0]) + total(edges[1]) - total(branch))?;
+            sums.push(ways, 2, sums.total(edges[0]) + sums.total(edges[1]) - sums.total(branch))?;
         }
-        bins.sort_unstable();
-        Ok(bins)
+        sums.bins.sort_unstable();
+        Ok(sums.bins)
+    }
+
+    /// `row` holds what probes have counted for this number of lanes.
+    fn add_row(&self, lanes: u32, row: &mut [i64], sums: &mut Sums) -> Result<(), Unbalanced> {
+        for Term { sum, part, sign } in &self.terms {
+            row[sum.index()] = row[sum.index()].wrapping_add(row[part.index()].wrapping_mul((*sign).into()));
+        }
+        for (number, &count) in row.iter().enumerate().filter(|&(_, &count)| count != 0) {
+            sums.totals[number] = sums.totals[number].checked_add(count).filter(|_| count > 0).ok_or(Unbalanced)?;
+            sums.bins.extend(self.is_wanted[number].then_some((number as u32 * BINS + lanes, count as u64)));
+        }
+        if lanes == FULL {
+            sums.full.copy_from_slice(row);
+        }
+        Ok(())
+    }
+}
+
+/// What is known of one launch so far, by histogram.
+struct Sums {
+    /// Of the bins from 1 up.
+    totals: Vec<i64>,
+    none_true: Vec<i64>,
+    full: Vec<i64>,
+    bins: Vec<(u32, u64)>,
+}
+
+impl Sums {
+    fn total(&self, histogram: Histogram) -> i128 {
+        self.totals[histogram.index()].into()
+    }
+
+    fn push(&mut self, histogram: Histogram, bin: u32, count: i128) -> Result<(), Unbalanced> {
+        let count = u64::try_from(count).map_err(|_| Unbalanced)?;
+        self.bins.extend((count != 0).then_some((histogram.0 * BINS + bin, count)));
+        Ok(())
+    }
+
+    fn complete_guard(&mut self, Guarded { guard, active, unprobed }: Guarded) -> Result<(), Unbalanced> {
+        let rest = self.total(active) - self.total(guard);
+        let none_true = if unprobed == Unprobed::NoneTrue { rest } else { self.none_true[guard.index()].into() };
+        // Only a full warp can have the guard in all lanes, and then the probe must have added nothing.
+        let may_be_full = unprobed == Unprobed::AllTrue && self.full[guard.index()] == 0;
+        let most = if may_be_full { self.full[active.index()] } else { 0 };
+        let all_true = i64::try_from(rest - none_true).ok().filter(|it| (0..=most).contains(it)).ok_or(Unbalanced)?;
+        self.push(guard, 0, none_true)?;
+        self.totals[guard.index()] += all_true;
+        self.push(guard, FULL, all_true.into())
     }
 }
 
@@ -165,26 +211,37 @@ mod tests {
     use super::*;
 
     /// A block whose count is what came in less what left, with a guard. The columns: mark, in, out, guard.
-    fn derivation() -> (Derivation, u32, u32) {
+    fn derivation(unprobed: Unprobed) -> (Derivation, u32, u32) {
         let mut derivation = Derivation::new();
         let [came, left, guard] = [(); 3].map(|()| derivation.histogram());
         derivation.columns = vec![Histogram::EMPTY, came, left, guard];
         let block = derivation.sum([(came, 1), (left, -1)]);
-        let numbers = (derivation.publish(block), derivation.guard(guard, block, true));
+        derivation.complete_guard(guard, block, unprobed);
+        let numbers = (derivation.publish(block), derivation.publish(guard));
         (derivation, numbers.0, numbers.1)
     }
 
     #[test]
     fn histograms_and_weights_follow_the_same_sums() {
-        let (derivation, block, guard) = derivation();
+        let (derivation, block, guard) = derivation(Unprobed::Nothing);
         let bins = derivation.bins(&[(32 * 4 + 1, 10), (32 * 4, 7), (32 * 4 + 2, 4), (5 * 4 + 3, 2), (3, 4)]);
         assert_eq!(bins, Ok(vec![(guard * BINS, 4), (guard * BINS + 5, 2), (block * BINS + 32, 6)]));
         assert_eq!(derivation.column_weights(vec![0, 0, 0, 1, 3]), [0, 3, -3, 1]);
     }
 
     #[test]
+    fn the_full_bin_gets_what_is_left_of_the_full_warps() {
+        let (derivation, block, guard) = derivation(Unprobed::AllTrue);
+        let bins = derivation.bins(&[(32 * 4 + 1, 10), (5 * 4 + 3, 2), (3, 1)]);
+        let expected = [(guard * BINS, 1), (guard * BINS + 5, 2), (guard * BINS + 32, 7), (block * BINS + 32, 10)];
+        assert_eq!(bins, Ok(expected.to_vec()));
+        let no_warp_was_full = [(31 * 4 + 1, 10), (5 * 4 + 3, 2)];
+        assert_eq!(derivation.bins(&no_warp_was_full), Err(Unbalanced));
+    }
+
+    #[test]
     fn counters_that_cannot_be_are_refused() {
-        let (derivation, ..) = derivation();
+        let (derivation, ..) = derivation(Unprobed::Nothing);
         let more_left_than_came = [(32 * 4 + 1, 1), (32 * 4 + 2, 2)];
         let guard_ran_less_than_its_block = [(32 * 4 + 1, 2), (3, 1)];
         for counters in [more_left_than_came, guard_ran_less_than_its_block, [(33 * 4, 1), (u32::MAX, u64::MAX)]] {

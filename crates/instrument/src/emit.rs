@@ -12,7 +12,7 @@ use std::ops::Range;
 
 use warpcount_cubin::Relocation;
 use warpcount_sass::encode::{self, Condition};
-use warpcount_sass::{Control, Flow, INSTRUCTION_BYTES, RegisterSet, Timing, Word, with_distance_of};
+use warpcount_sass::{Flow, INSTRUCTION_BYTES, RegisterSet, Timing, Word, with_distance_of};
 
 use crate::blocks::{Blocks, is_indexed};
 use crate::endings::Ending;
@@ -199,10 +199,9 @@ impl Emitter<'_, '_> {
         self.code.roles.extend(range.clone().map(|index| Role::Copy(index as u32)));
         if !self.watched.is_empty() {
             for (word, decoded) in self.code.words[first..].iter_mut().zip(&self.unit.decoded[range]) {
-                let is_unwatched = |control: Control| control.read_scoreboard.or(control.write_scoreboard).is_none();
                 if decoded.timing == Timing::Queued
                     && decoded.reads.intersects(self.watched)
-                    && is_unwatched(word.control())
+                    && !word.control().takes_scoreboard()
                 {
                     *word = word.holding_until_read(WATCH_SCOREBOARD);
                 }

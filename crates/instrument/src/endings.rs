@@ -108,9 +108,8 @@ pub fn endings(
         let last = blocks.all[number].range.end - 1;
         let (decoded, word) = (&unit.decoded[last], unit.words[last]);
         let target = || blocks.successors(number)[0];
-        let control = word.control();
         // A shortcut that stands for the instruction does nothing but lead on.
-        let is_replaceable = control.read_scoreboard.or(control.write_scoreboard).is_none();
+        let is_replaceable = !word.control().takes_scoreboard();
         let is_copyable = || !unit.relocations.contains_key(&last);
         let is_always = decoded.guard == Guard::Always;
         match decoded.flow {

@@ -15,17 +15,20 @@ pub struct Frequency {
     pub runs: f32,
     /// The part of them that takes the branch at the end.
     pub taken: f32,
+    pub is_in_loop: bool,
 }
 
 pub fn frequencies(unit: &Unit<'_>, blocks: &Blocks, endings: &[Ending]) -> Vec<Frequency> {
     let real = blocks.real();
-    let mut is_loop = vec![false; real.len()];
-    for (number, ending) in endings.iter().enumerate() {
+    let (mut all, mut is_loop) = (vec![Frequency::default(); real.len()], vec![false; real.len()]);
+    let mut earliest_loop = real.len();
+    for (number, ending) in endings.iter().enumerate().rev() {
         if let Some(target) = ending.target().filter(|&target| target <= number && ending.falls()) {
             is_loop[target] = true;
+            earliest_loop = earliest_loop.min(target);
         }
+        all[number].is_in_loop = earliest_loop <= number;
     }
-    let mut all = vec![Frequency::default(); real.len()];
     all[0].runs = 1.0;
     for number in 0..real.len() {
         let runs = (all[number].runs * if is_loop[number] { LOOP_ROUNDS } else { 1.0 }).clamp(RANGE.0, RANGE.1);
@@ -37,7 +40,7 @@ pub fn frequencies(unit: &Unit<'_>, blocks: &Blocks, endings: &[Ending]) -> Vec<
             (_, Some(target)) if is_rare(unit, &real[target]) => 0.05,
             _ => 0.4,
         };
-        all[number] = Frequency { runs, taken };
+        all[number] = Frequency { runs, taken, ..all[number] };
         for &successor in blocks.successors(number).iter().filter(|&&next| next > number && next < real.len()) {
             let share = match endings[number] {
                 Ending::Scatters => 1.0 / blocks.successors(number).len() as f32,

@@ -33,6 +33,15 @@ pub struct Passage {
     pub fell: Option<Edge>,
     /// Those that miss the shortcut.
     pub missed: Option<Histogram>,
+    /// A guess.
+    pub is_in_loop: bool,
+}
+
+impl Passage {
+    /// The block's active lanes.
+    pub fn active(&self) -> Histogram {
+        self.body.map_or(Histogram::EMPTY, |body| body.histogram)
+    }
 }
 
 pub struct Network {
@@ -69,6 +78,7 @@ pub fn network(unit: &Unit<'_>, blocks: &Blocks, endings: &[Ending], derivation:
             continue;
         }
         let (passage, ending, here) = (&mut passages[number], endings[number], end(number));
+        passage.is_in_loop = frequency.is_in_loop;
         passage.arrivals = has_arrivals[number].then(|| link(OUTSIDE, start(number), None));
         passage.body = edge(link(start(number), here, Some(frequency.runs)));
         passage.missed = ending.has_shortcut().then(|| link(here, OUTSIDE, None));

@@ -10,8 +10,8 @@ use warpcount_spool::{GuardProbe, Probes};
 
 use crate::Refusal;
 use crate::blocks::Blocks;
-use crate::budget::{Budget, Frugality, HARDWARE_REGISTERS};
-use crate::derivation::{Derivation, Histogram};
+use crate::budget::{Budget, Frugality, HARDWARE_REGISTERS, Rounds};
+use crate::derivation::{Derivation, Histogram, Unprobed};
 use crate::endings::{Ending, endings};
 use crate::liveness::Liveness;
 use crate::network::{Network, Passage, network};
@@ -47,8 +47,8 @@ impl Plan {
         needed.fold(unit.kernel().registers, u32::max)
     }
 
-    /// The pair that counts rounds, if a loop needs it.
-    pub fn rounds(&self) -> Option<u8> {
+    /// The registers that count rounds, if a loop needs them.
+    pub fn rounds(&self) -> Option<Rounds> {
         self.budget.rounds.filter(|_| self.sites.iter().any(|site| site.counted == Counted::Round))
     }
 
@@ -95,14 +95,22 @@ struct Planner<'p, 'a> {
     plan: Plan,
 }
 
+/// A probe among a block's instructions.
+#[derive(Clone, Copy)]
+struct Inside {
+    before: usize,
+    /// The probe that counts the warps that start has none.
+    span: Option<usize>,
+    histogram: Histogram,
+}
+
 /// What one block needs, kept for the next.
 #[derive(Default)]
 struct Buffers {
     placement: Placement,
     /// Before each instruction.
     live: Vec<RegisterSet>,
-    /// The probes inside the block, as (instruction, span, histogram). The setup has no span.
-    inside: Vec<(usize, Option<usize>, Histogram)>,
+    inside: Vec<Inside>,
     /// For each span.
     histograms: Vec<u32>,
 }
@@ -153,22 +161,27 @@ impl Planner<'_, '_> {
         } else if number == 0 {
             let before = placement.setup(unit, block);
             placement.spans[0].before = placement.spans[0].before.max(before);
-            inside.push((before, None, self.network.entry));
+            inside.push(Inside { before, span: None, histogram: self.network.entry });
         }
-        let needs_probe = body.is_probed && !self.add_rounds(number, body.histogram)?;
-        inside.extend(needs_probe.then_some((placement.spans[0].before, Some(0), body.histogram)));
+        if body.is_probed && !self.add_rounds(number, body.histogram)? {
+            inside.push(Inside { before: placement.spans[0].before, span: Some(0), histogram: body.histogram });
+        }
         let derivation = &mut self.plan.derivation;
         histograms.clear();
         histograms.push(derivation.publish(body.histogram));
         for (place, span) in placement.spans.iter().enumerate().skip(1) {
-            let histogram = match span.opposite {
-                Some(opposite) => derivation.sum([(body.histogram, 1), (Histogram(histograms[opposite]), -1)]),
-                None => derivation.histogram(),
+            let histogram = if let Some(opposite) = span.opposite {
+                let rest = derivation.sum([(body.histogram, 1), (Histogram(histograms[opposite]), -1)]);
+                derivation.complete_guard(rest, body.histogram, Unprobed::NoneTrue);
+                rest
+            } else {
+                let own = derivation.histogram();
+                inside.push(Inside { before: span.before, span: Some(place), histogram: own });
+                own
             };
-            inside.extend(span.opposite.is_none().then_some((span.before, Some(place), histogram)));
-            histograms.push(derivation.guard(histogram, body.histogram, span.opposite.is_none()));
+            histograms.push(derivation.publish(histogram));
         }
-        inside.sort_unstable_by_key(|&(before, span, _)| (before, span));
+        inside.sort_unstable_by_key(|probe| (probe.before, probe.span));
 
         let guards = unit.decoded[block.range.clone()].iter().zip(&placement.span_of);
         let probes =
@@ -182,22 +195,24 @@ impl Planner<'_, '_> {
 
     fn add_sites_inside(&mut self, block: usize, buffers: &mut Buffers) -> Result<(), Refusal> {
         let Buffers { placement, live, inside, .. } = buffers;
+        let passage = self.network.passages[block];
         self.liveness.within(block, live);
         let (start, mut pending) = (self.blocks.all[block].range.start, self.states.on_entry[block].clone());
         // Guards that the kernel has used must last until their probes.
         let mut deferred = placement.spans[1..].iter().filter(|span| span.first_use < span.before).peekable();
         let (mut issued, mut late) = (start, Vec::<&Span>::new());
-        for &(index, span, histogram) in inside.iter() {
+        for &Inside { before: index, span, histogram } in inside.iter() {
             (issued..index).for_each(|index| pending.issue(self.unit.words[index], &self.unit.decoded[index]));
             issued = index;
             late.extend(std::iter::from_fn(|| deferred.next_if(|span| span.first_use < index)));
             late.retain(|span| span.before >= index);
             let live = live[index - start] | late.iter().filter_map(|span| span.guard.register()).collect();
-            self.add_inside(
-                span.map(|span| placement.spans[span]),
-                histogram,
-                Moment { index, live, pending: &pending },
-            )?;
+            let (place, moment) = (Place::Before(index), Moment { index, live, pending: &pending });
+            match span {
+                None => self.add_site(place, Counted::Active, histogram, moment)?.refresh = Refresh::Start,
+                Some(0) => _ = self.add_site(place, Counted::Active, histogram, moment)?,
+                Some(span) => self.add_guard(placement.spans[span], histogram, &passage, moment)?,
+            }
         }
         Ok(())
     }

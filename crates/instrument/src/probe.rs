@@ -4,6 +4,7 @@
 //! instruction in it lets other lanes of the warp run. Where those may have run, a probe refreshes what probes share,
 //! so uniform registers are safe in divergent code.
 
+mod rounds;
 mod uniform;
 mod vector;
 
@@ -44,8 +45,10 @@ pub fn prologue(unit: &Unit<'_>, plan: &Plan, out: &mut Vec<Word>) {
 
 pub fn probe(unit: &Unit<'_>, plan: &Plan, site: &Site, out: &mut Vec<Word>) {
     let (probe, scratch) = (Probe { unit, plan, site }, &site.scratch);
-    if let Counted::Round | Counted::Rounds = site.counted {
-        return probe.count_rounds(out);
+    match (site.counted, plan.budget.rounds) {
+        (Counted::Round, Some(rounds)) => return out.push(rounds::count_one(rounds)),
+        (Counted::Rounds, Some(rounds)) => return probe.add_rounds(rounds, out),
+        _ => {}
     }
     let (scoreboard, own) = (scratch.scoreboard, 1 << scratch.scoreboard);
     let top = if let Some(Stack::Top(top)) = plan.budget.stack { Some(top) } else { None };

@@ -4,7 +4,7 @@
 
 use warpcount_spool::{BINS, Function, GuardProbe};
 
-use crate::derivation::{Derivation, Unbalanced};
+use crate::derivation::{Derivation, FULL, Unbalanced};
 use crate::emit::{Code, Role};
 use crate::plan::Plan;
 use crate::unit::{Piece, Unit};
@@ -46,6 +46,8 @@ pub struct Weight {
     pub executed: i64,
     /// The instructions whose true lanes it counts.
     pub predicated_on: i64,
+    /// True lanes that it stands for, whichever row it adds to.
+    pub true_lanes: i64,
 }
 
 impl Twin {
@@ -94,11 +96,20 @@ impl Twin {
                 GuardProbe::Never => {}
             }
         }
-        let [executed, predicated_on] = [executed, predicated_on].map(|it| self.derivation.column_weights(it));
-        executed
-            .into_iter()
-            .zip(predicated_on)
-            .map(|(executed, predicated_on)| Weight { executed, predicated_on })
-            .collect()
+        // Where a guard's probe leaves out full warps, every execution counts as one, and the probe takes that back.
+        let mut flat = vec![0; executed.len()];
+        for (guard, active) in self.derivation.guards_without_full_bin() {
+            let lanes = predicated_on[guard.0 as usize] * i64::from(FULL);
+            flat[active.0 as usize] += lanes;
+            flat[guard.0 as usize] -= lanes;
+        }
+        let [executed, predicated_on, flat] =
+            [executed, predicated_on, flat].map(|it| self.derivation.column_weights(it));
+        let weight = |column: usize| Weight {
+            executed: executed[column],
+            predicated_on: predicated_on[column],
+            true_lanes: flat[column],
+        };
+        (0..self.probe_count).map(weight).collect()
     }
 }

@@ -54,6 +54,14 @@ pub struct Control {
     pub reuse: u8,
 }
 
+impl Control {
+    /// Whether anything can wait for the instruction.
+    #[inline]
+    pub fn takes_scoreboard(self) -> bool {
+        self.read_scoreboard.is_some() || self.write_scoreboard.is_some()
+    }
+}
+
 const NO_SCOREBOARD: u64 = 7;
 
 impl Word {

@@ -7,7 +7,7 @@ use warpcount_spool::{BranchProbes, GuardProbe, is_branch};
 use super::sites::Moment;
 use super::{Counted, Place, Planner, Refresh};
 use crate::Refusal;
-use crate::derivation::Histogram;
+use crate::derivation::{Histogram, Unprobed};
 use crate::endings::{Ending, Taking};
 use crate::unit::Unit;
 
@@ -37,7 +37,7 @@ impl Planner<'_, '_> {
         let (index, pending) = (self.blocks.all[block].range.end - 1, self.states.before_last(block));
         let moment = Moment { index, live: self.liveness.before_last(block), pending: &pending };
         let decoded = &self.unit.decoded[moment.index];
-        let active = passage.body.map_or(Histogram::EMPTY, |body| body.histogram);
+        let active = passage.active();
         let taken = passage.taken.map_or(Histogram::EMPTY, |edge| edge.histogram);
         if let Some(missed) = passage.missed {
             self.add_site(Place::Missed, Counted::Active, missed, moment)?;
@@ -86,7 +86,8 @@ impl Planner<'_, '_> {
         let probes = &mut self.plan.probes[moment.index];
         probes.branch = branch;
         if let Some(guard) = guard {
-            probes.guard = GuardProbe::Histogram(self.plan.derivation.guard(guard, active, false));
+            self.plan.derivation.complete_guard(guard, active, Unprobed::NoneTrue);
+            probes.guard = GuardProbe::Histogram(self.plan.derivation.publish(guard));
         }
         Ok(())
     }

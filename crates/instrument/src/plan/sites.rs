@@ -4,8 +4,10 @@ use warpcount_sass::{Flow, Guard, RegisterSet};
 
 use super::Planner;
 use crate::Refusal;
-use crate::derivation::Histogram;
+use crate::budget::Budget;
+use crate::derivation::{Histogram, Unprobed};
 use crate::endings::Taking;
+use crate::network::Passage;
 use crate::pending::Pending;
 use crate::placement::Span;
 use crate::scratch::{Scratch, dead_predicate};
@@ -34,9 +36,9 @@ pub enum Place {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Counted {
     Active,
-    /// The same, but only in a register, until the group leaves its loop.
+    /// The same, but only in registers, until the group leaves its loop.
     Round,
-    /// What that register holds then.
+    /// What those registers hold then.
     Rounds,
     Guard(Guard),
     /// The lanes that have both conditions, or with `negated` the others.
@@ -78,6 +80,8 @@ pub struct Site {
     /// What must be waited for before the kernel's registers are read.
     pub wait: u8,
     pub scratch: Scratch,
+    /// A dead predicate, with which the probe of a guard adds nothing if that holds in all 32 lanes.
+    pub unless_full: Option<u8>,
     pub histogram: Histogram,
     pub column: u32,
 }
@@ -105,6 +109,12 @@ pub struct Moment<'m> {
     pub pending: &'m Pending,
 }
 
+impl Moment<'_> {
+    fn dead_predicate(&self, budget: &Budget) -> Option<u8> {
+        dead_predicate(self.live | self.pending.all() | budget.reserved())
+    }
+}
+
 impl Planner<'_, '_> {
     pub(super) fn add_site(
         &mut self,
@@ -125,7 +135,16 @@ impl Planner<'_, '_> {
         let is_in_flight = !operands.is_empty() && pending.all().intersects(operands);
         let wait = if is_in_flight { self.unit.words[index].control().wait } else { 0 };
         let sites = &mut self.plan.sites;
-        Ok(sites.push_mut(Site { place, counted, refresh: Refresh::Nothing, wait, scratch, histogram, column: 0 }))
+        Ok(sites.push_mut(Site {
+            place,
+            counted,
+            refresh: Refresh::Nothing,
+            wait,
+            scratch,
+            unless_full: None,
+            histogram,
+            column: 0,
+        }))
     }
 
     /// A probe of the lanes that are about to enter a block.
@@ -152,8 +171,8 @@ impl Planner<'_, '_> {
         self.add_at_start_of(block, Place::Arrival, histogram, refresh)
     }
 
-    /// Lets a short loop of one block count its rounds in a register, which saves an atomic in each.
-    /// False if the block is no such loop, or there is no register.
+    /// Lets a short loop of one block count its rounds in registers, which saves an atomic in each.
+    /// False if the block is no such loop, or there are no registers.
     pub(super) fn add_rounds(&mut self, block: usize, histogram: Histogram) -> Result<bool, Refusal> {
         let (range, ending) = (self.blocks.all[block].range.clone(), self.plan.endings[block]);
         let is_short_loop = ending.falls() && ending.target() == Some(block) && range.len() <= SHORT_LOOP;
@@ -165,38 +184,40 @@ impl Planner<'_, '_> {
         for (place, counted) in
             exits.map(|exit| (exit, Counted::Rounds)).chain([(Place::Before(range.start), Counted::Round)])
         {
-            self.add_site(place, counted, histogram, moment)?.scratch.value = rounds;
+            self.add_site(place, counted, histogram, moment)?.scratch.value = rounds.carrier;
         }
         Ok(true)
     }
 
-    /// Without a span, the probe that counts the warps that start.
-    pub(super) fn add_inside(
+    pub(super) fn add_guard(
         &mut self,
-        span: Option<Span>,
+        span: Span,
         histogram: Histogram,
+        passage: &Passage,
         moment: Moment<'_>,
     ) -> Result<(), Refusal> {
-        let guard = span.map(|span| span.guard).filter(|&guard| guard != Guard::Always);
-        let site = self.add_site(
-            Place::Before(moment.index),
-            guard.map_or(Counted::Active, Counted::Guard),
-            histogram,
-            moment,
-        )?;
-        match span {
-            None => site.refresh = Refresh::Start,
-            // The guard's first use has waited for it.
-            Some(span) if span.first_use < moment.index => site.wait = 0,
-            Some(_) => {}
+        let budget = &self.plan.budget;
+        // Skipping costs an issue slot, which is what a loop tends to be short of.
+        let may_skip = budget.one.is_some()
+            && budget.elected.is_some()
+            && matches!(span.guard, Guard::Lane { .. })
+            && !passage.is_in_loop;
+        let unless_full = may_skip.then(|| moment.dead_predicate(budget)).flatten();
+        let site = self.add_site(Place::Before(moment.index), Counted::Guard(span.guard), histogram, moment)?;
+        site.unless_full = unless_full;
+        // The guard's first use has waited for it.
+        if span.first_use < moment.index {
+            site.wait = 0;
         }
+        let unprobed = if unless_full.is_some() { Unprobed::AllTrue } else { Unprobed::Nothing };
+        self.plan.derivation.complete_guard(histogram, passage.active(), unprobed);
         Ok(())
     }
 
     pub(super) fn add_pointer_call(&mut self, moment: Moment<'_>) -> Result<(), Refusal> {
         let (call, budget) = (moment.index, &self.plan.budget);
         let decoded = &self.unit.decoded[call];
-        match (decoded.flow, decoded.guard, dead_predicate(moment.live | moment.pending.all() | budget.reserved())) {
+        match (decoded.flow, decoded.guard, moment.dead_predicate(budget)) {
             // The relocation names one of the driver's functions.
             (Flow::AbsoluteCall { register: None }, ..) if self.unit.relocations.contains_key(&call) => {}
             (Flow::AbsoluteCall { register: Some(pointer) }, Guard::Always | Guard::Lane { .. }, Some(predicate)) => {

@@ -1,19 +1,22 @@
 //! Hopper's probe, which finds its counter on the uniform datapath.
 //!
 //! Where the kernel has registers to spare, the row of the active lanes and the lane that adds are kept from probe to
-//! probe. A probe of the active lanes is then one instruction, and one of a guard four.
+//! probe. A probe of the active lanes is then one instruction, and one of a guard five.
 
 use warpcount_sass::encode::{self, Condition, Special, hopper};
 use warpcount_sass::{Guard, Word};
 use warpcount_spool::BINS;
 
-use super::{PREDICATE_REST, Probe, RESULT, SCOREBOARD, SETTLE, SLOW_RESULT, load_one};
+use super::{PREDICATE_REST, Probe, RESULT, SCOREBOARD, SETTLE, SLOW_RESULT, load_one, rounds};
 use crate::budget::Uniforms;
 use crate::plan::{Counted, Refresh};
 
 impl Probe<'_, '_> {
     pub(super) fn count_with_uniforms(&self, uniforms: Uniforms, out: &mut Vec<Word>) {
         let (site, budget) = (self.site, &self.plan.budget);
+        if let (Counted::Guard(guard), Some(adder)) = (site.counted, site.unless_full) {
+            return self.count_unless_full(guard, adder, uniforms, out);
+        }
         let (scratch, own) = (&site.scratch, 1 << site.scratch.scoreboard);
         let (value, elected) = (scratch.value, Condition::is(scratch.predicate));
         let row = self.find_row(uniforms, out);
@@ -35,18 +38,18 @@ impl Probe<'_, '_> {
         }
     }
 
-    pub(super) fn count_rounds(&self, out: &mut Vec<Word>) {
-        let (budget, scratch) = (&self.plan.budget, &self.site.scratch);
-        let (Some(one), Some(row)) = (budget.one, budget.uniforms.and_then(|it| it.active_row)) else { return };
-        if self.site.counted == Counted::Round {
-            return out.push(encode::advance_pair(scratch.value, one, 1).stalling(6));
-        }
-        out.extend(self.offsets().map(|offset| {
-            let add = hopper::add_to_memory(row, offset, scratch.value).guarded(Condition::is(scratch.predicate));
-            add.holding_until_read(scratch.scoreboard).stalling(SCOREBOARD)
-        }));
-        out.push(encode::move_immediate(scratch.value, 0).waiting(1 << scratch.scoreboard));
-        out.push(encode::move_immediate(scratch.value + 1, 0).stalling(RESULT));
+    /// Most guards hold in all 32 lanes, and a short kernel with several is limited by the rate of atomics.
+    fn count_unless_full(&self, guard: Guard, adder: u8, uniforms: Uniforms, out: &mut Vec<Word>) {
+        let (site, row) = (self.site, uniforms.address);
+        let (mask, lanes) = (row, row + 1);
+        out.extend([
+            hopper::ballot(mask, Condition::of(guard)).waiting(site.wait).stalling(3),
+            hopper::count_bits(lanes, mask).stalling(SLOW_RESULT - 3),
+            hopper::test_not_full(adder, mask, Condition::is(site.scratch.predicate)).stalling(2),
+            hopper::index_pair(row, lanes, self.row_bytes(), uniforms.base).stalling(SLOW_RESULT),
+        ]);
+        let add = |offset| hopper::add_to_memory(row, offset, site.scratch.value).guarded(Condition::is(adder));
+        out.extend(self.offsets().map(add));
     }
 
     /// Gives the pair that holds the row's address. Afterwards that and the elected lane are ready, and the kernel's
@@ -86,7 +89,7 @@ impl Probe<'_, '_> {
             out.extend(load_one(one, Condition::TRUE).map(|word| word.stalling(1)));
         }
         if let Some(rounds) = (site.refresh == Refresh::Start).then(|| self.plan.rounds()).flatten() {
-            out.extend([rounds, rounds + 1].map(|half| encode::move_immediate(half, 0)));
+            out.extend(rounds::set_up(rounds));
         }
         if site.refresh >= Refresh::Uniforms {
             let own_counters = hopper::index_pair(base, sm, self.row_bytes() * BINS, base);

@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use warpcount_sass::encode::{self, MEMORY_OFFSET};
-use warpcount_sass::{Flow, Guard, Register, RegisterSet};
+use warpcount_sass::encode::{Condition, MEMORY_OFFSET, hopper};
+use warpcount_sass::{Decoded, Flow, Guard, Register, RegisterSet, Word};
 use warpcount_spool::{GuardProbe, Probes};
 
 use super::{Inserted, Pair, Run, Violation, require};
@@ -38,18 +38,19 @@ pub struct Counting<'c, 'p, 'a> {
 }
 
 impl Inserted {
-    fn counts_round(&self) -> bool {
-        let mut registers = (self.decoded.writes.iter(), (self.decoded.reads - self.decoded.writes).iter());
-        let (Some(Register::General(pair)), Some(Register::General(one))) = (registers.0.next(), registers.1.next())
-        else {
-            return false;
-        };
-        self.word == encode::advance_pair(pair, one, 1).with_control(self.word.control())
+    /// Whether it is that instruction, but for its control.
+    fn is(&self, word: Word) -> bool {
+        self.word == word.with_control(self.word.control())
     }
 
-    fn clears(&self) -> bool {
-        let Some(Register::General(register)) = self.decoded.writes.iter().next() else { return false };
-        self.word == encode::move_immediate(register, 0).with_control(self.word.control())
+    pub(super) fn counts_round(&self) -> bool {
+        let Decoded { reads, writes, .. } = self.decoded;
+        matches!((writes.iter().next(), (reads - writes).iter().next()),
+            (Some(Register::Uniform(count)), Some(Register::Uniform(step))) if self.is(hopper::index_pair(count, step, 1, count)))
+    }
+
+    fn clears(&self, pair: RegisterSet) -> bool {
+        matches!(pair.iter().next(), Some(Register::Uniform(low)) if self.is(hopper::clear_pair(low)))
     }
 
     /// The counter that the instruction adds to.
@@ -72,7 +73,8 @@ impl<'c, 'p, 'a> Counting<'c, 'p, 'a> {
         let (mut probes, mut probe_of) = (HashMap::new(), vec![None; derivation.histogram_count()]);
         let mut is_filled = vec![false; derivation.columns.len()];
         let all = || runs.iter().flat_map(|run| &run.code);
-        let rounds = all().find(|each| each.counts_round()).map_or(RegisterSet::EMPTY, |each| each.decoded.writes);
+        let rounds = round_count(runs);
+        let without_full_bin: HashSet<_> = derivation.guards_without_full_bin().map(|(guard, _)| guard.0).collect();
         for run in runs {
             for code in run.code.split_inclusive(|each| each.column().is_some_and(|column| column != 0)) {
                 let add = &code[code.len() - 1];
@@ -84,11 +86,13 @@ impl<'c, 'p, 'a> Counting<'c, 'p, 'a> {
                 let has = |mnemonic| code.iter().any(|each| each.decoded.mnemonic == mnemonic);
                 let inherits = !(has("VOTE") || has("VOTEU") && has("ELECT"));
                 let marks_row = column == 1 || code.iter().any(|each| each.column() == Some(0));
-                let adds_rounds = add.decoded.reads.intersects(rounds);
-                let next = run.code.iter().skip_while(|each| each.position <= add.position).take(2);
-                let cleared =
-                    next.filter(|each| each.clears()).fold(RegisterSet::EMPTY, |all, it| all | it.decoded.writes);
-                require(!adds_rounds || cleared == rounds, add.position, "rounds are added twice")?;
+                let adds_rounds =
+                    code.iter().any(|it| it.decoded.mnemonic == "MOV" && it.decoded.reads.intersects(rounds));
+                let next = run.code.iter().find(|each| each.position == add.position + 1);
+                let is_cleared = next.is_some_and(|next| next.clears(rounds));
+                require(!adds_rounds || is_cleared, add.position, "rounds are added twice")?;
+                let must_skip = without_full_bin.contains(&derivation.columns[column].0);
+                require(skips_full_warps(code) == must_skip, add.position, "full warps are not counted once")?;
                 let guard = counted_guard(code);
                 let probe = Probe { column, before: run.before, guard, marks_row, inherits, adds_rounds };
                 probes.insert(add.position, probe);
@@ -127,6 +131,24 @@ impl<'c, 'p, 'a> Counting<'c, 'p, 'a> {
         let between = &unit.decoded[index.min(probe.before)..index.max(probe.before)];
         rule(!between.iter().any(|decoded| decoded.writes.contains(predicate)))?;
         Ok((probe.before > index).then_some((predicate, add)))
+    }
+}
+
+/// The uniform pair in which loops count their rounds.
+pub fn round_count(runs: &[Run]) -> RegisterSet {
+    let first = runs.iter().flat_map(|run| &run.code).find(|each| each.counts_round());
+    first.map_or(RegisterSet::EMPTY, |each| each.decoded.writes)
+}
+
+/// Whether the probe adds only where its vote has left out a lane.
+fn skips_full_warps(probe: &[Inserted]) -> bool {
+    let [.., vote, _, test, _, add] = probe else { return false };
+    match (vote.decoded.writes.iter().next(), add.decoded.guard) {
+        (Some(Register::Uniform(mask)), Guard::Lane { predicate, negated: false }) => {
+            let elected = Condition::is(test.word.condition().predicate);
+            vote.decoded.mnemonic == "VOTEU" && test.is(hopper::test_not_full(predicate, mask, elected))
+        }
+        _ => false,
     }
 }
 

@@ -3,6 +3,7 @@
 use warpcount_sass::encode::STACK_POINTER;
 use warpcount_sass::{Decoded, Flow, Register, RegisterSet, Timing};
 
+use super::counting::round_count;
 use super::{Inserted, Pair, Run, Violation, require};
 use crate::budget::{HARDWARE_REGISTERS, usable_registers};
 use crate::pending::Pending;
@@ -10,6 +11,7 @@ use crate::pending::Pending;
 // In cycles, and no smaller than what NVIDIA's compiler leaves.
 const PROGRAM_SETTLED: u32 = 15;
 const PREDICATE_OVERWRITE: u32 = 6;
+const SLOW_RESULT: u32 = 13;
 const SCOREBOARD_VISIBLE: u32 = 2;
 
 /// These read and write uniform registers this many cycles sooner than the rest of the uniform datapath writes them.
@@ -27,7 +29,7 @@ fn latency(producer: &Decoded, register: Register, reader: Option<&Decoded>) -> 
         (Register::Uniform(_), Some(reader)) if is_early(reader) => EARLY_UNIFORM.1,
         (Register::Uniform(_), Some(_)) => 4,
         _ if producer.mnemonic == "ELECT" => 15,
-        _ => 13,
+        _ => SLOW_RESULT,
     }
 }
 
@@ -38,6 +40,8 @@ pub struct Hazards<'h, 'p, 'a> {
     forbidden: RegisterSet,
     /// What is loaded for good, so that nothing waits for its readers.
     pub constants: RegisterSet,
+    /// The count of rounds, which may have been written just before any run.
+    rounds: RegisterSet,
     /// Whether the prologue has loaded the stack pointer, which shows that R1 is one.
     has_stack: bool,
 }
@@ -55,7 +59,7 @@ impl<'h, 'p, 'a> Hazards<'h, 'p, 'a> {
         let adds = runs.iter().flat_map(|run| &run.code).filter(is_unwatched);
         let constants =
             (adds.fold(RegisterSet::EMPTY, |all, add| all | add.decoded.reads) & RegisterSet::GENERAL) - used;
-        Self { pair, used, forbidden, constants, has_stack: false }
+        Self { pair, used, forbidden, constants, rounds: round_count(runs), has_stack: false }
     }
 
     /// `late` are the guards that the kernel has used already.
@@ -74,7 +78,7 @@ impl<'h, 'p, 'a> Hazards<'h, 'p, 'a> {
         let mut results: Vec<(u32, &Decoded)> = Vec::new();
         let mut written = RegisterSet::EMPTY;
 
-        for Inserted { position, word, decoded } in inserted {
+        for each @ Inserted { position, word, decoded } in inserted {
             let rule = |holds, text| require(holds, *position, text);
             let control = word.control();
             rule(matches!(decoded.flow, Flow::Next | Flow::Branch { .. }), "a probe changes the active lanes")?;
@@ -105,6 +109,9 @@ impl<'h, 'p, 'a> Hazards<'h, 'p, 'a> {
             let rest =
                 if overwritten.intersects(RegisterSet::GENERAL) { settled } else { settled.min(PREDICATE_OVERWRITE) };
             rule(cycle >= rest || overwritten.is_empty(), "a register of the kernel is written too early")?;
+
+            let awaits_round = (decoded.reads | decoded.writes).intersects(self.rounds) && !each.counts_round();
+            rule(!awaits_round || sets_up || cycle >= SLOW_RESULT, "a probe takes the count of rounds too early")?;
 
             let unfinished = own.all() - stack_pointer;
             rule(!decoded.writes.intersects(unfinished), "a probe overwrites a register that it has in flight")?;
@@ -140,8 +147,10 @@ impl<'h, 'p, 'a> Hazards<'h, 'p, 'a> {
         let end = inserted[inserted.len() - 1].position;
         require((own.all() - self.constants).is_empty(), end, "a probe leaves a register in flight")?;
         let is_late = |&(issued, producer): &(u32, &Decoded)| {
+            let is_round = producer.writes == self.rounds && producer.reads.intersects(self.rounds);
             let mut written = producer.writes.iter();
             producer.timing == Timing::Fixed
+                && !is_round
                 && written.any(|register| cycle < issued + latency(producer, register, None))
         };
         require(!results.iter().any(is_late), end, "the kernel goes on before a probe's last write is done")

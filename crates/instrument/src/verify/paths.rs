@@ -157,11 +157,7 @@ impl Walk<'_, '_, '_> {
         let (unit, control) = (self.pair.unit, self.pair.words[position].control());
         let (taking, original) = (Taking::of(unit, index), unit.words[index].control());
         let waits = control.wait & original.wait == original.wait && control.stall >= original.stall;
-        require(
-            waits && original.read_scoreboard.or(original.write_scoreboard).is_none(),
-            position,
-            "a shortcut is too quick",
-        )?;
+        require(waits && !original.takes_scoreboard(), position, "a shortcut is too quick")?;
         let is_branch = matches!(unit.decoded[index].flow, Flow::Branch { .. }) && unit.words[index].is_plain_branch();
         let is_exit = matches!(unit.decoded[index].flow, Flow::Exit { .. });
         let stays = taking.single().map(|it| hopper::branch_if_any([it.negation(), Condition::TRUE]));

@@ -111,7 +111,7 @@ fn the_corpus_is_the_original_plus_probes() {
     let inserted = GOLDEN_PROGRAMS
         .map(|program| check(&Case::new(&format!("corpus/{program}.cu"), GOLDEN_FLAGS, Frugality::Fastest)))
         .concat();
-    for shortcut in ["BRA.U ", "BRA.U.ANY ", "BRA.DIV ~URZ", "MATCH.ANY", "IMAD.WIDE.U32 R"] {
+    for shortcut in ["BRA.U ", "BRA.U.ANY ", "BRA.DIV ~URZ", "MATCH.ANY", "LOP3.LUT.PAND", "URZ, 0x0, URZ"] {
         assert!(inserted.iter().any(|text| text.contains(shortcut)), "{shortcut}");
     }
 }

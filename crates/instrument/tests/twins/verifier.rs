@@ -1,7 +1,7 @@
 //! The verifier passes every kind of instruction, and catches each kind of fault.
 
 use warpcount_cubin::{Cubin, Editor};
-use warpcount_instrument::{Frugality, Options, Refusal, Verifier, rewrite};
+use warpcount_instrument::{Frugality, Options, Refusal, Twin, Verifier, rewrite};
 use warpcount_sass::encode::{self, Condition};
 use warpcount_sass::{Control, Family, Field, Word, decode, with_distance};
 use warpcount_testkit::GOLDEN_FLAGS;
@@ -20,12 +20,22 @@ fn with_word(bytes: &[u8], kernel: &str, position: usize, change: impl Fn(Word) 
     editor.finish()
 }
 
-/// What the verifier says once the last `mnemonic` in the twin of `kernel` is changed.
-fn verdict(case: &Case, kernel: &str, mnemonic: &str, change: impl Fn(Word) -> Word) -> String {
+/// Finds the last run of these instructions, and in it the one at `within`.
+fn last_of(run: &[&str], within: usize) -> impl Fn(&Twin, &[&str]) -> usize {
+    move |_, mnemonics| mnemonics.windows(run.len()).rposition(|found| found == run).unwrap() + within
+}
+
+/// What the verifier says once one word in the twin of `kernel` is changed. `find` gets the twin's mnemonics.
+fn verdict_at(
+    case: &Case,
+    kernel: &str,
+    find: impl Fn(&Twin, &[&str]) -> usize,
+    change: impl Fn(Word) -> Word,
+) -> String {
     let (name, twin) = case.twins.iter().find(|(name, _)| name.contains(kernel)).unwrap();
     let cubin = Cubin::parse(&case.rewritten).unwrap();
-    let words: Vec<_> = Word::all(cubin.code(cubin.kernels().find(|each| each.name == twin.name).unwrap())).collect();
-    let position = words.iter().rposition(|&word| decode(word, Family::Hopper).unwrap().mnemonic == mnemonic).unwrap();
+    let words = Word::all(cubin.code(cubin.kernels().find(|each| each.name == twin.name).unwrap()));
+    let position = find(twin, &words.map(|word| decode(word, Family::Hopper).unwrap().mnemonic).collect::<Vec<_>>());
     let damaged = with_word(&case.rewritten, &twin.name, position, change);
     let (original, damaged) = (Cubin::parse(&case.original).unwrap(), Cubin::parse(&damaged).unwrap());
     Verifier::new(&original, &damaged)
@@ -56,53 +66,48 @@ fn faults_in_a_twin_are_found() {
         (&spilled, "LDL", &control(|control| Control { write_scoreboard: None, ..control }), "in flight"),
     ];
     for (case, mnemonic, change, expected) in faults {
-        let verdict = verdict(case, "vec_add", mnemonic, change);
+        let verdict = verdict_at(case, "vec_add", last_of(&[mnemonic], 0), change);
         assert!(verdict.contains(expected), "{mnemonic}: {verdict}");
     }
-    assert_eq!(verdict(&fast, "vec_add", "UIMAD", |word| word), "passed");
+    assert_eq!(verdict_at(&fast, "vec_add", last_of(&["UIMAD"], 0), |word| word), "passed");
 }
 
 #[test]
 fn a_shortcut_with_another_condition_is_found() {
     let case = Case::new("corpus/basics.cu", GOLDEN_FLAGS, Frugality::Fastest);
-    let (name, twin) = case.twins.iter().find(|(name, _)| name.contains("vec_add")).unwrap();
     // The shortcut of `@P0 EXIT`, made to let groups pass unless all their lanes exit.
-    let shortcut = twin.positions[6] as usize + 1;
-    let damaged = with_word(&case.rewritten, &twin.name, shortcut, |word| word.with(Field::new(84, 1), 0));
-    let (original, damaged) = (Cubin::parse(&case.original).unwrap(), Cubin::parse(&damaged).unwrap());
-    let violation = Verifier::new(&original, &damaged).unwrap().verify(name, twin).unwrap_err();
-    assert!(violation.to_string().contains("wrong condition"), "{violation}");
+    let shortcut = |twin: &Twin, _: &[&str]| twin.positions[6] as usize + 1;
+    let verdict = verdict_at(&case, "vec_add", shortcut, |word| word.with(Field::new(84, 1), 0));
+    assert!(verdict.contains("wrong condition"), "{verdict}");
 }
 
 #[test]
-fn rounds_that_are_not_cleared_are_found() {
+fn faults_in_counting_rounds_are_found() {
     let case = Case::new("programs/shapes.cu", GOLDEN_FLAGS, Frugality::Fastest);
-    let keeps_them = |word: Word| word.with(Field::new(32, 32), 1);
-    let (name, twin) = case.twins.iter().find(|(name, _)| name.contains("halves")).unwrap();
-    let cubin = Cubin::parse(&case.rewritten).unwrap();
-    let words: Vec<_> = Word::all(cubin.code(cubin.kernels().find(|each| each.name == twin.name).unwrap())).collect();
-    let mnemonics: Vec<_> = words.iter().map(|&word| decode(word, Family::Hopper).unwrap().mnemonic).collect();
-    let add = mnemonics.windows(3).rposition(|three| three == ["REDG", "MOV", "MOV"]).unwrap();
-    let damaged = with_word(&case.rewritten, &twin.name, add + 1, keeps_them);
-    let (original, damaged) = (Cubin::parse(&case.original).unwrap(), Cubin::parse(&damaged).unwrap());
-    let violation = Verifier::new(&original, &damaged).unwrap().verify(name, twin).unwrap_err();
-    assert!(violation.to_string().contains("added twice"), "{violation}");
+    let faults: [(usize, Change<'_>, &str); 2] =
+        [(4, &|_| encode::nop(), "added twice"), (0, &|word| word.stalling(2), "rounds too early")];
+    for (within, change, expected) in faults {
+        let verdict = verdict_at(&case, "halves", last_of(&["NOP", "MOV", "MOV", "REDG", "UIMAD"], within), change);
+        assert!(verdict.contains(expected), "{verdict}");
+    }
+}
+
+#[test]
+fn a_probe_that_counts_the_full_warps_that_are_derived_is_found() {
+    let case = Case::new("corpus/bench.cu", GOLDEN_FLAGS, Frugality::Fastest);
+    let add = last_of(&["LOP3", "UIMAD", "REDG"], 2);
+    let verdict = verdict_at(&case, "stencil", add, |word| word.guarded(Condition::is(6)));
+    assert!(verdict.contains("not counted once"), "{verdict}");
 }
 
 #[test]
 fn a_probe_that_takes_a_live_predicate_is_found() {
     let case = Case::new("corpus/basics.cu", GOLDEN_FLAGS, Frugality::DeadRegisters);
-    let (name, twin) = case.twins.iter().find(|(name, _)| name.contains("vec_add")).unwrap();
     // The probe of `@P0 EXIT`, made to elect into P0.
-    let exit = twin.positions[7] as usize;
-    let cubin = Cubin::parse(&case.rewritten).unwrap();
-    let code = cubin.code(cubin.kernels().find(|each| each.name == twin.name).unwrap());
-    let is_elect = |word| decode(word, Family::Hopper).unwrap().mnemonic == "ELECT";
-    let elect = Word::all(code).take(exit).collect::<Vec<_>>().into_iter().rposition(is_elect).unwrap();
-    let damaged = with_word(&case.rewritten, &twin.name, elect, |word| word.with(Field::new(81, 3), 0));
-    let (original, damaged) = (Cubin::parse(&case.original).unwrap(), Cubin::parse(&damaged).unwrap());
-    let violation = Verifier::new(&original, &damaged).unwrap().verify(name, twin).unwrap_err();
-    assert!(violation.to_string().contains("not restored"), "{violation}");
+    let elect =
+        |twin: &Twin, mnemonics: &[&str]| last_of(&["ELECT"], 0)(twin, &mnemonics[..twin.positions[7] as usize]);
+    let verdict = verdict_at(&case, "vec_add", elect, |word| word.with(Field::new(81, 3), 0));
+    assert!(verdict.contains("not restored"), "{verdict}");
 }
 
 #[test]

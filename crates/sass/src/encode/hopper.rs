@@ -22,16 +22,29 @@ pub fn count_bits(to: u8, from: u8) -> Word {
     instruction(0x2bf, 0x0800_0000).set(DESTINATION, to).set(SOURCE_B, from)
 }
 
-/// `UMOV URd, URb`
-#[inline]
-pub fn copy(to: u8, from: u8) -> Word {
-    instruction(0xc82, 0x0800_0000).set(DESTINATION, to).set(SOURCE_B, from)
-}
-
 /// `UMOV URd, URZ`
 #[inline]
 pub fn clear(to: u8) -> Word {
-    copy(to, URZ)
+    instruction(0xc82, 0x0800_0000).set(DESTINATION, to).set(SOURCE_B, URZ)
+}
+
+/// `UMOV URd, value`
+#[inline]
+pub fn move_immediate(to: u8, value: u32) -> Word {
+    instruction(0x882, 0).set(DESTINATION, to).set(IMMEDIATE, value)
+}
+
+/// `UIMAD.WIDE.U32 URd, URZ, 0x0, URZ`
+#[inline]
+pub fn clear_pair(to: u8) -> Word {
+    index_pair(to, URZ, 0, URZ)
+}
+
+/// `LOP3.LUT.PAND Pd, RZ, RZ, URb, RZ, 0x33, also`: whether `also` holds and some bit of the mask is clear.
+#[inline]
+pub fn test_not_full(to: u8, mask: u8, also: Condition) -> Word {
+    let word = instruction(0xc12, 0x0801_33ff).set(DESTINATION, RZ).set(SOURCE_A, RZ).set(SOURCE_B, mask);
+    word.set(PREDICATE_OUT, to).set(PREDICATE_IN, also.bits())
 }
 
 /// `S2UR URd, SR`

@@ -73,7 +73,7 @@ impl Kernel {
     }
 
     pub fn code(&self) -> Option<KernelCode<'_>> {
-        let functions = self.twin.as_ref().ok()?.functions.clone();
+        let functions = self.twin.as_ref().ok()?.functions();
         Some(KernelCode { cubin: &self.cubin.recorded, code: Code { module: self.cubin.hash, functions } })
     }
 }

@@ -33,6 +33,7 @@ pub const LARGE_PARAMETER: u8 = 0x45;
 /// The records of the module's own `.nv.info` that are a function's symbol and one figure.
 pub const FUNCTION_FIGURES: [u8; 5] = [FRAME_SIZE, MIN_STACK_SIZE, MAX_STACK_SIZE, REGISTERS, 0x3b];
 
+const USUAL_BYTES: usize = 8;
 const FORMAT_16_BITS: u8 = 3;
 const FORMAT_SIZED: u8 = 4;
 
@@ -69,6 +70,12 @@ impl Attribute<'_> {
         }
     }
 
+    /// The value, if it is exactly so many words.
+    pub fn exactly<const WORDS: usize>(&self) -> Option<[u32; WORDS]> {
+        let Value::Sized(bytes) = &self.value else { return None };
+        <[[u8; 4]; WORDS]>::try_from(bytes.as_chunks().0).ok().map(|words| words.map(u32::from_le_bytes))
+    }
+
     /// Appends the record to a section.
     pub fn write(&self, section: &mut Vec<u8>) -> Result<(), Error> {
         let (format, field, bytes) = match &self.value {
@@ -89,7 +96,7 @@ impl Cubin<'_> {
     /// The records of an `.nv.info` section.
     pub fn attributes(&self, section: SectionIndex) -> Result<Vec<Attribute<'_>>, Error> {
         let data = &self.section(section).data;
-        let (mut offset, mut found) = (0, Vec::new());
+        let (mut offset, mut found) = (0, Vec::with_capacity(data.len() / USUAL_BYTES));
         while offset < data.len() as u64 {
             let header = slice(data, offset, 4, "an attribute")?;
             let (format, kind, bits) = (header[0], header[1], u16::from_le_bytes([header[2], header[3]]));

@@ -1,7 +1,7 @@
 //! Adds sections and symbols to a cubin.
 //!
 //! Nothing is renumbered, since attributes and code hold indices that we cannot all find. Sections that did not change
-//! keep their offsets; the others move to the end. The driver needs no program headers, so the result has none.
+//! keep their offsets. New ones follow them, and changed ones come last. The driver needs no program headers, so the result has none.
 
 use std::borrow::Cow;
 
@@ -19,6 +19,8 @@ pub struct Editor<'a> {
     sections: Vec<Section<'a>>,
     section_names: SectionIndex,
     symbols: SectionIndex,
+    /// The result so far: room for the old sections, then the new ones. Twins are large, so they are copied only once.
+    file: Vec<u8>,
 }
 
 impl<'a> Editor<'a> {
@@ -27,7 +29,7 @@ impl<'a> Editor<'a> {
             .sections()
             .find(|(_, section)| section.kind() == elf::SHT_SYMTAB)
             .ok_or(Error::Malformed { what: "symbol table", offset: 0 })?;
-        Ok(Self { header: cubin.header, sections: cubin.sections.clone(), section_names: cubin.section_names, symbols })
+        Ok(Self::of_parts(cubin.header, cubin.sections.clone(), cubin.section_names, symbols))
     }
 
     /// Sections that own their bytes are laid out anew.
@@ -37,7 +39,7 @@ impl<'a> Editor<'a> {
         section_names: SectionIndex,
         symbols: SectionIndex,
     ) -> Self {
-        Self { header, sections, section_names, symbols }
+        Self { header, sections, section_names, symbols, file: Vec::new() }
     }
 
     /// How many more sections a symbol could name.
@@ -50,6 +52,7 @@ impl<'a> Editor<'a> {
         SymbolIndex((self.sections[self.symbols.0 as usize].data.len() / size_of::<Sym64<Le>>()) as u32)
     }
 
+    /// Of a section that the cubin had before.
     pub fn data_mut(&mut self, section: SectionIndex) -> &mut Vec<u8> {
         self.sections[section.0 as usize].data.to_mut()
     }
@@ -60,7 +63,7 @@ impl<'a> Editor<'a> {
         model: SectionIndex,
         name: &str,
         info: u32,
-        data: Vec<u8>,
+        data: &[u8],
     ) -> Result<SectionIndex, Error> {
         let mut header = self.sections[model.0 as usize].header;
         header.sh_info.set(Le, info);
@@ -86,7 +89,7 @@ impl<'a> Editor<'a> {
             header.sh_info.set(Le, target.0);
             header.sh_addralign.set(Le, 8);
             header.sh_entsize.set(Le, entry_size as u64);
-            self.push(header, &format!("{prefix}{}", self.sections[target.0 as usize].name), data)?;
+            self.push(header, &format!("{prefix}{}", self.sections[target.0 as usize].name), &data)?;
         }
         Ok(())
     }
@@ -107,18 +110,9 @@ impl<'a> Editor<'a> {
     }
 
     pub fn finish(mut self) -> Vec<u8> {
-        let unchanged = |section: &Section<'_>| matches!(section.data, Cow::Borrowed(_));
-        let kept = self.sections.iter().filter(|section| unchanged(section) && section.has_bytes());
-        let mut end = kept
-            .map(|section| section.header.sh_offset.get(Le) + section.size())
-            .fold(size_of::<Header>() as u64, u64::max);
-        for section in self.sections.iter_mut().filter(|section| !unchanged(section)) {
-            end = end.next_multiple_of(section.alignment().clamp(8, MAX_ALIGNMENT));
-            section.header.sh_offset.set(Le, end);
-            if section.has_bytes() {
-                section.header.sh_size.set(Le, section.data.len() as u64);
-                end += section.size();
-            }
+        let mut end = self.end_of_placed();
+        for section in self.sections.iter_mut().filter(|section| !is_placed(section)) {
+            end = place(section, end, section.data.len());
         }
         self.header.e_phoff.set(Le, 0);
         self.header.e_phnum.set(Le, 0);
@@ -126,15 +120,27 @@ impl<'a> Editor<'a> {
         if let Ok(count @ ..elf::SHN_LORESERVE) = u16::try_from(self.sections.len()) {
             self.header.e_shnum.set(Le, count);
         }
-        write::assemble(&self.header, &[], &self.sections)
+        write::assemble(self.file, &self.header, &[], &self.sections)
     }
 
-    fn push(&mut self, mut header: SectionHeader64<Le>, name: &str, data: Vec<u8>) -> Result<SectionIndex, Error> {
+    fn end_of_placed(&self) -> u64 {
+        let placed = self.sections.iter().filter(|section| is_placed(section) && section.has_bytes());
+        placed.map(|it| it.header.sh_offset.get(Le) + it.size()).fold(size_of::<Header>() as u64, u64::max)
+    }
+
+    fn push(&mut self, mut header: SectionHeader64<Le>, name: &str, data: &[u8]) -> Result<SectionIndex, Error> {
         if self.room_for_sections() == 0 {
             return Err(Error::TooManySections);
         }
         header.sh_name.set(Le, self.add_string(self.section_names, name));
-        self.sections.push(Section { name: name.to_owned().into(), data: data.into(), header });
+        if self.file.is_empty() {
+            self.file.resize(self.end_of_placed() as usize, 0);
+        }
+        let mut section = Section { name: name.to_owned().into(), data: Cow::Borrowed(&[]), header };
+        place(&mut section, self.file.len() as u64, data.len());
+        self.file.resize(section.header.sh_offset.get(Le) as usize, 0);
+        self.file.extend_from_slice(data);
+        self.sections.push(section);
         Ok(SectionIndex(self.sections.len() as u32 - 1))
     }
 
@@ -145,4 +151,20 @@ impl<'a> Editor<'a> {
         table.push(0);
         offset
     }
+}
+
+/// Whether it has its offset in the result already.
+fn is_placed(section: &Section<'_>) -> bool {
+    matches!(section.data, Cow::Borrowed(_))
+}
+
+/// Gives the section an offset from `free` on, and tells where it ends.
+fn place(section: &mut Section<'_>, free: u64, bytes: usize) -> u64 {
+    let offset = free.next_multiple_of(section.alignment().clamp(8, MAX_ALIGNMENT));
+    section.header.sh_offset.set(Le, offset);
+    if !section.has_bytes() {
+        return offset;
+    }
+    section.header.sh_size.set(Le, bytes as u64);
+    offset + section.size()
 }

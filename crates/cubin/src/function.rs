@@ -72,10 +72,10 @@ impl<'a> Cubin<'a> {
         for attribute in self.function_attributes(kernel)? {
             let mut parameter =
                 |place: u32, size| numbered.push((place & 0xffff, Parameter { offset: place >> 16, size }));
-            match (attribute.kind, attribute.words().as_slice()) {
-                (attribute::PARAMETER_BANK, &[_, place]) => (base, size) = (place & 0xffff, place >> 16),
-                (attribute::PARAMETER, &[_, place, details]) => parameter(place, details >> 18),
-                (attribute::LARGE_PARAMETER, &[_, place, details]) => parameter(place, details & 0xffff),
+            match (attribute.kind, attribute.exactly(), attribute.exactly()) {
+                (attribute::PARAMETER_BANK, Some([_, place]), _) => (base, size) = (place & 0xffff, place >> 16),
+                (attribute::PARAMETER, _, Some([_, place, details])) => parameter(place, details >> 18),
+                (attribute::LARGE_PARAMETER, _, Some([_, place, details])) => parameter(place, details & 0xffff),
                 _ => {}
             }
         }
@@ -90,7 +90,7 @@ impl<'a> Cubin<'a> {
 pub(crate) fn find_all<'a>(cubin: &Cubin<'a>) -> Result<Vec<Function<'a>>, Error> {
     let mut figures = HashMap::new();
     for attribute in cubin.section_named(".nv.info").map_or(Ok(Vec::new()), |section| cubin.attributes(section))? {
-        if let &[symbol, value] = attribute.words().as_slice() {
+        if let Some([symbol, value]) = attribute.exactly() {
             figures.insert((attribute.kind, SymbolIndex(symbol)), value);
         }
     }

@@ -9,11 +9,17 @@ use crate::{Cubin, Section};
 impl Cubin<'_> {
     /// The file again, byte for byte.
     pub fn to_bytes(&self) -> Vec<u8> {
-        assemble(&self.header, self.segments, &self.sections)
+        assemble(Vec::new(), &self.header, self.segments, &self.sections)
     }
 }
 
-pub(crate) fn assemble(header: &Header, segments: &[ProgramHeader64<Le>], sections: &[Section<'_>]) -> Vec<u8> {
+/// Writes them over what `file` holds.
+pub(crate) fn assemble(
+    mut file: Vec<u8>,
+    header: &Header,
+    segments: &[ProgramHeader64<Le>],
+    sections: &[Section<'_>],
+) -> Vec<u8> {
     let headers: Vec<SectionHeader64<Le>> = sections.iter().map(|section| section.header).collect();
     let tables = [
         (0, pod::bytes_of(header)),
@@ -22,7 +28,7 @@ pub(crate) fn assemble(header: &Header, segments: &[ProgramHeader64<Le>], sectio
     ];
     let contents = sections.iter().map(|section| (section.header.sh_offset.get(Le), &section.data[..]));
     let parts = contents.chain(tables).filter(|(_, bytes)| !bytes.is_empty()).map(|(at, bytes)| (at as usize, bytes));
-    let mut file = vec![0; parts.clone().map(|(at, bytes)| at + bytes.len()).max().unwrap_or(0)];
+    file.resize(parts.clone().map(|(at, bytes)| at + bytes.len()).fold(file.len(), usize::max), 0);
     for (at, bytes) in parts {
         file[at..at + bytes.len()].copy_from_slice(bytes);
     }

@@ -24,6 +24,8 @@ pub struct Blocks {
     pub all: Vec<Block>,
     /// In ascending order: the instructions that a computed address may lead to.
     pub entries: Vec<usize>,
+    /// Whether the code computes addresses, which its twin must then keep valid.
+    computes_addresses: bool,
     edges: Vec<usize>,
     /// For each instruction that starts a block, its number.
     numbers: Vec<u32>,
@@ -82,7 +84,11 @@ impl Blocks {
             all.push(Block { range: 0..0, is_collective: false, edges: edges.len()..edges.len() + targets.len() });
             edges.extend(targets.into_iter().map(block_at));
         }
-        Ok(Blocks { all, entries, edges, numbers })
+        let is_computed = |flow| is_indexed(flow) || matches!(flow, Flow::LoadAddress { .. });
+        let computes_addresses = entries.len() > 1
+            || !unit.tables.is_empty()
+            || unit.control.iter().any(|&index| is_computed(unit.decoded[index].flow));
+        Ok(Blocks { all, entries, computes_addresses, edges, numbers })
     }
 
     /// The block that starts at this instruction.
@@ -97,6 +103,11 @@ impl Blocks {
 
     pub fn has_predecessor(&self, block: usize) -> bool {
         self.edges.contains(&block)
+    }
+
+    /// How many words of the twin stand before its prologue.
+    pub fn front(&self) -> usize {
+        if self.computes_addresses { self.numbers.len() } else { 0 }
     }
 
     pub fn ends_block(&self, index: usize) -> bool {

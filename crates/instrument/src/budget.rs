@@ -140,12 +140,10 @@ impl Budget {
         let needed = (is_hopper && free.clone().count() >= 2).then(|| free.next().zip(free.next())).flatten();
         let may_reserve = needed.is_some() && frugality == Frugality::Fastest;
         let mut reserve = || {
-            let is_unused = |&even: &u8| may_reserve && (pairs - used) & pair(even) == pair(even);
-            let found = (0..u8::MAX - 1).step_by(2).find(is_unused);
-            pairs = pairs - found.map(pair).unwrap_or_default();
-            found
+            let is_unused = |&even: &u8| (pairs - used) & pair(even) == pair(even);
+            (0..u8::MAX - 1).step_by(2).find(is_unused).inspect(|&even| pairs.remove_pair(even))
         };
-        let (one, second) = (reserve(), reserve());
+        let (one, second) = if may_reserve { (reserve(), reserve()) } else { (None, None) };
         let elected = dead_predicate(used).filter(|_| may_reserve);
 
         // The driver's code may use any register that it wants, and only probes of the lanes set theirs up again.

@@ -71,8 +71,17 @@ pub struct Derivation {
 }
 
 impl Derivation {
-    pub fn new() -> Self {
-        Self { columns: Vec::new(), is_wanted: vec![false], terms: Vec::new(), guards: Vec::new(), splits: Vec::new() }
+    /// With the room that so many blocks usually need.
+    pub fn new(blocks: usize) -> Self {
+        let mut is_wanted = Vec::with_capacity(blocks * 8);
+        is_wanted.push(false);
+        Self {
+            columns: Vec::new(),
+            is_wanted,
+            terms: Vec::with_capacity(blocks * 8),
+            guards: Vec::with_capacity(blocks),
+            splits: Vec::with_capacity(blocks),
+        }
     }
 
     pub fn histogram_count(&self) -> usize {
@@ -212,7 +221,7 @@ mod tests {
 
     /// A block whose count is what came in less what left, with a guard. The columns: mark, in, out, guard.
     fn derivation(unprobed: Unprobed) -> (Derivation, u32, u32) {
-        let mut derivation = Derivation::new();
+        let mut derivation = Derivation::new(1);
         let [came, left, guard] = [(); 3].map(|()| derivation.histogram());
         derivation.columns = vec![Histogram::EMPTY, came, left, guard];
         let block = derivation.sum([(came, 1), (left, -1)]);

@@ -1,7 +1,8 @@
 //! Lays out a twin's code: the original instructions, the prologue, the copy, and what stands out of line.
 //!
 //! Relative targets stay inside the copy. Computed addresses (returns, jump tables, pointers) keep their values and lead
-//! into the original part, where the first instruction of each block has become a jump into the copy.
+//! into the original part, where the first instruction of each block has become a jump into the copy. A
+//! kernel that computes none needs no such part.
 //!
 //! The hardware joins groups that it has put off at one address. So each block has one way in for those, as it had in
 //! the kernel, and the original instruction that lets them fall through stands right before it.
@@ -12,11 +13,12 @@ use std::ops::Range;
 
 use warpcount_cubin::Relocation;
 use warpcount_sass::encode::{self, Condition};
-use warpcount_sass::{Flow, INSTRUCTION_BYTES, RegisterSet, Timing, Word, with_distance_of};
+use warpcount_sass::{Flow, INSTRUCTION_BYTES, Timing, Word, with_distance_of};
 
 use crate::blocks::{Blocks, is_indexed};
 use crate::endings::Ending;
 use crate::plan::{Place, Plan, PointerCall};
+use crate::roles::{Role, Roles};
 use crate::scratch::WATCH_SCOREBOARD;
 use crate::unit::Unit;
 use crate::{Refusal, probe};
@@ -29,27 +31,13 @@ const BRANCH_STALL: u8 = 5;
 
 pub struct Code {
     pub words: Vec<Word>,
+    /// How many of them stand before the prologue.
+    pub front: usize,
     /// Where each instruction stands in the copy.
     pub positions: Vec<u32>,
-    /// For each word from the prologue on, up to the padding.
-    pub roles: Vec<Role>,
+    pub roles: Roles,
     /// Those of the inserted instructions.
     pub relocations: Vec<Relocation>,
-}
-
-/// What a word of a twin is to the kernel's instruction of this index.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
-    Copy(u32),
-    /// The kernel is about to run that instruction.
-    Inserted(u32),
-}
-
-impl Role {
-    pub fn index(self) -> usize {
-        let (Role::Copy(index) | Role::Inserted(index)) = self;
-        index as usize
-    }
 }
 
 /// A place in a block's code.
@@ -71,33 +59,41 @@ enum Target {
     Fixed(usize),
 }
 
+/// A relative operand, which is set once everything has its place.
+struct Link {
+    position: u32,
+    /// The index of the kernel's instruction, where that may be other than a `BRA`.
+    other: Option<u32>,
+    target: Target,
+}
+
 struct Emitter<'u, 'a> {
     unit: &'u Unit<'a>,
     blocks: &'u Blocks,
     plan: &'u Plan,
-    watched: RegisterSet,
     /// What is left of [`Unit::control`].
     control: &'u [usize],
     code: Code,
     /// The positions of each block's labels.
     labels: Vec<[u32; 4]>,
-    /// The positions of relative operands, which are set once everything has its place.
-    links: Vec<(usize, Target)>,
+    links: Vec<Link>,
 }
 
 pub fn emit(unit: &Unit<'_>, blocks: &Blocks, plan: &Plan) -> Result<Code, Refusal> {
     let inserted = plan.derivation.columns.len() * 16 + 64;
-    let mut words = Vec::with_capacity(unit.len() * 2 + inserted);
-    words.extend(&unit.words);
-    let roles = Vec::with_capacity(unit.len() + inserted);
-    let code = Code { words, positions: vec![0; unit.len()], roles, relocations: Vec::new() };
+    let mut words = Vec::with_capacity(blocks.front() + unit.len() + inserted);
+    words.extend(&unit.words[..blocks.front()]);
     let count = blocks.real().len();
+    let roles = Roles::with_capacity(plan.derivation.columns.len() * 2 + count);
+    let code = Code { words, front: blocks.front(), positions: vec![0; unit.len()], roles, relocations: Vec::new() };
     let (labels, links) = (vec![[0; 4]; count], Vec::with_capacity(count * 6));
-    let mut emitter =
-        Emitter { unit, blocks, plan, watched: plan.watched(), control: &unit.control, code, labels, links };
+    let mut emitter = Emitter { unit, blocks, plan, control: &unit.control, code, labels, links };
 
-    emitter.jump_at(0, Target::Fixed(unit.len()));
-    (1..count).for_each(|block| emitter.jump_at(blocks.all[block].range.start, Target::Block(block, Label::Arrival)));
+    if blocks.front() > 0 {
+        emitter.jump_at(0, Target::Fixed(blocks.front()));
+        (1..count)
+            .for_each(|block| emitter.jump_at(blocks.all[block].range.start, Target::Block(block, Label::Arrival)));
+    }
     probe::prologue(unit, plan, &mut emitter.code.words);
     emitter.probes(0, Place::Prologue, 0);
     (0..count).try_for_each(|block| emitter.body(block))?;
@@ -107,7 +103,7 @@ pub fn emit(unit: &Unit<'_>, blocks: &Blocks, plan: &Plan) -> Result<Code, Refus
             emitter.arrival(block);
             emitter.jump(encode::branch(), Target::Block(block, Label::Body), blocks.all[block].range.start);
         }
-        if plan.endings[block].has_shortcut() && emitter.has(block, Place::Missed) {
+        if plan.endings[block].has_shortcut() && plan.has(block, Place::Missed) {
             let last = blocks.all[block].range.end - 1;
             emitter.label(block, Label::Missed);
             emitter.probes(block, Place::Missed, last);
@@ -118,10 +114,6 @@ pub fn emit(unit: &Unit<'_>, blocks: &Blocks, plan: &Plan) -> Result<Code, Refus
 }
 
 impl Emitter<'_, '_> {
-    fn has(&self, block: usize, place: Place) -> bool {
-        self.plan.sites(block).iter().any(|site| site.place == place)
-    }
-
     fn label(&mut self, block: usize, label: Label) {
         self.labels[block][label as usize] = self.code.words.len() as u32;
     }
@@ -129,7 +121,7 @@ impl Emitter<'_, '_> {
     /// Whole groups that fall into the block must not pass the probe of the others.
     fn arrives_out_of_line(&self, block: usize) -> bool {
         let is_fallen_into = block.checked_sub(1).is_none_or(|previous| self.plan.endings[previous].falls());
-        is_fallen_into && self.has(block, Place::Arrival)
+        is_fallen_into && self.plan.has(block, Place::Arrival)
     }
 
     fn arrival(&mut self, block: usize) {
@@ -158,8 +150,8 @@ impl Emitter<'_, '_> {
             self.follow_pointer(&self.plan.pointer_calls[call]);
         }
         match ending {
-            _ if self.has(block, Place::Missed) => self.shortcut(block, last),
-            Ending::Chooses(_) if self.has(block, Place::Taken) => {
+            _ if self.plan.has(block, Place::Missed) => self.shortcut(block, last),
+            Ending::Chooses(_) if self.plan.has(block, Place::Taken) => {
                 self.code.positions[last] = self.copy(last..last + 1) as u32;
                 self.link_last(Target::Block(block, Label::Detour));
             }
@@ -172,7 +164,8 @@ impl Emitter<'_, '_> {
 
     /// The block's probes of one place, which come before the instruction `next`.
     fn probes(&mut self, block: usize, place: Place, next: usize) {
-        for site in self.plan.sites(block).iter().filter(|site| site.place == place) {
+        let sites = if self.plan.has(block, place) { self.plan.sites(block) } else { &[] };
+        for site in sites.iter().filter(|site| site.place == place) {
             self.interrupt();
             probe::probe(self.unit, self.plan, site, &mut self.code.words);
         }
@@ -181,14 +174,14 @@ impl Emitter<'_, '_> {
 
     /// An operand cannot stay cached across what is inserted next.
     fn interrupt(&mut self) {
-        if let Some(last) = self.code.words[self.unit.len()..].last_mut() {
+        if let Some(last) = self.code.words[self.blocks.front()..].last_mut() {
             *last = last.without_reuse();
         }
     }
 
     /// The words that have no role yet come before the instruction `next`.
     fn claim(&mut self, next: usize) {
-        self.code.roles.resize(self.code.words.len() - self.unit.len(), Role::Inserted(next as u32));
+        self.code.roles.extend_to(self.code.words.len() - self.blocks.front(), Role::Inserted(next as u32));
     }
 
     /// Their relative operands are still to be linked.
@@ -196,11 +189,11 @@ impl Emitter<'_, '_> {
         self.claim(range.start);
         let first = self.code.words.len();
         self.code.words.extend(&self.unit.words[range.clone()]);
-        self.code.roles.extend(range.clone().map(|index| Role::Copy(index as u32)));
-        if !self.watched.is_empty() {
+        self.code.roles.extend_to(self.code.words.len() - self.blocks.front(), Role::Copy(range.start as u32));
+        if !self.plan.watched.is_empty() {
             for (word, decoded) in self.code.words[first..].iter_mut().zip(&self.unit.decoded[range]) {
                 if decoded.timing == Timing::Queued
-                    && decoded.reads.intersects(self.watched)
+                    && decoded.reads.intersects(self.plan.watched)
                     && !word.control().takes_scoreboard()
                 {
                     *word = word.holding_until_read(WATCH_SCOREBOARD);
@@ -235,16 +228,20 @@ impl Emitter<'_, '_> {
         self.code.positions[index] = self.copy(index..index + 1) as u32;
         let flow = self.unit.decoded[index].flow;
         match self.unit.relative_target(index) {
-            Some(base) if is_indexed(flow) => self.link_last(Target::Fixed(base)),
-            Some(target) => self.link_last(Target::Block(self.blocks.at(target), label)),
+            Some(target) => {
+                let target =
+                    if is_indexed(flow) { Target::Fixed(target) } else { Target::Block(self.blocks.at(target), label) };
+                self.links.push(Link { position: self.code.positions[index], other: Some(index as u32), target });
+            }
             None if flow == (Flow::LoadAddress { distance: None }) => self.run_in_place(index)?,
             None => {}
         }
         Ok(())
     }
 
+    /// The last word is a `BRA`.
     fn link_last(&mut self, target: Target) {
-        self.links.push((self.code.words.len() - 1, target));
+        self.links.push(Link { position: self.code.words.len() as u32 - 1, other: None, target });
     }
 
     /// Inserts a branch before the instruction `next`.
@@ -257,7 +254,7 @@ impl Emitter<'_, '_> {
 
     fn jump_at(&mut self, position: usize, target: Target) {
         self.code.words[position] = encode::branch().stalling(BRANCH_STALL);
-        self.links.push((position, target));
+        self.links.push(Link { position: position as u32, other: None, target });
     }
 
     /// Sends the lanes whose pointer names a function of the unit to its copy. `CALL` itself only jumps: the return
@@ -286,7 +283,7 @@ impl Emitter<'_, '_> {
             return Err(Refusal::at(index, "LEPC stands where a call returns"));
         }
         let position = self.code.words.len() - 1;
-        self.links.retain(|&(from, _)| from != index && from != after);
+        self.links.retain(|link| ![index, after].contains(&(link.position as usize)));
         self.code.words[index] = self.code.words[position].without_reuse();
         self.jump_at(position, Target::Fixed(index));
         self.jump_at(after, Target::Fixed(position + 1));
@@ -294,18 +291,15 @@ impl Emitter<'_, '_> {
     }
 
     fn finish(mut self) -> Result<Code, Refusal> {
-        for (position, target) in self.links {
+        for Link { position, other, target } in self.links {
+            let position = position as usize;
             let target = match target {
                 Target::Block(block, label) => self.labels[block][label as usize] as usize,
                 Target::Fixed(position) => position,
             };
             let distance = (target as i64 - position as i64 - 1) * INSTRUCTION_BYTES as i64;
-            let flow = match position.checked_sub(self.unit.len()).map(|copied| self.code.roles[copied]) {
-                Some(Role::Copy(index)) => Some(self.unit.decoded[index as usize].flow),
-                _ => None,
-            };
-            let flow =
-                flow.filter(|flow| flow.distance().is_some()).unwrap_or(Flow::Branch { distance, conditional: false });
+            let branch = Flow::Branch { distance, conditional: false };
+            let flow = other.map_or(branch, |index| self.unit.decoded[index as usize].flow);
             let word = &mut self.code.words[position];
             *word = with_distance_of(flow, *word, self.unit.family, distance)
                 .ok_or(Refusal::at(position, "a target is out of reach"))?;

@@ -1,13 +1,14 @@
 //! The rewriter: a cubin in; out, the same cubin with a counting twin beside each kernel.
 //!
-//! A twin takes the address of its counters as one more parameter. Its code is the kernel's own, followed by a copy
-//! with probes. The phases are `unit`, `blocks`, `liveness` and `pending`, `endings`, `network`, `plan`, `emit`,
+//! A twin takes the address of its counters as one more parameter. Its code is a copy of the kernel's, with
+//! probes. The phases are `unit`, `blocks`, `liveness` and `pending`, `endings`, `network`, `plan`, `emit`,
 //! `package` and `verify`; each reads only what earlier ones made. A kernel that any of them does not understand gets no
 //! twin.
 
 mod blocks;
 mod budget;
 mod derivation;
+mod description;
 mod emit;
 mod endings;
 mod frequency;
@@ -21,6 +22,7 @@ mod placement;
 mod plan;
 mod probe;
 mod refusal;
+mod roles;
 mod scratch;
 mod twin;
 mod unit;
@@ -75,8 +77,8 @@ type Draft<'a> = Result<(Unit<'a>, Plan, Code), Refusal>;
 
 pub fn rewrite(cubin: &Cubin<'_>, options: &Options<'_>) -> Result<Rewritten, Error> {
     let calls = CallGraph::new(cubin)?;
-    let mut package = Package::new(cubin)?;
     let originals: Vec<_> = cubin.kernels().map(|kernel| (kernel, (options.wanted)(kernel.name))).collect();
+    let mut package = Package::new(cubin)?;
     let frugality = options.frugality;
     let draft = |&(kernel, is_wanted): &(_, bool)| -> Draft<'_> {
         let unit = if is_wanted { Unit::new(cubin, &calls, kernel)? } else { return Err(Refusal::NotWanted) };

@@ -3,7 +3,7 @@
 //! This says nothing of uniform registers: one that is dead for these lanes may be live for lanes of the same warp that
 //! wait elsewhere.
 
-use warpcount_sass::{Guard, RegisterSet};
+use warpcount_sass::{Decoded, Guard, RegisterSet};
 
 use crate::blocks::{Block, Blocks};
 use crate::unit::Unit;
@@ -21,8 +21,8 @@ impl<'l> Liveness<'l> {
     pub fn new(unit: &'l Unit<'l>, blocks: &'l Blocks) -> Self {
         // A block turns `live` into `read | live - written`.
         let summary = |block: &Block| {
-            block.range.clone().rfold((RegisterSet::EMPTY, RegisterSet::EMPTY), |(read, written), index| {
-                let (reads, writes) = effect(unit, index);
+            let instructions = unit.decoded[block.range.clone()].iter().map(effect);
+            instructions.rfold((unseen_reads(unit, block), RegisterSet::EMPTY), |(read, written), (reads, writes)| {
                 ((read - writes) | reads, written | writes)
             })
         };
@@ -47,17 +47,17 @@ impl<'l> Liveness<'l> {
     }
 
     pub fn before_last(&self, block: usize) -> RegisterSet {
-        let (reads, writes) = effect(self.unit, self.blocks.all[block].range.end - 1);
-        (self.on_exit(block) - writes) | reads | self.joined(block)
+        let (reads, writes) = effect(&self.unit.decoded[self.blocks.all[block].range.end - 1]);
+        (self.after_last(block) - writes) | reads | self.joined(block)
     }
 
-    /// Fills `sets` with what is live before each instruction of the block.
+    /// Fills the start of `sets` with what is live before each instruction of the block.
     pub fn within(&self, block: usize, sets: &mut Vec<RegisterSet>) {
         let (range, joined) = (self.blocks.all[block].range.clone(), self.joined(block));
-        let mut live = self.on_exit(block);
-        sets.resize(range.len(), RegisterSet::EMPTY);
-        for (set, index) in sets.iter_mut().zip(range).rev() {
-            let (reads, writes) = effect(self.unit, index);
+        let mut live = self.after_last(block);
+        sets.resize(sets.len().max(range.len()), RegisterSet::EMPTY);
+        for (set, decoded) in sets.iter_mut().zip(&self.unit.decoded[range]).rev() {
+            let (reads, writes) = effect(decoded);
             live = (live - writes) | reads;
             *set = live | joined;
         }
@@ -67,6 +67,10 @@ impl<'l> Liveness<'l> {
         if self.blocks.all[block].is_collective { self.collective } else { RegisterSet::EMPTY }
     }
 
+    fn after_last(&self, block: usize) -> RegisterSet {
+        self.on_exit(block) | unseen_reads(self.unit, &self.blocks.all[block])
+    }
+
     fn on_exit(&self, block: usize) -> RegisterSet {
         self.blocks.successors(block).iter().fold(RegisterSet::EMPTY, |live, &next| live | self.on_entry[next])
     }
@@ -74,9 +78,12 @@ impl<'l> Liveness<'l> {
 
 /// What the instruction may read, and what it is sure to overwrite.
 #[inline]
-fn effect(unit: &Unit<'_>, index: usize) -> (RegisterSet, RegisterSet) {
-    let decoded = &unit.decoded[index];
-    // Code that we cannot see may take its arguments in any general register.
-    let reads = if unit.leaves && unit.may_leave(index) { decoded.reads | RegisterSet::GENERAL } else { decoded.reads };
-    (reads, if decoded.guard == Guard::Always { decoded.writes } else { RegisterSet::EMPTY })
+fn effect(decoded: &Decoded) -> (RegisterSet, RegisterSet) {
+    (decoded.reads, if decoded.guard == Guard::Always { decoded.writes } else { RegisterSet::EMPTY })
+}
+
+/// A block may end with a call of code that we cannot see, which may take its arguments in any general register.
+fn unseen_reads(unit: &Unit<'_>, block: &Block) -> RegisterSet {
+    let leaves = unit.leaves && block.range.clone().next_back().is_some_and(|last| unit.may_leave(last));
+    if leaves { RegisterSet::GENERAL } else { RegisterSet::EMPTY }
 }

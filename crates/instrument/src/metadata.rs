@@ -42,36 +42,36 @@ pub fn offset_list_step(kind: u8) -> Option<usize> {
 }
 
 /// All but the records of the parameter bank, which [`parameter_records`] supplies.
-pub fn moved_records(
-    cubin: &Cubin<'_>,
+pub fn moved_records<'c>(
+    cubin: &'c Cubin<'_>,
     unit: &Unit<'_>,
     code: &Code,
     registers: u32,
-) -> Result<Vec<Attribute<'static>>, Refusal> {
-    let mut records: Vec<Attribute<'static>> = Vec::new();
+) -> Result<Vec<Attribute<'c>>, Refusal> {
+    let mut records: Vec<Attribute<'c>> = Vec::new();
     for piece in &unit.pieces {
-        for record in cubin.function_attributes(&piece.function)? {
-            let (kind, mut words) = (record.kind, record.words());
-            let is_list = move_offsets(piece, code, kind, &mut words)?
-                || matches!(kind, attribute::EXTERNS | attribute::COOPERATIVE_MASKS);
-            match (record.value, records.iter_mut().find(|known| is_list && known.kind == kind)) {
-                _ if matches!(kind, attribute::PARAMETER_BANK | attribute::PARAMETER_BYTES | ANNOTATIONS) => {}
-                (_, Some(list)) => *list = Attribute::from_words(kind, [list.words(), words].concat()),
-                _ if is_list => records.push(Attribute::from_words(kind, words)),
-                (Value::Sized(_), _)
-                    if !PLAIN.contains(&kind) && words.iter().any(|&word| could_be_offset(piece, word)) =>
-                {
-                    return Err(Refusal::Attribute(kind));
+        for mut record in cubin.function_attributes(&piece.function)? {
+            let kind = record.kind;
+            if let Some(words) = moved_list(piece, code, &record)? {
+                match records.iter_mut().find(|known| known.kind == kind) {
+                    Some(list) => *list = Attribute::from_words(kind, list.words().into_iter().chain(words)),
+                    None => records.push(Attribute::from_words(kind, words)),
                 }
-                // The linker has passed on to the kernel whatever else its callees need.
-                _ if !piece.function.is_kernel => {}
-                (Value::Inline { format, bits }, _) => {
-                    let bits = if kind == attribute::MAX_REGISTERS { bits.max(registers as u16) } else { bits };
-                    records.push(Attribute { kind, value: Value::Inline { format, bits } });
-                }
-                (Value::Sized(bytes), _) => {
-                    records.push(Attribute { kind, value: Value::Sized(bytes.into_owned().into()) })
-                }
+                continue;
+            }
+            if matches!(kind, attribute::PARAMETER_BANK | attribute::PARAMETER_BYTES | ANNOTATIONS) {
+                continue;
+            }
+            let is_unknown = matches!(record.value, Value::Sized(_)) && !PLAIN.contains(&kind);
+            if is_unknown && record.words().into_iter().any(|word| could_be_offset(piece, word)) {
+                return Err(Refusal::Attribute(kind));
+            }
+            if let (attribute::MAX_REGISTERS, Value::Inline { bits, .. }) = (kind, &mut record.value) {
+                *bits = (*bits).max(registers as u16);
+            }
+            // The linker has passed on to the kernel whatever else its callees need.
+            if piece.function.is_kernel {
+                records.push(record);
             }
         }
     }
@@ -84,9 +84,10 @@ fn could_be_offset(piece: &Piece<'_>, word: u32) -> bool {
     offset.is_multiple_of(INSTRUCTION_BYTES) && (1..piece.range.len()).contains(&(offset / INSTRUCTION_BYTES))
 }
 
-/// True if the record is of a kind that holds code offsets.
-fn move_offsets(piece: &Piece<'_>, code: &Code, kind: u8, words: &mut Vec<u32>) -> Result<bool, Refusal> {
+/// The words of a record that lists things for one function, as the twin has them; `None` for any other record.
+fn moved_list(piece: &Piece<'_>, code: &Code, record: &Attribute<'_>) -> Result<Option<Vec<u32>>, Refusal> {
     const STEP: u32 = INSTRUCTION_BYTES as u32;
+    let kind = record.kind;
     let into_copy = |offset: &mut u32| {
         let position =
             code.positions[piece.range.clone()].get((*offset / STEP) as usize).filter(|_| offset.is_multiple_of(STEP));
@@ -94,20 +95,21 @@ fn move_offsets(piece: &Piece<'_>, code: &Code, kind: u8, words: &mut Vec<u32>) 
         Ok::<(), Refusal>(())
     };
     if let Some(step) = offset_list_step(kind) {
+        let mut words = record.words();
         words.iter_mut().step_by(step).try_for_each(into_copy)?;
+        Ok(Some(words))
     } else if kind == attribute::INDIRECT_BRANCH_TARGETS {
         // The branch stands in both parts of the twin, and tools expect a table for each.
-        let (mut in_original, start) = (Vec::<u32>::new(), piece.range.start as u32 * STEP);
-        for (branch, targets) in branch_tables(words).ok_or(Refusal::Attribute(kind))? {
+        let (mut words, mut in_front, start) = (record.words(), Vec::<u32>::new(), piece.range.start as u32 * STEP);
+        for (branch, targets) in branch_tables(&mut words).ok_or(Refusal::Attribute(kind))? {
             targets.iter_mut().for_each(|target| *target += start);
-            in_original.extend([*branch + start, 0, targets.len() as u32].iter().chain(&*targets));
+            in_front.extend([*branch + start, 0, targets.len() as u32].iter().chain(&*targets));
             into_copy(branch)?;
         }
-        words.extend(in_original);
+        Ok(Some([words, in_front].concat()))
     } else {
-        return Ok(false);
+        Ok(matches!(kind, attribute::EXTERNS | attribute::COOPERATIVE_MASKS).then(|| record.words()))
     }
-    Ok(true)
 }
 
 /// The counters' parameter, and the bank that now ends with it.

@@ -51,18 +51,18 @@ pub struct Network {
 }
 
 /// Where groups come from and go to. Block `n` leads from node `2n + 1` to node `2n + 2`.
-const OUTSIDE: usize = 0;
+const OUTSIDE: u32 = 0;
 
 struct Link {
-    ends: [usize; 2],
+    ends: [u32; 2],
     histogram: Histogram,
     /// Of a probe on it; `None` if it has one in any case.
     cost: Option<f32>,
 }
 
 pub fn network(unit: &Unit<'_>, blocks: &Blocks, endings: &[Ending], derivation: &mut Derivation) -> Network {
-    let (start, end) = (|number: usize| 2 * number + 1, |number: usize| 2 * number + 2);
-    let mut links = Vec::with_capacity(endings.len() * 4);
+    let (start, end) = (|number: usize| 2 * number as u32 + 1, |number: usize| 2 * number as u32 + 2);
+    let mut links = Vec::with_capacity(endings.len() * 5);
     let mut link = |from, to, cost| {
         let histogram = derivation.histogram();
         links.push(Link { ends: [from, to], histogram, cost });
@@ -93,8 +93,9 @@ pub fn network(unit: &Unit<'_>, blocks: &Blocks, endings: &[Ending], derivation:
         }
     }
 
-    let in_tree = spanning_tree(&links, end(endings.len()));
-    derive(&links, &in_tree, end(endings.len()), derivation);
+    let nodes = end(endings.len());
+    let in_tree = spanning_tree(&links, nodes);
+    derive(&links, &in_tree, nodes, derivation);
     for edge in passages.iter_mut().flat_map(|it| [&mut it.body, &mut it.taken, &mut it.fell]).flatten() {
         edge.is_probed = !in_tree[(edge.histogram.0 - entry.0) as usize];
     }
@@ -119,51 +120,74 @@ fn reach(blocks: &Blocks, endings: &[Ending]) -> (Vec<bool>, Vec<bool>) {
     (is_reached, has_arrivals)
 }
 
-fn spanning_tree(links: &[Link], nodes: usize) -> Vec<bool> {
-    // Positive floats sort as their bits do.
-    let key = |(number, link): (usize, &Link)| Some((!link.cost?.to_bits(), number as u32));
-    let mut order: Vec<_> = links.iter().enumerate().filter_map(key).collect();
+fn spanning_tree(links: &[Link], nodes: u32) -> Vec<bool> {
+    // The costliest come first, since positive floats sort as their bits do. Below those stands the link's number.
+    let key = |(number, link): (u64, &Link)| Some(u64::from(!link.cost?.to_bits()) << 32 | number);
+    let mut order = Vec::with_capacity(links.len());
+    order.extend((0..).zip(links).filter_map(key));
     order.sort_unstable();
-    let mut leaders: Vec<usize> = (0..nodes).collect();
+    let mut leaders: Vec<u32> = (0..nodes).collect();
     let mut in_tree = vec![false; links.len()];
-    for (_, number) in order {
-        let [from, to] = links[number as usize].ends.map(|mut node| {
-            while leaders[node] != node {
-                leaders[node] = leaders[leaders[node]];
-                node = leaders[node];
-            }
-            node
-        });
-        in_tree[number as usize] = from != to;
-        leaders[from.max(to)] = from.min(to);
+    for number in order.into_iter().map(|key| key as u32 as usize) {
+        let [from, to] = links[number].ends;
+        let (from, to) = (leader(&mut leaders, from), leader(&mut leaders, to));
+        in_tree[number] = from != to;
+        leaders[from.max(to) as usize] = from.min(to);
     }
     in_tree
 }
 
-/// Prunes the tree leaf by leaf. A leaf's edge to its parent balances all its other edges.
-fn derive(links: &[Link], in_tree: &[bool], nodes: usize, derivation: &mut Derivation) {
-    // For each node, how many of its tree edges are left, and the XOR of their numbers: the last one, in the end.
-    let mut left = vec![(0u32, 0usize); nodes];
-    for (number, link) in links.iter().enumerate().filter(|&(number, _)| in_tree[number]) {
-        link.ends.iter().for_each(|&node| left[node] = (left[node].0 + 1, left[node].1 ^ number));
+/// The node that stands for all that the tree joins with this one so far.
+fn leader(leaders: &mut [u32], mut node: u32) -> u32 {
+    while leaders[node as usize] != node {
+        let further = leaders[leaders[node as usize] as usize];
+        (leaders[node as usize], node) = (further, further);
     }
-    let mut parent_edge = vec![None; nodes];
-    let mut known: Vec<usize> = (0..links.len()).filter(|&number| !in_tree[number]).collect();
-    for mut leaf in 0..nodes {
-        while leaf != OUTSIDE && left[leaf].0 == 1 {
-            let number = left[leaf].1;
-            let parent = links[number].ends[0] ^ links[number].ends[1] ^ leaf;
-            (left[leaf].0, left[parent]) = (0, (left[parent].0 - 1, left[parent].1 ^ number));
-            parent_edge[leaf] = Some(number);
+    node
+}
+
+/// A node's tree edges that have not been pruned.
+#[derive(Clone, Copy, Default)]
+struct Remaining {
+    count: u32,
+    /// The XOR of their numbers, and so in the end the one that leads to its parent.
+    numbers: u32,
+}
+
+/// Prunes the tree leaf by leaf. A leaf's edge to its parent balances all its other edges.
+fn derive(links: &[Link], in_tree: &[bool], nodes: u32, derivation: &mut Derivation) {
+    let mut left = vec![Remaining::default(); nodes as usize];
+    // Each link comes after those that it is derived from.
+    let mut known = Vec::with_capacity(links.len());
+    for ((number, link), &is_in_tree) in (0..).zip(links).zip(in_tree) {
+        if !is_in_tree {
             known.push(number);
-            leaf = parent;
+            continue;
+        }
+        for node in link.ends {
+            let Remaining { count, numbers } = &mut left[node as usize];
+            (*count, *numbers) = (*count + 1, *numbers ^ number);
+        }
+    }
+    let mut parent_edge = vec![None; nodes as usize];
+    for mut leaf in 0..nodes {
+        while leaf != OUTSIDE && left[leaf as usize].count == 1 {
+            let number = std::mem::take(&mut left[leaf as usize]).numbers;
+            parent_edge[leaf as usize] = Some(number);
+            known.push(number);
+            let [from, to] = links[number as usize].ends;
+            leaf ^= from ^ to;
+            let Remaining { count, numbers } = &mut left[leaf as usize];
+            (*count, *numbers) = (*count - 1, *numbers ^ number);
         }
     }
     for number in known {
-        for (side, &node) in links[number].ends.iter().enumerate() {
-            if let Some(parent) = parent_edge[node].filter(|&parent| parent != number).map(|parent| &links[parent]) {
+        let link = &links[number as usize];
+        for (side, node) in link.ends.into_iter().enumerate() {
+            if let Some(parent) = parent_edge[node as usize].filter(|&parent| parent != number) {
+                let parent = &links[parent as usize];
                 let runs_alongside = parent.ends[side] == node;
-                derivation.add(parent.histogram, links[number].histogram, if runs_alongside { -1 } else { 1 });
+                derivation.add(parent.histogram, link.histogram, if runs_alongside { -1 } else { 1 });
             }
         }
     }

@@ -1,9 +1,10 @@
 //! Adds twins to the cubin: their code, copies of the sections tied to their kernels, symbols and table rows.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use warpcount_cubin::attribute::{self, Attribute};
-use warpcount_cubin::{Cubin, Editor, Error, Relocation, SectionIndex, Symbol, SymbolIndex};
+use warpcount_cubin::{Cubin, Editor, Error, Relocation, Section, SectionIndex, Symbol, SymbolIndex};
 use warpcount_sass::{INSTRUCTION_BYTES, Word};
 
 use crate::emit::Code;
@@ -31,12 +32,22 @@ struct Tied {
     relocations: Vec<Relocation>,
 }
 
+/// The twin's own sections.
+#[derive(Default)]
+struct Copies {
+    /// One for each [`Tied`].
+    sections: Vec<SectionIndex>,
+    /// From the symbols of the kernel's sections to theirs.
+    renamed: HashMap<SymbolIndex, SymbolIndex>,
+}
+
 impl<'c, 'a> Package<'c, 'a> {
     pub fn new(cubin: &'c Cubin<'a>) -> Result<Self, Error> {
         let info = cubin.section_named(".nv.info");
         let mut figures: HashMap<_, Vec<_>> = HashMap::new();
         for record in info.map_or(Ok(Vec::new()), |info| cubin.attributes(info))? {
-            if let (true, &[symbol, value]) = (attribute::FUNCTION_FIGURES.contains(&record.kind), &record.words()[..])
+            if let Some([symbol, value]) =
+                record.exactly().filter(|_| attribute::FUNCTION_FIGURES.contains(&record.kind))
             {
                 figures.entry(SymbolIndex(symbol)).or_default().push((record.kind, value));
             }
@@ -48,7 +59,7 @@ impl<'c, 'a> Package<'c, 'a> {
     pub fn add(&mut self, unit: &Unit<'_>, plan: &Plan, code: &mut Code, name: &str) -> Result<(), Refusal> {
         let (cubin, kernel) = (self.cubin, unit.kernel());
         let registers = plan.registers(unit);
-        let mut records = metadata::moved_records(cubin, unit, code, registers)?;
+        let records = metadata::moved_records(cubin, unit, code, registers)?;
         let tied = self.tied_sections(unit)?;
         let original = *cubin.symbol(kernel.symbol).ok_or(Refusal::Unlinked)?;
         // Each section may need two for its relocations.
@@ -59,38 +70,12 @@ impl<'c, 'a> Package<'c, 'a> {
         let symbol = self.editor.next_symbol();
         let header = cubin.section(kernel.text).info();
         let info = if header >> 24 == 0 { symbol.0 } else { registers << 24 | symbol.0 };
-        let bytes =
-            std::mem::take(&mut code.words).into_iter().map(Word::to_bytes).collect::<Vec<_>>().into_flattened();
-        let size = bytes.len() as u64;
-        let text = self.editor.add_section(kernel.text, &format!(".text.{name}"), info, bytes)?;
-        self.editor.add_symbol(&Symbol { name, section: Some(text), size, ..original });
-        self.add_section_symbol(text, &format!(".text.{name}"));
-
-        let mut renamed = HashMap::new();
-        let (mut copies, mut bank, mut own_info) = (Vec::new(), SymbolIndex(0), None);
-        for section in &tied {
-            let model = cubin.section(section.original);
-            let copy_name = format!("{}{name}", model.name.strip_suffix(kernel.name).unwrap_or(&model.name));
-            let copy = self.editor.add_section(section.original, &copy_name, text.0, model.data.to_vec())?;
-            copies.push(copy);
-            if model.name.starts_with(".nv.info.") {
-                own_info = Some(copy);
-                continue;
-            }
-            let copy_symbol = self.add_section_symbol(copy, &copy_name);
-            let own_symbols = cubin.symbols_in(section.original).filter(|(_, symbol)| symbol.is_section());
-            renamed.extend(own_symbols.map(|(index, _)| (index, copy_symbol)));
-            if model.name.starts_with(".nv.constant0.") {
-                self.editor.data_mut(copy).resize(usize::from(unit.parameter.in_bank) + 8, 0);
-                bank = copy_symbol;
-            }
-        }
-        if let Some(own_info) = own_info {
-            records.extend(metadata::parameter_records(unit, &records, bank));
-            let data = self.editor.data_mut(own_info);
-            data.clear();
-            records.iter().try_for_each(|record| record.write(data))?;
-        }
+        let words: Vec<_> = std::mem::take(&mut code.words).into_iter().map(Word::to_bytes).collect();
+        let (bytes, text_name) = (words.as_flattened(), format!(".text.{name}"));
+        let text = self.editor.add_section(kernel.text, &text_name, info, bytes)?;
+        self.editor.add_symbol(&Symbol { name, section: Some(text), size: bytes.len() as u64, ..original });
+        self.add_section_symbol(text, &text_name);
+        let Copies { sections: copies, renamed } = self.copy_tied(unit, &tied, records, text, name)?;
 
         let retarget = |relocation: &Relocation, is_call: bool| retarget(unit, relocation, is_call, symbol, &renamed);
         let mut relocations = code.relocations.clone();
@@ -123,6 +108,46 @@ impl<'c, 'a> Package<'c, 'a> {
             *self.editor.data_mut(section) = rows;
         }
         self.editor.finish()
+    }
+
+    /// `records` are those of the twin's `.nv.info`, but for its parameters.
+    fn copy_tied(
+        &mut self,
+        unit: &Unit<'_>,
+        tied: &[Tied],
+        records: Vec<Attribute<'_>>,
+        text: SectionIndex,
+        name: &str,
+    ) -> Result<Copies, Error> {
+        let cubin = self.cubin;
+        let is_info = |tied: &&Tied| cubin.section(tied.original).name.starts_with(".nv.info.");
+        let is_bank = |section: &Section<'_>| section.name.starts_with(".nv.constant0.");
+        // The records name the bank's symbol, which may come after them.
+        let mut with_symbols = tied.iter().filter(|tied| !is_info(tied));
+        let bank = with_symbols.position(|tied| is_bank(self.cubin.section(tied.original)));
+        let bank = SymbolIndex(bank.map_or(0, |number| self.editor.next_symbol().0 + number as u32));
+        let mut info = Vec::new();
+        for record in records.iter().chain(&metadata::parameter_records(unit, &records, bank)) {
+            record.write(&mut info)?;
+        }
+
+        let mut copies = Copies::default();
+        for section in tied {
+            let model = self.cubin.section(section.original);
+            let name = format!("{}{name}", model.name.strip_suffix(unit.kernel().name).unwrap_or(&model.name));
+            let mut data = Cow::Borrowed(if is_info(&section) { &info[..] } else { &model.data });
+            if is_bank(model) {
+                data.to_mut().resize(usize::from(unit.parameter.in_bank) + 8, 0);
+            }
+            let copy = self.editor.add_section(section.original, &name, text.0, &data)?;
+            copies.sections.push(copy);
+            if !is_info(&section) {
+                let symbol = self.add_section_symbol(copy, &name);
+                let own_symbols = self.cubin.symbols_in(section.original).filter(|(_, symbol)| symbol.is_section());
+                copies.renamed.extend(own_symbols.map(|(index, _)| (index, symbol)));
+            }
+        }
+        Ok(copies)
     }
 
     fn tied_sections(&self, unit: &Unit<'_>) -> Result<Vec<Tied>, Refusal> {

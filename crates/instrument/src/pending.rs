@@ -20,83 +20,71 @@ pub struct Pending {
     pub unwatched_writes: RegisterSet,
     /// The union of those. Most instructions touch none of it.
     all: RegisterSet,
+    /// A bit for each scoreboard that holds any register.
+    pub busy: u8,
     /// A bit for each scoreboard that may wait for a result, which can take as long as a load from memory.
     pub slow: u8,
 }
 
-/// What a run of instructions makes of any state before it.
+/// What a run of instructions does to the registers that were in flight before it.
 #[derive(Default)]
-struct Effect {
+struct Later {
     /// The scoreboards that it waits for.
     waits: u8,
     /// What it is sure to write, and to read.
     written: RegisterSet,
     read: RegisterSet,
-    /// What it leaves in flight itself.
-    leaves: Pending,
 }
 
 /// The states around every block.
 pub struct States {
     pub on_entry: Vec<Pending>,
-    /// Of each block without its last instruction.
-    effects: Vec<Effect>,
+    /// Before each block's last instruction.
+    pub before_last: Vec<Pending>,
 }
 
 impl States {
     /// `words` stand for the instructions, and supply their scoreboards.
     pub fn new(unit: &Unit<'_>, words: &[Word], blocks: &Blocks) -> Self {
-        let effect = |block: &Block| {
-            let mut effect = Effect::default();
+        let [mut on_entry, mut before_last] = [(); 2].map(|()| vec![Pending::default(); blocks.all.len()]);
+        let but_last = |(block, state): (&Block, &mut Pending)| {
             let range = block.range.start..block.range.end.saturating_sub(1);
-            for (&word, decoded) in words[range.clone()].iter().zip(&unit.decoded[range]) {
-                effect.waits |= word.control().wait;
-                if is_in_order(decoded) {
-                    effect.written |= decoded.writes;
-                    effect.read |= decoded.reads;
-                }
-                effect.leaves.issue(word, decoded);
-            }
-            effect
+            state.add_left_by(&words[range.clone()], &unit.decoded[range])
         };
-        let effects = blocks.all.iter().map(effect).collect();
-        let mut states = States { on_entry: vec![Pending::default(); blocks.all.len()], effects };
+        let effects: Vec<Later> = blocks.all.iter().zip(&mut before_last).map(but_last).collect();
         let mut stale = vec![true; blocks.all.len()];
         while stale.contains(&true) {
             for (number, block) in blocks.all.iter().enumerate() {
-                if !std::mem::take(&mut stale[number]) || blocks.successors(number).is_empty() {
+                if !std::mem::take(&mut stale[number]) {
                     continue;
                 }
-                let mut state = states.before_last(number);
-                if let Some(last) = block.range.clone().next_back() {
-                    state.issue(words[last], &unit.decoded[last]);
-                }
+                let state = &mut before_last[number];
+                state.add_outlasting(&on_entry[number], &effects[number]);
+                let last = block.range.clone().next_back();
+                let changed = last.and_then(|last| state.after(words[last], &unit.decoded[last]));
                 for &successor in blocks.successors(number) {
-                    stale[successor] |= states.on_entry[successor].absorb(&state);
+                    stale[successor] |= on_entry[successor].absorb(changed.as_ref().unwrap_or(state));
                 }
             }
         }
         let regions = || (0..blocks.all.len()).filter(|&number| blocks.all[number].is_collective);
         let mut joined = Pending::default();
-        regions().for_each(|number| _ = joined.absorb(&states.on_entry[number]));
-        regions().for_each(|number| states.on_entry[number] = joined.clone());
-        states
-    }
-
-    /// The state before the last instruction of a block.
-    #[inline]
-    pub fn before_last(&self, block: usize) -> Pending {
-        let (before, Effect { waits, written, read, leaves }) = (&self.on_entry[block], &self.effects[block]);
-        let mut state = leaves.clone();
-        for number in (0..usize::from(SCOREBOARDS)).filter(|number| waits >> number & 1 == 0) {
-            state.held[number] |= before.held[number] - *written;
+        regions().for_each(|number| _ = joined.absorb(&on_entry[number]));
+        for number in regions() {
+            on_entry[number] = joined.clone();
+            before_last[number].add_outlasting(&joined, &effects[number]);
         }
-        state.unwatched_reads |= before.unwatched_reads - *written;
-        state.unwatched_writes |= before.unwatched_writes - *written - *read;
-        state.slow |= before.slow & !waits;
-        state.unite();
-        state
+        States { on_entry, before_last }
     }
+}
+
+/// The numbers of the scoreboards in a mask.
+fn members(mut mask: u8) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (mask != 0).then(|| mask.trailing_zeros() as usize);
+        mask &= mask.wrapping_sub(1);
+        lowest
+    })
 }
 
 /// The compiler lets such an instruction use a register only when that is safe, whatever told it so.
@@ -110,79 +98,116 @@ impl Pending {
         self.all
     }
 
-    pub fn is_held(&self, scoreboard: u8) -> bool {
-        !self.held[usize::from(scoreboard)].is_empty()
-    }
-
     /// The wait mask that covers these registers, as far as scoreboards can.
     pub fn scoreboards_of(&self, registers: RegisterSet) -> u8 {
-        (0..SCOREBOARDS)
-            .filter(|&number| self.held[usize::from(number)].intersects(registers))
-            .map(|number| 1 << number)
-            .sum()
+        members(self.busy).filter(|&number| self.held[number].intersects(registers)).map(|number| 1 << number).sum()
     }
 
     pub fn wait(&mut self, mask: u8) {
-        self.slow &= !mask;
-        for (number, held) in self.held.iter_mut().enumerate() {
-            if mask >> number & 1 != 0 {
-                *held = RegisterSet::EMPTY;
+        let before = std::mem::take(self);
+        self.add_outlasting(&before, &Later { waits: mask, ..Later::default() });
+    }
+
+    pub fn issue(&mut self, word: Word, decoded: &Decoded) {
+        if let Some(state) = self.after(word, decoded) {
+            *self = state;
+        }
+    }
+
+    /// `None` if the instruction changes nothing, like most.
+    #[inline]
+    fn after(&self, word: Word, decoded: &Decoded) -> Option<Self> {
+        let is_idle = !word.uses_scoreboards() && decoded.timing == Timing::Fixed;
+        let changes = !is_idle || !(self.all & decoded.writes | self.unwatched_writes & decoded.reads).is_empty();
+        changes.then(|| self.after_all(&[word], std::slice::from_ref(decoded)))
+    }
+
+    pub fn after_all(&self, words: &[Word], decoded: &[Decoded]) -> Self {
+        let mut state = Self::default();
+        let later = state.add_left_by(words, decoded);
+        state.add_outlasting(self, &later);
+        state
+    }
+
+    /// Adds what these instructions leave in flight. It goes from the last to the first, and so never adds what a
+    /// later one would take away.
+    fn add_left_by(&mut self, words: &[Word], decoded: &[Decoded]) -> Later {
+        let Later { mut waits, mut written, mut read } = Later::default();
+        for (&word, decoded) in words.iter().zip(decoded).rev() {
+            if word.control().takes_scoreboard() || decoded.timing != Timing::Fixed {
+                self.leave(word.control(), decoded, &Later { waits, written, read });
+            }
+            waits |= word.control().wait;
+            if is_in_order(decoded) {
+                written |= decoded.writes;
+                read |= decoded.reads;
             }
         }
-        self.unite();
+        Later { waits, written, read }
+    }
+
+    /// Adds what an instruction still has in flight after the later ones.
+    #[inline]
+    fn leave(&mut self, control: Control, decoded: &Decoded, later: &Later) {
+        let valid = |scoreboard: Option<u8>| scoreboard.filter(|&number| number < SCOREBOARDS);
+        let (on_read, on_write) = (valid(control.read_scoreboard), valid(control.write_scoreboard));
+        let is_open = |number: u8| later.waits >> number & 1 == 0;
+        // Predicates and, for what probes write, uniform registers are read at issue.
+        let reads = || (decoded.reads & RegisterSet::GENERAL) - later.written;
+        match on_read.or(on_write) {
+            Some(number) if is_open(number) => self.hold(number.into(), reads()),
+            None if decoded.timing == Timing::Queued => self.add_unwatched(reads(), RegisterSet::EMPTY),
+            _ => {}
+        }
+        match on_write {
+            Some(number) if is_open(number) => {
+                self.hold(number.into(), decoded.writes - later.written);
+                self.slow |= 1 << number;
+            }
+            None if decoded.timing != Timing::Fixed => {
+                self.add_unwatched(RegisterSet::EMPTY, decoded.writes - later.written - later.read)
+            }
+            _ => {}
+        }
+    }
+
+    /// Adds what an earlier state still has in flight after the later instructions.
+    fn add_outlasting(&mut self, earlier: &Pending, later: &Later) {
+        members(earlier.busy & !later.waits).for_each(|number| self.hold(number, earlier.held[number] - later.written));
+        self.add_unwatched(
+            earlier.unwatched_reads - later.written,
+            earlier.unwatched_writes - later.written - later.read,
+        );
+        self.slow |= earlier.slow & !later.waits;
     }
 
     #[inline]
-    pub fn issue(&mut self, word: Word, decoded: &Decoded) {
-        let is_idle = !word.uses_scoreboards() && decoded.timing == Timing::Fixed;
-        if !is_idle || !(self.all & decoded.writes | self.unwatched_writes & decoded.reads).is_empty() {
-            self.change(word.control(), decoded);
-        }
+    fn hold(&mut self, scoreboard: usize, registers: RegisterSet) {
+        self.held[scoreboard] |= registers;
+        self.all |= registers;
+        self.busy |= u8::from(!registers.is_empty()) << scoreboard;
     }
 
-    fn change(&mut self, control: Control, decoded: &Decoded) {
-        if control.wait != 0 {
-            self.wait(control.wait);
-        }
-        if is_in_order(decoded) {
-            if self.all.intersects(decoded.writes) {
-                let sets = self.held.iter_mut().chain([&mut self.unwatched_reads, &mut self.unwatched_writes]);
-                sets.chain([&mut self.all]).for_each(|set| *set = *set - decoded.writes);
-            }
-            if self.unwatched_writes.intersects(decoded.reads) {
-                self.unwatched_writes = self.unwatched_writes - decoded.reads;
-                self.unite();
-            }
-        }
-        let valid = |scoreboard: Option<u8>| scoreboard.filter(|&number| number < SCOREBOARDS).map(usize::from);
-        let (on_read, on_write) = (valid(control.read_scoreboard), valid(control.write_scoreboard));
-        // Predicates and, for what probes write, uniform registers are read at issue.
-        let late_reads = decoded.reads & RegisterSet::GENERAL;
-        if on_read.or(on_write).is_some() || decoded.timing == Timing::Queued {
-            *on_read.or(on_write).map_or(&mut self.unwatched_reads, |number| &mut self.held[number]) |= late_reads;
-            self.all |= late_reads;
-        }
-        if on_write.is_some() || decoded.timing != Timing::Fixed {
-            *on_write.map_or(&mut self.unwatched_writes, |number| &mut self.held[number]) |= decoded.writes;
-            self.all |= decoded.writes;
-            self.slow |= on_write.map_or(0, |number| 1 << number);
-        }
-    }
-
-    fn unite(&mut self) {
-        self.all = self.held.iter().fold(self.unwatched_reads | self.unwatched_writes, |all, &held| all | held);
+    #[inline]
+    fn add_unwatched(&mut self, reads: RegisterSet, writes: RegisterSet) {
+        self.unwatched_reads |= reads;
+        self.unwatched_writes |= writes;
+        self.all |= reads | writes;
     }
 
     /// Adds another path's state; true if that changed anything.
     fn absorb(&mut self, other: &Pending) -> bool {
         let mut new = RegisterSet::EMPTY;
-        let ours = self.held.iter_mut().chain([&mut self.unwatched_reads, &mut self.unwatched_writes]);
-        for (ours, &theirs) in ours.zip(other.held.iter().chain([&other.unwatched_reads, &other.unwatched_writes])) {
+        let mut add = |ours: &mut RegisterSet, theirs: RegisterSet| {
             new |= theirs - *ours;
             *ours |= theirs;
-        }
-        self.all |= other.all;
+        };
+        members(other.busy).for_each(|number| add(&mut self.held[number], other.held[number]));
+        add(&mut self.unwatched_reads, other.unwatched_reads);
+        add(&mut self.unwatched_writes, other.unwatched_writes);
         let is_slower = other.slow & !self.slow != 0;
+        self.all |= other.all;
+        self.busy |= other.busy;
         self.slow |= other.slow;
         is_slower || !new.is_empty()
     }

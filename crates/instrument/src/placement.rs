@@ -26,36 +26,42 @@ pub struct Span {
 pub struct Placement {
     /// The block's own comes first.
     pub spans: Vec<Span>,
-    /// For each instruction, the span of its guard; 0 if it has none.
-    pub span_of: Vec<usize>,
+    /// The instructions that have a guard, each with its span. `@!PT` needs none.
+    pub uses: Vec<(usize, Option<usize>)>,
     open: Vec<usize>,
 }
 
 impl Placement {
-    /// With `derives_last`, the guard of the last instruction is left out: its shortcut tells it.
-    pub fn place(&mut self, unit: &Unit<'_>, block: &Block, derives_last: bool) {
-        let Self { spans, span_of, open } = self;
+    /// `is_probed` says whether its active lanes need a probe. With `derives_last`, the guard of the last instruction is left out: its shortcut tells it.
+    pub fn place(&mut self, unit: &Unit<'_>, block: &Block, is_probed: bool, derives_last: bool) {
+        let Self { spans, uses, open } = self;
         let span = |guard, index| Span { guard, first_use: index, before: index, opposite: None, is_hidden: false };
         spans.clear();
         spans.push(span(Guard::Always, block.range.start));
-        span_of.clear();
+        uses.clear();
         open.clear();
         open.push(0);
+        let end = block.range.end - usize::from(derives_last);
+        if !is_probed && unit.decoded[block.range.start..end].iter().all(|decoded| decoded.guard == Guard::Always) {
+            return;
+        }
         // The scoreboards that loads from global memory hold.
         let (mut loading, mut follows_barrier) = (0, false);
-        span_of.resize(block.range.len(), 0);
         for (index, decoded) in block.range.clone().zip(&unit.decoded[block.range.clone()]) {
-            if decoded.guard.register().is_some() && !(derives_last && index + 1 == block.range.end) {
+            if decoded.guard == Guard::Never {
+                uses.push((index, None));
+            } else if decoded.guard != Guard::Always && index < end {
                 let find = |guard| open.iter().copied().find(|&number| spans[number].guard == guard);
                 let opposite = match decoded.guard {
                     Guard::Uniform { predicate, negated } => find(Guard::Uniform { predicate, negated: !negated }),
                     _ => None,
                 };
-                span_of[index - block.range.start] = find(decoded.guard).unwrap_or_else(|| {
+                let number = find(decoded.guard).unwrap_or_else(|| {
                     open.push(spans.len());
                     spans.push(Span { opposite, ..span(decoded.guard, index) });
                     spans.len() - 1
                 });
+                uses.push((index, Some(number)));
             }
 
             let wait = if loading == 0 { 0 } else { unit.words[index].control().wait };

@@ -3,15 +3,17 @@
 mod branches;
 mod sites;
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use warpcount_sass::{Guard, RegisterSet};
-use warpcount_spool::{GuardProbe, Probes};
+use warpcount_spool::GuardProbe;
 
 use crate::Refusal;
 use crate::blocks::Blocks;
 use crate::budget::{Budget, Frugality, HARDWARE_REGISTERS, Rounds};
 use crate::derivation::{Derivation, Histogram, Unprobed};
+use crate::description::Description;
 use crate::endings::{Ending, endings};
 use crate::liveness::Liveness;
 use crate::network::{Network, Passage, network};
@@ -27,10 +29,12 @@ pub struct Plan {
     pub endings: Vec<Ending>,
     /// By block. Those before instructions are in the order of the code.
     sites: Vec<Site>,
-    sites_of: Vec<Range<usize>>,
+    /// For each block, its part of those and the bits of their places.
+    sites_of: Vec<(Range<usize>, u8)>,
     pub pointer_calls: Vec<PointerCall>,
-    /// For each instruction.
-    pub probes: Vec<Probes>,
+    /// Registers whose late readers need a scoreboard.
+    pub watched: RegisterSet,
+    pub description: Description,
     pub derivation: Derivation,
     /// The columns of probes that do not mark their rows.
     pub dense: usize,
@@ -38,7 +42,12 @@ pub struct Plan {
 
 impl Plan {
     pub fn sites(&self, block: usize) -> &[Site] {
-        &self.sites[self.sites_of[block].clone()]
+        &self.sites[self.sites_of[block].0.clone()]
+    }
+
+    /// Whether the block has a probe at a place of this kind.
+    pub fn has(&self, block: usize, place: Place) -> bool {
+        self.sites_of[block].1 & place.bit() != 0
     }
 
     /// The twin's register count.
@@ -56,17 +65,13 @@ impl Plan {
         self.sites.iter().any(|site| !site.scratch.spilled().is_empty())
     }
 
-    /// Registers whose late readers need a scoreboard.
-    pub fn watched(&self) -> RegisterSet {
-        self.sites.iter().fold(RegisterSet::EMPTY, |watched, site| watched | site.scratch.watch)
-    }
-
     /// Column 0 marks the rows that probes have touched. So does column 1, which counts the warps that start.
     fn assign_columns(&mut self) -> Result<(), Refusal> {
         if self.sites.len() >= MOST_PROBES {
             return Err(Refusal::TooManyProbes(self.sites.len()));
         }
         let columns = &mut self.derivation.columns;
+        columns.reserve_exact(row_length(self.sites.len() + 1));
         columns.push(Histogram::EMPTY);
         let rank = |site: &Site| match site.counted {
             _ if site.refresh == Refresh::Start => Some(0),
@@ -119,15 +124,16 @@ pub fn plan(unit: &Unit<'_>, blocks: &Blocks, frugality: Frugality) -> Result<Pl
     let budget = Budget::new(unit, frugality);
     let (liveness, states) = (Liveness::new(unit, blocks), States::new(unit, &unit.words, blocks));
     let endings = endings(unit, blocks, &budget, &liveness, &states.on_entry);
-    let mut derivation = Derivation::new();
+    let mut derivation = Derivation::new(endings.len());
     let network = network(unit, blocks, &endings, &mut derivation);
     let plan = Plan {
         budget,
-        sites: Vec::with_capacity(endings.len() * 4),
+        sites: Vec::with_capacity(endings.len() * 4 + unit.guarded),
         sites_of: Vec::with_capacity(endings.len()),
         endings,
         pointer_calls: Vec::new(),
-        probes: Vec::with_capacity(unit.len()),
+        watched: RegisterSet::EMPTY,
+        description: Description::new(unit, blocks.real().len()),
         derivation,
         dense: 0,
     };
@@ -136,7 +142,8 @@ pub fn plan(unit: &Unit<'_>, blocks: &Blocks, frugality: Frugality) -> Result<Pl
     for number in 0..blocks.real().len() {
         let first = planner.plan.sites.len();
         planner.add_block(number, &mut buffers)?;
-        planner.plan.sites_of.push(first..planner.plan.sites.len());
+        let Plan { sites, sites_of, .. } = &mut planner.plan;
+        sites_of.push((first..sites.len(), sites[first..].iter().fold(0, |bits, site| bits | site.place.bit())));
     }
     planner.plan.assign_columns()?;
     Ok(planner.plan)
@@ -150,7 +157,8 @@ impl Planner<'_, '_> {
             self.describe_unreached(block.range.clone());
             return Ok(());
         };
-        placement.place(unit, block, matches!(self.plan.endings[number], Ending::Splits { .. } | Ending::Thins));
+        let derives_last = matches!(self.plan.endings[number], Ending::Splits { .. } | Ending::Thins);
+        placement.place(unit, block, body.is_probed || number == 0, derives_last);
         if let Some(histogram) = arrivals {
             self.add_arrival(number, histogram)?;
         }
@@ -183,10 +191,12 @@ impl Planner<'_, '_> {
         }
         inside.sort_unstable_by_key(|probe| (probe.before, probe.span));
 
-        let guards = unit.decoded[block.range.clone()].iter().zip(&placement.span_of);
-        let probes =
-            guards.map(|(decoded, &span)| Probes::new(histograms[0], guard_probe(decoded.guard, histograms[span])));
-        self.plan.probes.extend(probes);
+        self.plan.description.add_block(block.range.end, histograms[0]);
+        for &(index, span) in &placement.uses {
+            self.plan
+                .description
+                .add_guard(index, span.map_or(GuardProbe::Never, |it| GuardProbe::Histogram(histograms[it])));
+        }
         if !inside.is_empty() {
             self.add_sites_inside(number, buffers)?;
         }
@@ -197,12 +207,15 @@ impl Planner<'_, '_> {
         let Buffers { placement, live, inside, .. } = buffers;
         let passage = self.network.passages[block];
         self.liveness.within(block, live);
-        let (start, mut pending) = (self.blocks.all[block].range.start, self.states.on_entry[block].clone());
+        let (start, mut pending) = (self.blocks.all[block].range.start, Cow::Borrowed(&self.states.on_entry[block]));
         // Guards that the kernel has used must last until their probes.
         let mut deferred = placement.spans[1..].iter().filter(|span| span.first_use < span.before).peekable();
         let (mut issued, mut late) = (start, Vec::<&Span>::new());
         for &Inside { before: index, span, histogram } in inside.iter() {
-            (issued..index).for_each(|index| pending.issue(self.unit.words[index], &self.unit.decoded[index]));
+            if issued < index {
+                pending =
+                    Cow::Owned(pending.after_all(&self.unit.words[issued..index], &self.unit.decoded[issued..index]));
+            }
             issued = index;
             late.extend(std::iter::from_fn(|| deferred.next_if(|span| span.first_use < index)));
             late.retain(|span| span.before >= index);
@@ -218,18 +231,17 @@ impl Planner<'_, '_> {
     }
 
     fn describe_unreached(&mut self, range: Range<usize>) {
-        let empty = Histogram::EMPTY.0;
-        self.plan.probes.extend(range.map(|index| Probes {
-            branch: branches::unsplit(self.unit, index),
-            ..Probes::new(empty, guard_probe(self.unit.decoded[index].guard, empty))
-        }));
-    }
-}
-
-fn guard_probe(guard: Guard, histogram: u32) -> GuardProbe {
-    match guard {
-        Guard::Always => GuardProbe::Unguarded,
-        Guard::Never => GuardProbe::Never,
-        _ => GuardProbe::Histogram(histogram),
+        let (empty, description) = (Histogram::EMPTY.0, &mut self.plan.description);
+        description.add_block(range.end, empty);
+        for (index, decoded) in range.clone().zip(&self.unit.decoded[range]) {
+            match decoded.guard {
+                Guard::Always => {}
+                Guard::Never => description.add_guard(index, GuardProbe::Never),
+                _ => description.add_guard(index, GuardProbe::Histogram(empty)),
+            }
+            if !decoded.flow.is_next() {
+                description.add_branch(index, branches::unsplit(self.unit, index));
+            }
+        }
     }
 }

@@ -30,18 +30,18 @@ pub struct Scratch {
     pub scoreboard: u8,
     /// What to wait for before touching a live register.
     pub wait: u8,
-    /// Registers whose late readers must get [`WATCH_SCOREBOARD`].
-    pub watch: RegisterSet,
 }
 
 impl Scratch {
     /// With `operands`, for a vector probe that reads those of the kernel's registers. `None` if the kernel has no
-    /// stack, or every register may be written behind our back.
+    /// stack, or every register may be written behind our back. Adds to `watched` the registers whose late readers must
+    /// get [`WATCH_SCOREBOARD`].
     pub fn find(
         budget: &Budget,
         operands: Option<RegisterSet>,
         live: RegisterSet,
         pending: &Pending,
+        watched: &mut RegisterSet,
     ) -> Option<Scratch> {
         let is_vector = operands.is_some() || budget.uniforms.is_none();
         let (one, elected) = if is_vector { (None, None) } else { (budget.one, budget.elected) };
@@ -50,57 +50,30 @@ impl Scratch {
             return Some(Scratch { value, predicate, ..scratch });
         }
 
-        let taken = live | budget.withheld | pending.all() | budget.reserved();
-        let barred = pending.unwatched_writes | budget.reserved() | operands.unwrap_or_default() & RegisterSet::GENERAL;
-        // What it costs to take a register that is in use.
-        let cost = |registers: RegisterSet| {
-            let waits = pending.scoreboards_of(registers);
-            let cost = (waits & pending.slow != 0, pending.unwatched_reads.intersects(registers), waits != 0);
-            (!barred.intersects(registers)).then_some(cost)
-        };
-
-        let mut disturbed = RegisterSet::EMPTY;
-        let free_predicate = elected.or_else(|| dead_predicate(taken));
-        scratch.predicate = free_predicate.or_else(|| {
-            let alone = |number| RegisterSet::from_iter([Register::Predicate(number)]);
-            let number = cheapest(0..PREDICATES, |number| cost(alone(number)))?;
-            disturbed |= alone(number);
-            Some(number)
-        })?;
-
-        let needs = [one.is_none(), is_vector, free_predicate.is_none()];
-        let (mut left, mut pairs) = (budget.pairs, [None; 3]);
-        for (found, _) in pairs.iter_mut().zip(needs).rev().filter(|&(_, needed)| needed) {
-            *found = left.highest_pair(taken);
-            if found.is_none() {
-                let even = left.highest_pair(pending.all() | barred).or_else(|| {
-                    let candidates = (0..u8::MAX - 1).step_by(2).filter(|&even| left & pair(even) == pair(even));
-                    cheapest(candidates, |even| cost(pair(even)))
-                })?;
-                disturbed |= pair(even);
-                scratch.spilled[usize::from(scratch.spill_count)] = even;
-                scratch.spill_count += 1;
-                *found = Some(even);
-            }
-            left = left - found.map(pair).unwrap_or_default();
+        let taken = live | budget.withheld | pending.all();
+        let mut pool = Pool { budget, pending, operands, taken, left: budget.pairs, disturbed: None };
+        if let Some(free) = elected.or_else(|| dead_predicate(taken | budget.reserved())) {
+            scratch.predicate = free;
+        } else {
+            scratch.predicate = pool.borrow_predicate()?;
+            scratch.predicate_kept_in = Some(pool.take_pair(&mut scratch)?);
         }
-        if needs == [true, false, false] && scratch.spill_count != 0 {
+        if is_vector {
+            scratch.address = Some(pool.take_pair(&mut scratch)?);
+        }
+        scratch.value = one.or_else(|| pool.take_pair(&mut scratch))?;
+        let Some(disturbed) = pool.disturbed else { return Some(scratch) };
+
+        if !is_vector && scratch.predicate_kept_in.is_none() {
             scratch.value_kept_in = budget.uniforms.and_then(|uniforms| uniforms.spare);
             scratch.spill_count = u8::from(scratch.value_kept_in.is_none());
         }
         if scratch.spill_count != 0 {
             budget.stack?;
         }
-
-        let [value, address, kept_in] = pairs;
-        scratch.value = value.or(one)?;
-        scratch.address = address;
-        scratch.predicate_kept_in = kept_in;
-        if disturbed.is_empty() {
-            return Some(scratch);
-        }
-        scratch.watch = disturbed & pending.unwatched_reads;
-        scratch.wait = pending.scoreboards_of(disturbed) | u8::from(!scratch.watch.is_empty()) << WATCH_SCOREBOARD;
+        let unwatched = disturbed & pending.unwatched_reads;
+        *watched |= unwatched;
+        scratch.wait = pending.scoreboards_of(disturbed) | u8::from(!unwatched.is_empty()) << WATCH_SCOREBOARD;
         Some(scratch)
     }
 
@@ -115,17 +88,77 @@ impl Scratch {
     }
 }
 
+/// The registers that one probe can choose from.
+struct Pool<'p> {
+    budget: &'p Budget,
+    pending: &'p Pending,
+    operands: Option<RegisterSet>,
+    /// What is live or in flight.
+    taken: RegisterSet,
+    /// The pairs that the probe does not have yet.
+    left: RegisterSet,
+    /// What it has had to take although that is in use.
+    disturbed: Option<RegisterSet>,
+}
+
+impl Pool<'_> {
+    /// A dead pair, or else a live one that `scratch` then spills.
+    #[inline]
+    fn take_pair(&mut self, scratch: &mut Scratch) -> Option<u8> {
+        let even = self.left.highest_pair(self.taken).or_else(|| self.borrow_pair(scratch))?;
+        self.left.remove_pair(even);
+        Some(even)
+    }
+
+    #[cold]
+    fn borrow_pair(&mut self, scratch: &mut Scratch) -> Option<u8> {
+        let even = self.left.highest_pair(self.pending.all() | self.barred()).or_else(|| {
+            let candidates = (0..u8::MAX - 1).step_by(2).filter(|&even| self.left & pair(even) == pair(even));
+            cheapest(candidates, |even| self.cost(pair(even)))
+        })?;
+        *self.disturbed.get_or_insert_default() |= pair(even);
+        scratch.spilled[usize::from(scratch.spill_count)] = even;
+        scratch.spill_count += 1;
+        Some(even)
+    }
+
+    #[cold]
+    fn borrow_predicate(&mut self) -> Option<u8> {
+        let alone = |number| RegisterSet::from_iter([Register::Predicate(number)]);
+        let number = cheapest(0..PREDICATES, |number| self.cost(alone(number)))?;
+        *self.disturbed.get_or_insert_default() |= alone(number);
+        Some(number)
+    }
+
+    fn barred(&self) -> RegisterSet {
+        self.pending.unwatched_writes
+            | self.budget.reserved()
+            | self.operands.unwrap_or_default() & RegisterSet::GENERAL
+    }
+
+    /// What it costs to take registers that are in use; `None` if they cannot be had.
+    fn cost(&self, registers: RegisterSet) -> Option<impl Ord + use<>> {
+        let (pending, waits) = (self.pending, self.pending.scoreboards_of(registers));
+        let cost = (waits & pending.slow != 0, pending.unwatched_reads.intersects(registers), waits != 0);
+        (!self.barred().intersects(registers)).then_some(cost)
+    }
+}
+
 fn cheapest<C: Ord>(candidates: impl Iterator<Item = u8>, cost: impl Fn(u8) -> Option<C>) -> Option<u8> {
     candidates.filter_map(|candidate| Some((cost(candidate)?, candidate))).min().map(|(_, candidate)| candidate)
 }
 
 pub fn dead_predicate(taken: RegisterSet) -> Option<u8> {
-    (0..PREDICATES).rev().find(|&number| !taken.contains(Register::Predicate(number)))
+    highest(!taken.predicates(), PREDICATES)
 }
 
 /// Waiting for our own instruction also waits for whatever else holds the scoreboard.
 fn quietest_scoreboard(pending: &Pending) -> u8 {
-    let load = |&number: &u8| (pending.slow >> number & 1, pending.is_held(number));
-    let all = || (0..SCOREBOARDS).rev();
-    all().find(|number| load(number) == (0, false)).or_else(|| all().min_by_key(load)).unwrap_or(WATCH_SCOREBOARD)
+    let Pending { busy, slow, .. } = *pending;
+    [!slow & !busy, !slow, !busy].into_iter().find_map(|mask| highest(mask, SCOREBOARDS)).unwrap_or(SCOREBOARDS - 1)
+}
+
+/// The highest of a mask's first `bits` bits that is set.
+fn highest(mask: u8, bits: u8) -> Option<u8> {
+    (mask & !(u8::MAX << bits)).checked_ilog2().map(|bit| bit as u8)
 }

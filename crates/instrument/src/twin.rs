@@ -5,9 +5,11 @@
 use warpcount_spool::{BINS, Function, GuardProbe};
 
 use crate::derivation::{Derivation, FULL, Unbalanced};
-use crate::emit::{Code, Role};
+use crate::description::Description;
+use crate::emit::Code;
 use crate::plan::Plan;
-use crate::unit::{Piece, Unit};
+use crate::roles::Roles;
+use crate::unit::Unit;
 
 pub(crate) const COUNTER_BYTES: u32 = 8;
 /// Bounds the memory that counters take: 35 KB for each probe on a GPU of 132 SMs.
@@ -31,11 +33,12 @@ pub struct Twin {
     pub probe_count: usize,
     /// The first so many counters of a row may be anything. The others are zero unless one of the first two is not.
     pub dense: usize,
-    /// Which histograms describe each instruction.
-    pub functions: Vec<Function>,
     /// Where each instruction of the functions stands in the twin, counted in instructions.
     pub positions: Vec<u32>,
-    pub(crate) roles: Vec<Role>,
+    /// How many instructions stand before the twin's own code, to keep computed addresses valid.
+    pub front: usize,
+    pub(crate) description: Description,
+    pub(crate) roles: Roles,
     pub(crate) derivation: Derivation,
 }
 
@@ -51,28 +54,24 @@ pub struct Weight {
 }
 
 impl Twin {
-    pub(crate) fn new(name: String, unit: &Unit<'_>, mut plan: Plan, code: Code) -> Self {
-        // From the back, so that the kernel's own need not be copied.
-        let function = |piece: &Piece<'_>| Function {
-            name: piece.function.name.to_owned(),
-            instructions: match piece.range.start {
-                0 => std::mem::take(&mut plan.probes),
-                start => plan.probes.split_off(start),
-            },
-        };
-        let mut functions: Vec<_> = unit.pieces.iter().rev().map(function).collect();
-        functions.reverse();
+    pub(crate) fn new(name: String, unit: &Unit<'_>, plan: Plan, code: Code) -> Self {
         Twin {
             name,
             parameter_count: unit.parameter.ordinal.into(),
             parameter_offset: unit.parameter.offset.into(),
             probe_count: plan.derivation.columns.len(),
             dense: plan.dense,
-            functions,
             positions: code.positions,
+            front: code.front,
+            description: plan.description,
             roles: code.roles,
             derivation: plan.derivation,
         }
+    }
+
+    /// Which histograms describe each instruction.
+    pub fn functions(&self) -> Vec<Function> {
+        self.description.functions()
     }
 
     /// The bytes from one SM's counters to the next one's.
@@ -88,7 +87,7 @@ impl Twin {
     /// One for each counter of a row. With these the drain computes each SM's totals.
     pub fn weights(&self) -> Vec<Weight> {
         let [mut executed, mut predicated_on] = [(); 2].map(|()| vec![0; self.derivation.histogram_count()]);
-        for probes in self.functions.iter().flat_map(|function| &function.instructions) {
+        for probes in self.description.instructions() {
             executed[probes.active as usize] += 1;
             match probes.guard {
                 GuardProbe::Unguarded => predicated_on[probes.active as usize] += 1,

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use warpcount_cubin::{CallGraph, Cubin, Function, Relocation, SymbolIndex, attribute};
-use warpcount_sass::{Decoded, Family, Flow, INSTRUCTION_BYTES, RegisterSet, Timing, Word, decode};
+use warpcount_sass::{Decoded, Family, Flow, Guard, INSTRUCTION_BYTES, RegisterSet, Timing, Word, decode_all};
 
 use crate::Refusal;
 
@@ -42,6 +42,8 @@ pub struct Unit<'a> {
     pub decoded: Vec<Decoded>,
     /// The instructions whose flow is not [`Flow::Next`].
     pub control: Vec<usize>,
+    /// How many have a guard.
+    pub guarded: usize,
     /// Every register that the code names.
     pub used: RegisterSet,
     /// The registers of warpgroup instructions, which run on for a time that nothing we can wait for tells.
@@ -72,6 +74,7 @@ impl<'a> Unit<'a> {
             words: Vec::new(),
             decoded: Vec::new(),
             control: Vec::new(),
+            guarded: 0,
             used: RegisterSet::EMPTY,
             untouchable: RegisterSet::EMPTY,
             resizes: false,
@@ -137,30 +140,9 @@ impl<'a> Unit<'a> {
             range.contains(&index).then_some(index).ok_or(Refusal::at(index, "a table names a place outside the code"))
         };
 
-        self.decoded.reserve(range.len());
-        for index in range.clone() {
-            let mut decoded = decode(self.words[index], self.family)
-                .map_err(|error| Refusal::Instruction { offset: index * INSTRUCTION_BYTES, error })?;
-            // Changing a convergence barrier may release its waiters, which then run first. The group goes on unchanged,
-            // but Hopper's probes have lost the row that they keep.
-            if self.family == Family::Hopper && matches!(decoded.mnemonic, "BREAK" | "BMOV") {
-                decoded.flow = Flow::Regroup;
-            }
-            self.decoded.push(decoded);
-            self.used |= decoded.reads | decoded.writes;
-            if decoded.timing == Timing::Warpgroup {
-                self.untouchable |= (decoded.reads | decoded.writes) & RegisterSet::GENERAL;
-            }
-            self.resizes |= decoded.mnemonic == "USETMAXREG";
-            if decoded.flow == Flow::Next {
-                continue;
-            }
-            self.control.push(index);
-            let misaligned = decoded.flow.distance().is_some_and(|distance| distance % STEP != 0);
-            if misaligned || self.relative_target(index).is_some_and(|target| !range.contains(&target)) {
-                return Err(Refusal::at(index, "a relative operand leaves its function"));
-            }
-        }
+        decode_all(&self.words[range.clone()], self.family, &mut self.decoded)
+            .map_err(|error| Refusal::Instruction { offset: self.decoded.len() * INSTRUCTION_BYTES, error })?;
+        self.survey(range.clone())?;
         for (index, symbol) in cubin.symbols_in(function.text) {
             if symbol.is_function() || symbol.is_section() {
                 self.symbols.insert(index, index_of(symbol.value)?);
@@ -192,6 +174,36 @@ impl<'a> Unit<'a> {
         }
         self.pieces.push(Piece { function, range, is_pointed_at });
         Ok(())
+    }
+
+    /// Notes what later phases ask about a function's instructions.
+    fn survey(&mut self, range: Range<usize>) -> Result<(), Refusal> {
+        let (known, mut used) = (self.control.len(), self.used);
+        for (index, decoded) in range.clone().zip(&mut self.decoded[range.clone()]) {
+            // Changing a convergence barrier may release its waiters, which then run first. The group goes on unchanged,
+            // but Hopper's probes have lost the row that they keep.
+            if self.family == Family::Hopper && matches!(decoded.mnemonic, "BREAK" | "BMOV") {
+                decoded.flow = Flow::Regroup;
+            }
+            self.guarded += usize::from(decoded.guard != Guard::Always);
+            used |= decoded.reads | decoded.writes;
+            if decoded.timing == Timing::Warpgroup {
+                self.untouchable |= (decoded.reads | decoded.writes) & RegisterSet::GENERAL;
+            }
+            self.resizes |= decoded.mnemonic == "USETMAXREG";
+            if !decoded.flow.is_next() {
+                self.control.push(index);
+            }
+        }
+        self.used = used;
+        let leaves = |&&index: &&usize| {
+            let misaligned = self.decoded[index].flow.distance().is_some_and(|distance| distance % STEP != 0);
+            misaligned || self.relative_target(index).is_some_and(|target| !range.contains(&target))
+        };
+        match self.control[known..].iter().find(leaves) {
+            Some(&index) => Err(Refusal::at(index, "a relative operand leaves its function")),
+            None => Ok(()),
+        }
     }
 }
 

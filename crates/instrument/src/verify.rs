@@ -12,9 +12,9 @@ use warpcount_cubin::{CallGraph, Cubin, Function};
 use warpcount_sass::{Decoded, Flow, Guard, INSTRUCTION_BYTES, Register, Word, decode};
 
 use crate::blocks::Blocks;
-use crate::emit::Role;
 use crate::liveness::Liveness;
 use crate::pending::States;
+use crate::roles::Role;
 use crate::unit::Unit;
 use crate::{Refusal, Twin};
 
@@ -54,16 +54,17 @@ struct Pair<'p, 'a> {
     twin: &'p Twin,
     function: &'p Function<'a>,
     words: Vec<Word>,
+    roles: Vec<Role>,
 }
 
 impl Pair<'_, '_> {
     /// What the twin claims each word to be, from the prologue on.
     fn roles(&self) -> impl Iterator<Item = (usize, Role)> {
-        (self.unit.len()..).zip(self.twin.roles.iter().copied())
+        (self.blocks.front()..).zip(self.roles.iter().copied())
     }
 
     fn role(&self, position: usize) -> Option<Role> {
-        self.twin.roles.get(position.checked_sub(self.unit.len())?).copied()
+        self.roles.get(position.checked_sub(self.blocks.front())?).copied()
     }
 
     fn decode(&self, position: usize) -> Result<Decoded, Violation> {
@@ -88,10 +89,10 @@ impl Pair<'_, '_> {
     /// they come before.
     fn runs(&self) -> Result<Vec<Run>, Violation> {
         let mut is_target = vec![false; self.words.len()];
-        for position in 0..self.unit.len() + self.twin.roles.len() {
-            let is_plain = |index: usize| self.unit.decoded[index].flow == Flow::Next;
+        for position in 0..self.blocks.front() + self.roles.len() {
+            let is_plain = |index: usize| self.unit.decoded[index].flow.is_next();
             if !matches!(self.role(position), Some(Role::Copy(index)) if is_plain(index as usize))
-                && (position >= self.unit.len() || self.words[position] != self.unit.words[position])
+                && (position >= self.blocks.front() || self.words[position] != self.unit.words[position])
                 && let Some(flag) = self.target(position)?.and_then(|target| is_target.get_mut(target))
             {
                 *flag = true;
@@ -127,7 +128,7 @@ impl<'c, 'a> Verifier<'c, 'a> {
         let unit = Unit::new(self.original, &self.calls, kernel)?;
         let blocks = Blocks::new(&unit)?;
         let words = Word::all(self.rewritten.code(function)).collect();
-        let pair = Pair { unit: &unit, blocks: &blocks, twin, function, words };
+        let pair = Pair { unit: &unit, blocks: &blocks, twin, function, words, roles: twin.roles.iter().collect() };
         let running = layout::check_code(&pair)?;
         let runs = pair.runs()?;
         layout::check_metadata(&pair, &runs, self.original, self.rewritten)?;

@@ -1,7 +1,7 @@
 //! From an instruction's bits to its effects, without nvdisasm.
 //!
 //! Each submodule lists the opcodes of one kind, a row each. A word that no row covers, or whose operands depend on a
-//! modifier with an unknown value, is an error. Modifiers that change no operand are not checked. Nothing allocates.
+//! modifier with an unknown value, is an error. Modifiers that change no operand are not checked.
 
 mod arithmetic;
 mod asynchronous;
@@ -15,7 +15,7 @@ mod system;
 mod table;
 mod texture;
 
-use crate::{Decoded, Family, Field, Flow, Word};
+use crate::{Decoded, Family, Flow, Word};
 use operands::Operands;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -26,12 +26,33 @@ pub enum DecodeError {
     UnknownForm { mnemonic: &'static str, word: Word },
 }
 
+/// Rows are looked up for so many words at a time.
+const BATCH: usize = 32;
+
 #[inline]
 pub fn decode(word: Word, family: Family) -> Result<Decoded, DecodeError> {
     let row = table::find(word, family).ok_or(DecodeError::UnknownOpcode { word })?;
-    let mut operands = Operands::new(word, family, row);
-    (row.shape)(operands.test(Field::GUARD.start));
-    operands.finish().ok_or(DecodeError::UnknownForm { mnemonic: row.mnemonic, word })
+    let mut operands = Operands::new(family);
+    operands.begin(word, row);
+    operands.follow_shape().then_some(operands.decoded).ok_or(DecodeError::UnknownForm { mnemonic: row.mnemonic, word })
+}
+
+/// Appends the effects of each word, up to the first that is not known. It is quicker than [`decode`] on each, where
+/// every call of a shape would wait for its lookup.
+pub fn decode_all(words: &[Word], family: Family, all: &mut Vec<Decoded>) -> Result<(), DecodeError> {
+    all.reserve(words.len());
+    let mut batch = [(); BATCH].map(|()| Operands::new(family));
+    for words in words.chunks(BATCH) {
+        let rows = words.iter().map_while(|&word| Some((word, table::find(word, family)?)));
+        let found = rows.zip(&mut batch).map(|((word, row), operands)| operands.begin(word, row)).count();
+        let batch = &mut batch[..found];
+        let known = batch.iter_mut().position(|operands| !operands.follow_shape()).unwrap_or(found);
+        all.extend(batch[..known].iter().map(|operands| operands.decoded));
+        if let Some(&word) = words.get(known) {
+            decode(word, family)?;
+        }
+    }
+    Ok(())
 }
 
 /// Re-encodes the operand that [`Flow::distance`] reports. `None` if the instruction has none,
@@ -53,7 +74,7 @@ pub fn with_distance_of(flow: Flow, word: Word, family: Family, distance: i64) -
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Guard, Register, Timing};
+    use crate::{Field, Guard, Register, Timing};
 
     const BSSY: Word = Word(0x000f_e200_0380_0000_0000_0100_0000_7945);
 

@@ -61,6 +61,11 @@ pub enum Flow {
 }
 
 impl Flow {
+    #[inline]
+    pub fn is_next(self) -> bool {
+        matches!(self, Flow::Next)
+    }
+
     /// The operand that must change when the instruction moves.
     #[inline]
     pub fn distance(self) -> Option<i64> {

@@ -76,6 +76,13 @@ impl RegisterSet {
         self.0[position / 64] |= 1 << (position % 64);
     }
 
+    /// The quick form of [`Self::insert_bits`], for general registers that lie within one run of 64. Leaves `RZ` out.
+    #[inline]
+    pub(crate) fn insert_general(&mut self, first: u8, bits: u64) {
+        let part = usize::from(first / 64);
+        self.0[part] |= bits << (first % 64) & [u64::MAX, u64::MAX, u64::MAX, u64::MAX >> 1][part];
+    }
+
     /// Inserts the register `first + i` for each set bit `i`. The caller keeps them within one file.
     #[inline]
     pub(crate) fn insert_bits(&mut self, first: Register, bits: u64) {
@@ -100,10 +107,21 @@ impl RegisterSet {
         })
     }
 
+    #[inline]
+    pub fn remove_pair(&mut self, even: u8) {
+        self.0[usize::from(even / 64)] &= !(0b11 << (even % 64));
+    }
+
     /// The general registers from `R0` up to this one, which is left out.
     pub fn general_below(end: u8) -> Self {
         let part = |first: u32| u64::MAX.unbounded_shr(64u32.saturating_sub(u32::from(end).saturating_sub(first)));
         Self([part(0), part(64), part(128), part(192), 0, 0])
+    }
+
+    /// A bit for each of `P0` to `P6`.
+    #[inline]
+    pub fn predicates(&self) -> u8 {
+        (self.0[PREDICATE / 64] >> (PREDICATE % 64)) as u8
     }
 
     /// Of either file.

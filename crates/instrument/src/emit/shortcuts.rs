@@ -12,7 +12,7 @@ impl Emitter<'_, '_> {
     pub(super) fn shortcut(&mut self, block: usize, last: usize) {
         let (missed, detour) = (Target::Block(block, Label::Missed), Target::Block(block, Label::Detour));
         let taking = Taking::of(self.unit, last);
-        let has_detour = self.has(block, Place::Taken);
+        let has_detour = self.plan.has(block, Place::Taken);
         let taken = |target| if has_detour { detour } else { Target::Block(target, Label::Body) };
         match self.plan.endings[block] {
             Ending::Splits { target, vote: Some(agree) } => {
@@ -44,7 +44,9 @@ impl Emitter<'_, '_> {
     }
 
     pub(super) fn detour(&mut self, block: usize) {
-        let Some(target) = self.plan.endings[block].target().filter(|_| self.has(block, Place::Taken)) else { return };
+        let Some(target) = self.plan.endings[block].target().filter(|_| self.plan.has(block, Place::Taken)) else {
+            return;
+        };
         self.label(block, Label::Detour);
         if let Some(condition) = self.tests_in_detour(block) {
             let stays = [condition.negation(), Condition::TRUE];
@@ -60,7 +62,7 @@ impl Emitter<'_, '_> {
     fn tests_in_detour(&self, block: usize) -> Option<Condition> {
         let condition = Taking::of(self.unit, self.blocks.all[block].range.end - 1).single();
         let is_direct = matches!(self.plan.endings[block], Ending::Splits { vote: None, .. });
-        condition.filter(|_| is_direct && self.has(block, Place::Taken))
+        condition.filter(|_| is_direct && self.plan.has(block, Place::Taken))
     }
 
     /// A branch that may run in place of the instruction `last`, and so waits and stalls as that does.

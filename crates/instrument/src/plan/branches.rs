@@ -34,8 +34,8 @@ impl Planner<'_, '_> {
         if ending == Ending::Falls {
             return Ok(());
         }
-        let (index, pending) = (self.blocks.all[block].range.end - 1, self.states.before_last(block));
-        let moment = Moment { index, live: self.liveness.before_last(block), pending: &pending };
+        let (index, pending) = (self.blocks.all[block].range.end - 1, &self.states.before_last[block]);
+        let moment = Moment { index, live: self.liveness.before_last(block), pending };
         let decoded = &self.unit.decoded[moment.index];
         let active = passage.active();
         let taken = passage.taken.map_or(Histogram::EMPTY, |edge| edge.histogram);
@@ -83,11 +83,10 @@ impl Planner<'_, '_> {
             self.add_pointer_call(moment)?;
         }
 
-        let probes = &mut self.plan.probes[moment.index];
-        probes.branch = branch;
+        self.plan.description.add_branch(index, branch);
         if let Some(guard) = guard {
             self.plan.derivation.complete_guard(guard, active, Unprobed::NoneTrue);
-            probes.guard = GuardProbe::Histogram(self.plan.derivation.publish(guard));
+            self.plan.description.add_guard(index, GuardProbe::Histogram(self.plan.derivation.publish(guard)));
         }
         Ok(())
     }
@@ -101,8 +100,8 @@ impl Planner<'_, '_> {
             return Ok(None);
         }
         let (place, taking) = (Place::Before(moment.index), Taking::of(self.unit, moment.index));
-        let taken = match (taking.0[1], self.plan.probes[moment.index].guard) {
-            (Condition::TRUE, GuardProbe::Histogram(guard)) => Histogram(guard),
+        let taken = match (taking.0[1], self.plan.description.last_guard(moment.index)) {
+            (Condition::TRUE, Some(guard)) => Histogram(guard),
             (Condition::TRUE, _) => active,
             _ => self.count(place, Counted::Both { taking, negated: false }, moment)?,
         };

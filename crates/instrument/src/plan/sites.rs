@@ -32,6 +32,20 @@ pub enum Place {
     Missed,
 }
 
+impl Place {
+    pub(super) fn bit(self) -> u8 {
+        1 << match self {
+            Place::Prologue => 0,
+            Place::Arrival => 1,
+            Place::Before(_) => 2,
+            Place::Untaken => 3,
+            Place::Taken => 4,
+            Place::Fell => 5,
+            Place::Missed => 6,
+        }
+    }
+}
+
 /// A number from 0 to 32.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Counted {
@@ -130,8 +144,9 @@ impl Planner<'_, '_> {
             Counted::Both { .. } | Counted::Ways { .. } => self.unit.decoded[index].reads,
         };
         let needs_vectors = matches!(counted, Counted::Both { .. } | Counted::Ways { .. });
-        let scratch = Scratch::find(&self.plan.budget, needs_vectors.then_some(operands), live, pending)
-            .ok_or(Refusal::at(index, "no register can be freed for a probe"))?;
+        let scratch =
+            Scratch::find(&self.plan.budget, needs_vectors.then_some(operands), live, pending, &mut self.plan.watched)
+                .ok_or(Refusal::at(index, "no register can be freed for a probe"))?;
         let is_in_flight = !operands.is_empty() && pending.all().intersects(operands);
         let wait = if is_in_flight { self.unit.words[index].control().wait } else { 0 };
         let sites = &mut self.plan.sites;
@@ -178,8 +193,8 @@ impl Planner<'_, '_> {
         let is_short_loop = ending.falls() && ending.target() == Some(block) && range.len() <= SHORT_LOOP;
         let Some(rounds) = self.plan.budget.rounds.filter(|_| is_short_loop) else { return Ok(false) };
         let last = range.end - 1;
-        let pending = self.states.before_last(block);
-        let moment = Moment { index: last, live: self.liveness.before_last(block), pending: &pending };
+        let pending = &self.states.before_last[block];
+        let moment = Moment { index: last, live: self.liveness.before_last(block), pending };
         let exits = [Place::Fell].into_iter().chain(ending.has_shortcut().then_some(Place::Missed));
         for (place, counted) in
             exits.map(|exit| (exit, Counted::Rounds)).chain([(Place::Before(range.start), Counted::Round)])

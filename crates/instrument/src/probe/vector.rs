@@ -21,10 +21,13 @@ impl Probe<'_, '_> {
         out.push(read(lower_lanes, Special::LowerLanes).waiting(self.site.wait).stalling(4));
         out.push(read(sm, Special::Sm).stalling(2));
         let condition = self.condition(lower_lanes, address, out);
+        let mask = if condition == Condition::TRUE { active } else { counted };
+        if mask != active {
+            out.push(encode::ballot(active, Condition::TRUE).stalling(2));
+        }
         out.extend([
-            encode::ballot(active, Condition::TRUE).stalling(2),
-            encode::ballot(counted, condition).stalling(SLOW_RESULT),
-            encode::count_bits(counted, counted).holding_until_written(scoreboard).stalling(SCOREBOARD),
+            encode::ballot(mask, condition).stalling(SLOW_RESULT),
+            encode::count_bits(counted, mask).holding_until_written(scoreboard).stalling(SCOREBOARD),
             // The lowest active lane is the one with no active lane below it.
             encode::test_bits(predicate, active, lower_lanes).waiting(own).stalling(2),
             encode::multiply_add(index, sm, BINS, counted).stalling(6),

@@ -65,8 +65,7 @@ impl Inserted {
 impl<'c, 'p, 'a> Counting<'c, 'p, 'a> {
     pub fn new(pair: &'c Pair<'p, 'a>, runs: &[Run]) -> Result<Self, Violation> {
         let derivation = &pair.twin.derivation;
-        let claimed: Vec<_> =
-            pair.twin.functions.iter().flat_map(|function| function.instructions.iter().copied()).collect();
+        let claimed = pair.twin.description.instructions();
         if claimed.len() != pair.unit.len() {
             return Err(Violation::Metadata("probe map"));
         }

@@ -65,7 +65,7 @@ impl<'h, 'p, 'a> Hazards<'h, 'p, 'a> {
     /// `late` are the guards that the kernel has used already.
     pub fn check(&mut self, run: &Run, program: &Pending, late: RegisterSet) -> Result<(), Violation> {
         let (index, inserted) = (run.before, &run.code);
-        let is_prologue = inserted[0].position == self.pair.unit.len();
+        let is_prologue = inserted[0].position == self.pair.blocks.front();
         let sets_up = inserted.iter().any(|each| each.decoded.mnemonic == "S2UR");
         let fixed = self.forbidden | if sets_up { RegisterSet::EMPTY } else { self.constants };
         let (next, next_wait) = (&self.pair.unit.decoded[index], self.pair.unit.words[index].control().wait);
@@ -131,7 +131,7 @@ impl<'h, 'p, 'a> Hazards<'h, 'p, 'a> {
                 rule(!is_too_soon, "a probe reads a result too early")?;
             }
 
-            let is_clean = decoded.flow == Flow::Next || (own.all() - self.constants).is_empty();
+            let is_clean = decoded.flow.is_next() || (own.all() - self.constants).is_empty();
             rule(is_clean, "a probe leaves a register in flight")?;
 
             own.issue(*word, decoded);

@@ -7,17 +7,17 @@ use super::{Pair, Run, Violation, require};
 use crate::Refusal;
 use crate::blocks::is_indexed;
 use crate::budget::allocation;
-use crate::emit::Role;
 use crate::metadata::offset_list_step;
 use crate::probe::SPILL_BYTES;
+use crate::roles::Role;
 
 /// Gives each original instruction as it will run.
 pub fn check_code(pair: &Pair<'_, '_>) -> Result<Vec<Word>, Violation> {
     let (unit, twin) = (pair.unit, pair.twin);
     let is_copy = |(index, &position): (u32, &u32)| pair.role(position as usize) == Some(Role::Copy(index));
     let is_whole = twin.positions.len() == unit.len()
-        && unit.len() + twin.roles.len() < pair.words.len()
-        && twin.roles.iter().all(|role| role.index() < unit.len())
+        && pair.blocks.front() + pair.roles.len() < pair.words.len()
+        && pair.roles.iter().all(|role| role.index() < unit.len())
         && (0..).zip(&twin.positions).all(is_copy);
     require(is_whole, 0, "the copy is incomplete")?;
 

@@ -9,8 +9,8 @@ use warpcount_sass::{Flow, Guard, Word, with_distance};
 use super::counting::Counting;
 use super::{Pair, Violation, require};
 use crate::blocks::may_fall_through;
-use crate::emit::Role;
 use crate::endings::{Taking, is_unanimous, keeps_whole_warp};
+use crate::roles::Role;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 struct Group {
@@ -49,8 +49,10 @@ pub fn check(pair: &Pair<'_, '_>, counting: &Counting<'_, '_, '_>) -> Result<(),
     let weights = derivation.column_weights(weights);
 
     let mut walk = Walk { pair, seen: vec![[None; 2]; pair.words.len()], todo: Vec::new() };
-    require(pair.jump_target(0)? == Some(pair.unit.len()), 0, "the entry does not lead to the prologue")?;
-    for &entry in &pair.blocks.entries {
+    let front = pair.blocks.front();
+    require(front == 0 || pair.jump_target(0)? == Some(front), 0, "the entry does not lead to the prologue")?;
+    walk.go(0, Some(front), 0, Group::default())?;
+    for &entry in &pair.blocks.entries[1..] {
         walk.go(entry, pair.jump_target(entry)?, entry, Group::default())?;
     }
     while let Some((position, mut group)) = walk.todo.pop() {
@@ -110,9 +112,9 @@ impl Walk<'_, '_, '_> {
         let stays_whole = match decoded.flow {
             Flow::Next | Flow::PrepareReconvergence { .. } | Flow::LoadAddress { .. } => true,
             Flow::Regroup if !pair.blocks.ends_block(index) => true,
-            Flow::Branch { .. } => is_unanimous(unit, index) || self.follows_vote(position, index),
+            Flow::Branch { .. } => is_unanimous(unit, index) || position >= 2 && self.follows_vote(position, index),
             Flow::Call { conditional: false, .. } => decoded.guard == Guard::Always,
-            _ => keeps_whole_warp(unit, index) && self.is(position - 1, hopper::branch_unless_whole()),
+            _ => keeps_whole_warp(unit, index) && position > 0 && self.is(position - 1, hopper::branch_unless_whole()),
         };
         let group = if stays_whole { group.after(index) } else { Self::scatter(position, group.after(index))? };
         if let (Flow::Branch { .. } | Flow::Call { .. }, Some(target)) = (decoded.flow, unit.relative_target(index)) {

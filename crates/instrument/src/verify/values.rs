@@ -1,7 +1,7 @@
 //! Inserted code leaves every live register as it found it.
 
 use warpcount_sass::encode::{MEMORY_OFFSET, STACK_POINTER};
-use warpcount_sass::{Flow, Guard, Register, RegisterSet};
+use warpcount_sass::{Guard, Register, RegisterSet};
 
 use super::{Inserted, Violation, require};
 use crate::probe::SPILL_BYTES;
@@ -28,7 +28,7 @@ impl Contents {
 }
 
 pub fn check(inserted: &[Inserted], live: RegisterSet) -> Result<(), Violation> {
-    inserted.split_inclusive(|each| each.decoded.flow != Flow::Next).try_for_each(|code| check_straight(code, live))
+    inserted.split_inclusive(|each| !each.decoded.flow.is_next()).try_for_each(|code| check_straight(code, live))
 }
 
 fn check_straight(inserted: &[Inserted], live: RegisterSet) -> Result<(), Violation> {

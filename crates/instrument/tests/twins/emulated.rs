@@ -141,7 +141,7 @@ fn check(case: &Case) {
         assert_eq!(weighted.fold([0; 2], add), counted.fold([0; 2], add), "{place}");
 
         let bins = twin.histograms(&Vec::from_iter(bins)).unwrap_or_else(|error| panic!("{place}: {error}"));
-        let found = by_instruction(&twin.functions, &bins.into_iter().collect());
+        let found = by_instruction(&twin.functions(), &bins.into_iter().collect());
         assert!(expected.len() == found.len() && expected[0][0] != Some(Vec::new()), "{place}");
         for (index, (expected, found)) in expected.iter().zip(&found).enumerate() {
             assert_eq!(expected, found, "{place} at {:#x}", index * 16);

@@ -70,10 +70,10 @@ fn check(case: &Case) -> Vec<String> {
                 (&texts[position(index)], format!("{}, {} at {:#x}: {text}", case.label, original.name, index * 16));
             match split_target(text) {
                 // A register is added to these, so they keep naming the start of the section.
-                Some((_, 0)) => assert_eq!(copy, text, "{place}"),
+                Some((head, 0)) if !head.contains("BRA") => assert_eq!(copy, text, "{place}"),
                 Some((head, _)) => {
                     let (found, target) = split_target(copy).unwrap();
-                    assert!(found == head && target >= original.texts.len(), "{place}: {copy}");
+                    assert!(found == head && target >= twin.front, "{place}: {copy}");
                 }
                 None if opcode(text).starts_with("BRX") => {
                     let base = |text: &str, at: usize| {
@@ -90,7 +90,7 @@ fn check(case: &Case) -> Vec<String> {
 
         let mut rest: Vec<_> = texts.iter().cloned().map(Some).collect();
         twin.positions.iter().for_each(|&position| rest[position as usize] = None);
-        let inserted: Vec<_> = rest.into_iter().skip(original.texts.len()).flatten().collect();
+        let inserted: Vec<_> = rest.into_iter().skip(twin.front).flatten().collect();
         for (before, text) in inserted.iter().zip(&inserted[1..]) {
             let is_second_copy = before.starts_with("BRA.DIV ~URZ") && original.texts.contains(text);
             assert!(

@@ -4,7 +4,7 @@
 //! share one shape. A count is a number of consecutive registers. `RZ`, `URZ`, `PT` and `UPT` add nothing.
 
 use super::table::Row;
-use crate::{Decoded, Family, Field, Flow, Guard, Register, RegisterSet, Word};
+use crate::{Decoded, Family, Field, Flow, Guard, Register, RegisterSet, Timing, Word};
 
 /// Describes the operands of an opcode.
 pub type Shape = fn(&mut Operands) -> &mut Operands;
@@ -30,35 +30,51 @@ pub const ZERO_REGISTER: u8 = 255;
 pub struct Operands {
     word: Word,
     pub family: Family,
+    shape: Shape,
     uniform: bool,
     known: bool,
-    decoded: Decoded,
+    pub(super) decoded: Decoded,
 }
+
+/// By whether the datapath is the uniform one, and by the guard's field.
+static GUARDS: [[Guard; 16]; 2] = {
+    let (mut guards, mut predicate) = ([[Guard::Always; 16]; 2], 0);
+    while predicate < TRUE_PREDICATE {
+        let (plain, negation) = (predicate as usize, predicate as usize + 8);
+        guards[0][plain] = Guard::Lane { predicate, negated: false };
+        guards[0][negation] = Guard::Lane { predicate, negated: true };
+        guards[1][plain] = Guard::Uniform { predicate, negated: false };
+        guards[1][negation] = Guard::Uniform { predicate, negated: true };
+        predicate += 1;
+    }
+    (guards[0][15], guards[1][15]) = (Guard::Never, Guard::Never);
+    guards
+};
 
 impl Operands {
     #[inline]
-    pub fn new(word: Word, family: Family, row: &Row) -> Self {
-        let bits = word.get(Field::GUARD) as u8;
-        let guard = match (bits & 7, bits >= 8) {
-            (TRUE_PREDICATE, false) => Guard::Always,
-            (TRUE_PREDICATE, true) => Guard::Never,
-            (predicate, negated) if row.uniform => Guard::Uniform { predicate, negated },
-            (predicate, negated) => Guard::Lane { predicate, negated },
-        };
-        let decoded = Decoded {
-            mnemonic: row.mnemonic,
-            guard,
-            flow: Flow::Next,
-            timing: row.timing(family),
-            reads: RegisterSet::EMPTY,
-            writes: RegisterSet::EMPTY,
-        };
-        Self { word, family, uniform: row.uniform, known: true, decoded }
+    pub(super) fn new(family: Family) -> Self {
+        let (reads, writes) = (RegisterSet::EMPTY, RegisterSet::EMPTY);
+        let decoded =
+            Decoded { mnemonic: "", guard: Guard::Always, flow: Flow::Next, timing: Timing::Fixed, reads, writes };
+        Self { word: Word(0), family, shape: none, uniform: false, known: true, decoded }
     }
 
+    /// Starts on another instruction, in place.
     #[inline]
-    pub fn finish(self) -> Option<Decoded> {
-        self.known.then_some(self.decoded)
+    pub(super) fn begin(&mut self, word: Word, row: &Row) {
+        (self.word, self.shape, self.uniform, self.known) = (word, row.shape, row.uniform, true);
+        let decoded = &mut self.decoded;
+        (decoded.mnemonic, decoded.flow, decoded.timing) = (row.mnemonic, Flow::Next, row.timing(self.family));
+        decoded.guard = GUARDS[usize::from(row.uniform)][word.get(Field::GUARD) as usize];
+        (decoded.reads, decoded.writes) = (RegisterSet::EMPTY, RegisterSet::EMPTY);
+        self.test(Field::GUARD.start);
+    }
+
+    /// Adds the operands. False if the word is of no known form.
+    #[inline]
+    pub(super) fn follow_shape(&mut self) -> bool {
+        (self.shape)(self).known
     }
 
     pub fn word(&self) -> Word {
@@ -222,12 +238,10 @@ impl Operands {
     #[inline]
     fn add(&mut self, written: bool, uniform: bool, field: u32, count: u32) -> &mut Self {
         let number = self.bits(field, 8);
-        if uniform || count != 1 {
+        if uniform || number % u64::BITS + count > u64::BITS || count == 0 {
             return self.add_from(written, uniform, number, count);
         }
-        if number != ZERO_REGISTER.into() {
-            self.side(written).insert(Register::General(number as u8));
-        }
+        self.side(written).insert_general(number as u8, u64::MAX >> (u64::BITS - count));
         self
     }
 

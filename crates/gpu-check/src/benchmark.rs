@@ -32,9 +32,9 @@ enum Row {
     Kernels,
     /// 100,000 launches of a tiny kernel
     Launches,
-    /// train.py's summed kernel time, kernel by kernel, and its memory on the device
+    /// train.py's summed kernel time, kernel by kernel
     Train,
-    /// train.py's whole process, and its memory on the host
+    /// train.py's whole process, and its memory on the host and the device
     Process,
     /// Nsight Compute, on the programs of the other chosen rows
     Nsight,
@@ -71,8 +71,8 @@ pub fn run(bench: &Workbench, options: &Options) -> Result<()> {
         }
     }
     if has(Row::Train) {
-        let (found, layer) = train::kernel_time(bench, options.repeat)?;
-        figures.extend(found);
+        let (figure, layer) = train::kernel_time(bench, options.repeat)?;
+        figures.push(figure);
         if has(Row::Nsight) {
             nsight.push((layer.name, train::layer_under_nsight(bench)? / layer.counted));
         }

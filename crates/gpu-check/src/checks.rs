@@ -38,7 +38,7 @@ impl Check {
 /// The slow ones first.
 pub fn all() -> Vec<Check> {
     let mut all = vec![Check::new("python/train", crate::train::check), Check::new("python/wheel", measured::wheel)];
-    for name in ["compile", "jax", "cupy", "numba", "profiler"] {
+    for name in ["operators", "compile", "jax", "cupy", "numba", "profiler"] {
         all.push(Check::new(format!("python/{name}"), move |bench| passes(&framework(bench, &[], name)?)));
     }
     all.extend([

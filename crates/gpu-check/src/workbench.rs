@@ -133,6 +133,11 @@ impl Run<'_> {
         self.export(&["--table", name])
     }
 
+    /// `names` are separated by commas.
+    pub fn metrics(&self, names: &str) -> Result<Table> {
+        self.export(&["--table=metrics", "--metrics", names])
+    }
+
     pub fn export(&self, flags: &[&str]) -> Result<Table> {
         Table::parse(succeeded(&self.command("export", &[&["--to", "csv"], flags].concat())?)?.as_bytes())
     }

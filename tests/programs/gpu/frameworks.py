@@ -50,6 +50,33 @@ def run_numba():
     assert list(values.copy_to_host()[:5]) == [0, 1, 1, 3, 2]
 
 
+def run_operators():
+    """Library kernels of many kinds must give what the CPU gives."""
+    import torch
+    from torch.nn import functional
+
+    torch.backends.cudnn.allow_tf32 = False
+    torch.manual_seed(0)
+    matrix, images, filters = torch.randn(257, 257), torch.randn(3, 8, 37, 41), torch.randn(16, 8, 3, 3)
+    operators = [
+        lambda m, i, f: m.sort(1).values.cumsum(0),
+        lambda m, i, f: m.flatten().topk(100).values,
+        lambda m, i, f: (m * 9).int().unique().float(),
+        lambda m, i, f: m[m > 1].lgamma().erf(),
+        lambda m, i, f: m.median(0).values + m.logsumexp(1) + m.var(1),
+        lambda m, i, f: torch.linalg.solve(m.double() + 40 * torch.eye(257, device=m.device), m.double()),
+        lambda m, i, f: torch.linalg.svdvals(m.double()[:40]),
+        lambda m, i, f: torch.fft.fft2(m).abs(),
+        lambda m, i, f: m.relu().to_sparse_csr() @ m,
+        lambda m, i, f: functional.max_pool2d(functional.conv2d(i, f, padding=1), 3),
+        lambda m, i, f: functional.interpolate(functional.batch_norm(i, None, None, training=True), 50, mode="bicubic"),
+        lambda m, i, f: functional.scaled_dot_product_attention(*[i[..., :32].contiguous()] * 3, is_causal=True),
+    ]
+    for number, operator in enumerate(operators):
+        found = operator(matrix.cuda(), images.cuda(), filters.cuda()).cpu()
+        assert torch.allclose(found, operator(matrix, images, filters), rtol=1e-3, atol=1e-2), number
+
+
 def run_compile():
     import torch
 

@@ -2,7 +2,7 @@
 
 It prints "layer T ms" for the first layer's forward pass in each of REPEAT steps; with `nsight`, the profiler is on
 only there. With `kernels` it goes on to REPEAT windows of ten steps, and prints for each kernel in each window
-"kernel WINDOW LAUNCHES NANOSECONDS NAME". Then comes "device BYTES", the memory in use on the GPU.
+"kernel WINDOW LAUNCHES NANOSECONDS NAME".
 """
 import collections
 import pathlib
@@ -81,5 +81,3 @@ register_optimizer_step_post_hook(after_step)
 script = pathlib.Path(__file__).parents[2] / "corpus" / "train.py"
 sys.argv = [str(script), str(first_window_step + repeat * WINDOW_STEPS)]
 runpy.run_path(str(script))
-free, total = torch.cuda.mem_get_info()
-print("device", total - free)

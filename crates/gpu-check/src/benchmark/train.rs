@@ -20,8 +20,8 @@ struct Usage {
 /// Ten steps, by kernel.
 type Window<'a> = BTreeMap<&'a str, Usage>;
 
-/// Gives the figures, and the time of one layer's forward pass.
-pub fn kernel_time(bench: &Workbench, repeat: u32) -> Result<(Vec<Figure>, Timing)> {
+/// Gives the figure, and the time of one layer's forward pass.
+pub fn kernel_time(bench: &Workbench, repeat: u32) -> Result<(Figure, Timing)> {
     let arguments = [bench.tests.join(HARNESS).into_os_string(), "kernels".into(), repeat.to_string().into()];
     let native = succeeded(&limited("python").args(&arguments).output()?)?;
     let counted = succeeded(&bench.counting(&["--strict"]).0.arg("python").args(&arguments).output()?)?;
@@ -38,12 +38,9 @@ pub fn kernel_time(bench: &Workbench, repeat: u32) -> Result<(Vec<Figure>, Timin
     kernels.sort_by(|left, right| (right.counted - right.native).total_cmp(&(left.counted - left.native)));
     println!("{}\n", table::timings(&kernels));
 
-    let megabytes = (device_bytes(&counted)? - device_bytes(&native)?) / 1e6;
-    let figures = vec![
-        Figure::new("train.py, summed kernel time, ours included", sum(&with_us) / sum(&alone), Target::AtMost(1.3)),
-        Figure::new("train.py, extra memory on the device", megabytes, Target::Megabytes(256.0)),
-    ];
-    Ok((figures, timings(&native, &counted)?.swap_remove(0)))
+    let ratio = sum(&with_us) / sum(&alone);
+    let figure = Figure::new("train.py, summed kernel time, ours included", ratio, Target::AtMost(1.3));
+    Ok((figure, timings(&native, &counted)?.swap_remove(0)))
 }
 
 /// Of two passes, since Nsight Compute sets itself up in the first.
@@ -68,8 +65,4 @@ fn best_window(printed: &str) -> Result<Window<'_>> {
 
 fn sum(window: &Window<'_>) -> f64 {
     window.values().map(|usage| usage.milliseconds).sum()
-}
-
-fn device_bytes(printed: &str) -> Result<f64> {
-    printed.lines().find_map(|line| line.strip_prefix("device ")?.parse().ok()).context("no memory was printed")
 }

@@ -24,8 +24,9 @@ pub fn golden(bench: &Workbench, name: &str) -> Result<String> {
         let run = bench.run(&["--strict", &format!("WARPCOUNT_PROBES={probes}")], &[&program])?;
         passes(&run).context(probes)?;
         rows = goldens::compare(&bench.tests.join("goldens"), name, &run.table("instructions")?).context(probes)?;
-        let export = |metrics: &str| run.export(&["--table=metrics", "--metrics", metrics]);
-        figures = goldens::compare_metrics(&bench.tests.join("goldens"), name, export).context(probes)?;
+        invariants::sms_fit_the_totals(&run.table("launches")?, |names| run.metrics(names)).context(probes)?;
+        figures =
+            goldens::compare_metrics(&bench.tests.join("goldens"), name, |names| run.metrics(names)).context(probes)?;
     }
     Ok(format!("{rows} instructions and {figures} metrics equal Nsight Compute's, with each form of probe"))
 }

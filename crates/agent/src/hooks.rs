@@ -32,7 +32,8 @@ fn all() -> impl Iterator<Item = &'static Hook> {
 }
 
 /// Defines wrappers, and a table `HOOKS` of them. Each reads `name @ version (parameters) |agent, real| body`, where
-/// `real` takes the same parameters and calls the driver, and a third name is given what a null stream means. A body may use the arguments as the driver would.
+/// `real` takes the same parameters and calls the driver, and a third name is given what a null stream means. A body
+/// may use the arguments as the driver would.
 macro_rules! hooks {
     ($($($name:ident @ $version:literal),+ ($($parameters:tt)*) |$agent:tt, $real:ident $(, $default:ident)?| $body:expr;)*) => {
         $($crate::hooks::hooks!(@each [$($name)+] ($($parameters)*) ($agent $real $($default)?) $body);)*
@@ -59,13 +60,17 @@ macro_rules! hooks {
             let made = std::cell::Cell::new(None);
             // SAFETY: the signature is the one in cuda.h, and the caller keeps that call's contract.
             unsafe {
-                let function = std::mem::transmute::<*mut std::ffi::c_void, unsafe extern "C" fn($($type),*) -> Status>(address.as_ptr());
+                type Signature = unsafe extern "C" fn($($type),*) -> Status;
+                let function = std::mem::transmute::<*mut std::ffi::c_void, Signature>(address.as_ptr());
                 let $real = |$($parameter: $type),*| {
                     let status = function($($parameter),*);
                     made.set(Some(status));
                     status
                 };
-                $crate::hooks::enter(|$agent| $body).or(made.get().filter(|&status| status == Status::SUCCESS)).unwrap_or_else(|| function($($parameter),*))
+                // After a panic the program's call must still have been made, and only once.
+                $crate::hooks::enter(|$agent| $body)
+                    .or(made.get().filter(|&status| status == Status::SUCCESS))
+                    .unwrap_or_else(|| function($($parameter),*))
             }
         }
     };

@@ -7,27 +7,24 @@
 //! The hardware joins groups that it has put off at one address. So each block has one way in for those, as it had in
 //! the kernel, and the original instruction that lets them fall through stands right before it.
 
+mod addresses;
+mod links;
 mod shortcuts;
 
 use std::ops::Range;
 
 use warpcount_cubin::Relocation;
-use warpcount_sass::encode::{self, Condition};
-use warpcount_sass::{Flow, INSTRUCTION_BYTES, Timing, Word, with_distance_of};
+use warpcount_sass::encode;
+use warpcount_sass::{Flow, Timing, Word};
 
 use crate::blocks::{Blocks, is_indexed};
 use crate::endings::Ending;
-use crate::plan::{Place, Plan, PointerCall};
+use crate::plan::{Place, Plan};
 use crate::roles::{Role, Roles};
 use crate::scratch::WATCH_SCOREBOARD;
 use crate::unit::Unit;
 use crate::{Refusal, probe};
-
-/// Instruction fetch runs ahead of the last instruction.
-const TRAILING_NOPS: usize = 16;
-const WORDS_PER_LINE: usize = 8;
-/// As the compiler stalls a branch.
-const BRANCH_STALL: u8 = 5;
+use links::{Label, Link, Target};
 
 pub struct Code {
     pub words: Vec<Word>,
@@ -38,33 +35,6 @@ pub struct Code {
     pub roles: Roles,
     /// Those of the inserted instructions.
     pub relocations: Vec<Relocation>,
-}
-
-/// A place in a block's code.
-#[derive(Clone, Copy)]
-enum Label {
-    /// Where whole groups come in.
-    Body,
-    /// Where the others do.
-    Arrival,
-    /// The detour of a taken branch that has a probe.
-    Detour,
-    Missed,
-}
-
-#[derive(Clone, Copy)]
-enum Target {
-    Block(usize, Label),
-    /// This position in the twin.
-    Fixed(usize),
-}
-
-/// A relative operand, which is set once everything has its place.
-struct Link {
-    position: u32,
-    /// The index of the kernel's instruction, where that may be other than a `BRA`.
-    other: Option<u32>,
-    target: Target,
 }
 
 struct Emitter<'u, 'a> {
@@ -237,75 +207,5 @@ impl Emitter<'_, '_> {
             None => {}
         }
         Ok(())
-    }
-
-    /// The last word is a `BRA`.
-    fn link_last(&mut self, target: Target) {
-        self.links.push(Link { position: self.code.words.len() as u32 - 1, other: None, target });
-    }
-
-    /// Inserts a branch before the instruction `next`.
-    fn jump(&mut self, word: Word, target: Target, next: usize) {
-        self.interrupt();
-        self.code.words.push(if word.control().stall < BRANCH_STALL { word.stalling(BRANCH_STALL) } else { word });
-        self.link_last(target);
-        self.claim(next);
-    }
-
-    fn jump_at(&mut self, position: usize, target: Target) {
-        self.code.words[position] = encode::branch().stalling(BRANCH_STALL);
-        self.links.push(Link { position: position as u32, other: None, target });
-    }
-
-    /// Sends the lanes whose pointer names a function of the unit to its copy. `CALL` itself only jumps: the return
-    /// address is in registers already.
-    fn follow_pointer(&mut self, call: &PointerCall) {
-        let (guard, found) = (Condition::of(self.unit.decoded[call.call].guard), Condition::is(call.predicate));
-        self.interrupt();
-        self.code.words.push(encode::nop().stalling(probe::SETTLE));
-        let wait = self.unit.words[call.call].control().wait;
-        for piece in self.unit.pieces.iter().filter(|piece| piece.is_pointed_at) {
-            for (half, kind, also) in [(0, Relocation::LOW_32, guard), (1, Relocation::HIGH_32, found)] {
-                let offset = (self.code.words.len() * INSTRUCTION_BYTES) as u64;
-                self.code.relocations.push(Relocation { offset, kind, symbol: piece.function.symbol, addend: Some(0) });
-                let test = encode::test_equal(call.predicate, call.pointer + half, also);
-                self.code.words.push(test.waiting(wait).stalling(probe::SLOW_RESULT));
-            }
-            let function = Target::Block(self.blocks.at(piece.range.start), Label::Arrival);
-            self.jump(encode::branch().guarded(found), function, call.call);
-        }
-    }
-
-    /// Before Hopper `LEPC` loads its own address, and the code adds constants to it. So it must run where it stood.
-    fn run_in_place(&mut self, index: usize) -> Result<(), Refusal> {
-        let (after, entries) = (index + 1, &self.blocks.entries);
-        if after == self.unit.len() || [index, after].iter().any(|place| entries.binary_search(place).is_ok()) {
-            return Err(Refusal::at(index, "LEPC stands where a call returns"));
-        }
-        let position = self.code.words.len() - 1;
-        self.links.retain(|link| ![index, after].contains(&(link.position as usize)));
-        self.code.words[index] = self.code.words[position].without_reuse();
-        self.jump_at(position, Target::Fixed(index));
-        self.jump_at(after, Target::Fixed(position + 1));
-        Ok(())
-    }
-
-    fn finish(mut self) -> Result<Code, Refusal> {
-        for Link { position, other, target } in self.links {
-            let position = position as usize;
-            let target = match target {
-                Target::Block(block, label) => self.labels[block][label as usize] as usize,
-                Target::Fixed(position) => position,
-            };
-            let distance = (target as i64 - position as i64 - 1) * INSTRUCTION_BYTES as i64;
-            let branch = Flow::Branch { distance, conditional: false };
-            let flow = other.map_or(branch, |index| self.unit.decoded[index as usize].flow);
-            let word = &mut self.code.words[position];
-            *word = with_distance_of(flow, *word, self.unit.family, distance)
-                .ok_or(Refusal::at(position, "a target is out of reach"))?;
-        }
-        let length = (self.code.words.len() + TRAILING_NOPS).next_multiple_of(WORDS_PER_LINE);
-        self.code.words.resize(length, encode::nop());
-        Ok(self.code)
     }
 }

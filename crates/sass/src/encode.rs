@@ -3,9 +3,12 @@
 //! Registers are plain numbers, and a 64-bit operand is named by its even register. Instructions on uniform registers
 //! are not encoded for Blackwell.
 
+mod condition;
 pub mod hopper;
+mod scheduling;
 
-use crate::{Control, Family, Field, Guard, Word};
+use crate::{Control, Family, Field, Word};
+pub use condition::{BranchMode, Condition};
 
 const DESTINATION: Field = Field::new(16, 8);
 const SOURCE_A: Field = Field::new(24, 8);
@@ -43,130 +46,7 @@ pub enum Special {
     Sm = 0x43,
 }
 
-/// Which of the active lanes take a `BRA`. The willing ones are those that have its guard and its condition.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum BranchMode {
-    /// The willing ones.
-    Each,
-    /// `.DIV`: the willing ones, unless they are the whole warp.
-    EachIfDiverged,
-    /// `.U`: all, if all are willing.
-    All,
-    /// `.U.ANY`: all, if one is.
-    Any,
-    /// `.DIV` with a mask: all, if one is willing and a lane of the mask is not. Lanes that have exited do not count.
-    Diverged,
-    /// `.CONV`: all, if one is willing and so is the whole warp, or the whole mask.
-    Converged,
-}
-
-/// A predicate operand.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Condition {
-    pub predicate: u8,
-    pub negated: bool,
-}
-
-impl Condition {
-    pub const TRUE: Condition = Condition::is(PT);
-
-    pub const fn is(predicate: u8) -> Self {
-        Self { predicate, negated: false }
-    }
-
-    pub const fn is_not(predicate: u8) -> Self {
-        Self { predicate, negated: true }
-    }
-
-    /// A guard's predicate, of whichever file.
-    pub fn of(guard: Guard) -> Self {
-        match guard {
-            Guard::Always => Self::TRUE,
-            Guard::Never => Self::is_not(PT),
-            Guard::Lane { predicate, negated } | Guard::Uniform { predicate, negated } => Self { predicate, negated },
-        }
-    }
-
-    #[must_use]
-    pub fn negation(self) -> Self {
-        Self { negated: !self.negated, ..self }
-    }
-
-    fn bits(self) -> u8 {
-        self.predicate | u8::from(self.negated) << 3
-    }
-}
-
 impl Word {
-    #[must_use]
-    #[inline]
-    pub fn guarded(self, condition: Condition) -> Word {
-        self.with(Field::GUARD, condition.bits().into())
-    }
-
-    /// Sets the stall count. A long one lets other warps go first.
-    #[must_use]
-    #[inline]
-    pub fn stalling(self, stall: u8) -> Word {
-        self.set(Field::STALL, stall).set(Field::KEEP_ISSUING, stall < 3)
-    }
-
-    /// Adds to the wait mask.
-    #[must_use]
-    #[inline]
-    pub fn waiting(self, scoreboards: u8) -> Word {
-        self.set(Field::WAIT, self.get(Field::WAIT) | u64::from(scoreboards))
-    }
-
-    #[must_use]
-    #[inline]
-    pub fn holding_until_read(self, scoreboard: u8) -> Word {
-        self.set(Field::READ_SCOREBOARD, scoreboard)
-    }
-
-    #[must_use]
-    #[inline]
-    pub fn holding_until_written(self, scoreboard: u8) -> Word {
-        self.set(Field::WRITE_SCOREBOARD, scoreboard)
-    }
-
-    #[must_use]
-    #[inline]
-    pub fn without_reuse(self) -> Word {
-        self.set(Field::REUSE, 0u8)
-    }
-
-    /// The predicate operand of an instruction that moves lanes.
-    pub fn condition(self) -> Condition {
-        let bits = self.get(PREDICATE_IN) as u8;
-        Condition { predicate: bits & PT, negated: bits > PT }
-    }
-
-    pub fn branch_mode(self) -> BranchMode {
-        match self.get(BRANCH_MODE) {
-            0 => BranchMode::Each,
-            1 if self.bit(BRANCH_FLAGS.start) => BranchMode::Any,
-            1 => BranchMode::All,
-            2 if self.get(UNIFORM_OPERAND) == 0 => BranchMode::EachIfDiverged,
-            2 => BranchMode::Diverged,
-            _ => BranchMode::Converged,
-        }
-    }
-
-    /// Whether a `BRA` has no modifier and no uniform operand.
-    pub fn is_plain_branch(self) -> bool {
-        [BRANCH_MODE, BRANCH_FLAGS, UNIFORM_OPERAND].iter().all(|&field| self.get(field) == 0)
-    }
-
-    /// Whether a `WARPSYNC` parts the lanes that name different members.
-    pub fn is_exclusive(self, family: Family) -> bool {
-        match family {
-            Family::Turing => false,
-            Family::Ampere => self.bit(86),
-            _ => self.bit(85) && !self.bit(86),
-        }
-    }
-
     /// Whether its constant operand is the one that gives a kernel its first stack pointer.
     pub fn names_stack_top(self, family: Family) -> bool {
         self.get(CONSTANT) == if family >= Family::Blackwell { BLACKWELL_STACK_TOP } else { STACK_TOP }

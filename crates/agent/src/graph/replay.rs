@@ -187,18 +187,7 @@ impl Replay {
             return status;
         }
         for &(index, number) in &selected {
-            let kernel = &self.kernels[index];
-            kernel.target.record(
-                agent,
-                &place.context,
-                number,
-                LaunchShape { stream: place.stream_id, ..kernel.shape },
-            );
-            let private = || Some(&self.private.as_ref()?.1.as_ref().ok()?.twins);
-            let twins = self.patched.as_ref().map(|patched| &patched.twins).or_else(private);
-            if let Some(reason) = counting.clone().err().or_else(|| twins?.refusal(kernel.place)) {
-                agent.recorder.outcome(number, uncounted(&reason));
-            }
+            self.record(agent, place, &self.kernels[index], number, &counting);
         }
         unrecorded.release(agent.recorder);
         self.latest = self
@@ -209,6 +198,16 @@ impl Replay {
             agent.collector.launched(agent, &place.context);
         }
         status
+    }
+
+    /// Writes a selected launch to the spool, and why it will have no counts, if so. `counting` is for the whole graph.
+    fn record(&self, agent: &Agent, place: &Place, kernel: &KernelNode, number: u64, counting: &Result<()>) {
+        kernel.target.record(agent, &place.context, number, LaunchShape { stream: place.stream_id, ..kernel.shape });
+        let private = || Some(&self.private.as_ref()?.1.as_ref().ok()?.twins);
+        let twins = self.patched.as_ref().map(|patched| &patched.twins).or_else(private);
+        if let Some(reason) = counting.clone().err().or_else(|| twins?.refusal(kernel.place)) {
+            agent.recorder.outcome(number, uncounted(&reason));
+        }
     }
 
     /// An error means that nothing was launched.

@@ -13,12 +13,13 @@ const PROGRAM_SETTLED: u32 = 15;
 const PREDICATE_OVERWRITE: u32 = 6;
 const SLOW_RESULT: u32 = 13;
 const SCOREBOARD_VISIBLE: u32 = 2;
+const EARLY_CYCLES: u32 = 7;
 
-/// These read and write uniform registers this many cycles sooner than the rest of the uniform datapath writes them.
-const EARLY_UNIFORM: ([&str; 3], u32) = (["UMOV", "ULDC", "VOTEU"], 7);
+const STACK: Register = Register::General(STACK_POINTER);
 
+/// These read and write uniform registers [`EARLY_CYCLES`] sooner than the rest of the uniform datapath writes them.
 fn is_early(decoded: &Decoded) -> bool {
-    EARLY_UNIFORM.0.contains(&decoded.mnemonic)
+    matches!(decoded.mnemonic, "UMOV" | "ULDC" | "VOTEU")
 }
 
 /// From issuing `producer` to issuing a `reader` of `register`; `None` stands for any instruction.
@@ -26,7 +27,7 @@ fn latency(producer: &Decoded, register: Register, reader: Option<&Decoded>) -> 
     match (register, reader.filter(|reader| reader.mnemonic.starts_with('U'))) {
         (Register::General(_), _) => 6,
         (Register::Uniform(_), Some(_)) if is_early(producer) => 3,
-        (Register::Uniform(_), Some(reader)) if is_early(reader) => EARLY_UNIFORM.1,
+        (Register::Uniform(_), Some(reader)) if is_early(reader) => EARLY_CYCLES,
         (Register::Uniform(_), Some(_)) => 4,
         _ if producer.mnemonic == "ELECT" => 15,
         _ => SLOW_RESULT,
@@ -64,95 +65,138 @@ impl<'h, 'p, 'a> Hazards<'h, 'p, 'a> {
 
     /// `late` are the guards that the kernel has used already.
     pub fn check(&mut self, run: &Run, program: &Pending, late: RegisterSet) -> Result<(), Violation> {
-        let (index, inserted) = (run.before, &run.code);
-        let is_prologue = inserted[0].position == self.pair.blocks.front();
-        let sets_up = inserted.iter().any(|each| each.decoded.mnemonic == "S2UR");
-        let fixed = self.forbidden | if sets_up { RegisterSet::EMPTY } else { self.constants };
-        let (next, next_wait) = (&self.pair.unit.decoded[index], self.pair.unit.words[index].control().wait);
-        let stack_pointer = RegisterSet::from_iter([Register::General(STACK_POINTER)]);
-        // Before the first instruction nothing is in flight.
-        let settled = if is_prologue { 0 } else { PROGRAM_SETTLED };
-        // What the inserted code has in flight, and of that the results.
-        let (mut program, mut own, mut awaited) = (program.clone(), Pending::default(), Pending::default());
-        let (mut cycle, mut waited, mut taken_at) = (0, 0, [None; 8]);
-        let mut results: Vec<(u32, &Decoded)> = Vec::new();
-        let mut written = RegisterSet::EMPTY;
-
-        for each @ Inserted { position, word, decoded } in inserted {
+        let is_prologue = run.code[0].position == self.pair.blocks.front();
+        let sets_up = run.code.iter().any(|each| each.decoded.mnemonic == "S2UR");
+        let mut flight = Flight { program: program.clone(), ..Flight::default() };
+        for each in &run.code {
+            let Inserted { position, decoded, .. } = each;
             let rule = |holds, text| require(holds, *position, text);
-            let control = word.control();
             rule(matches!(decoded.flow, Flow::Next | Flow::Branch { .. }), "a probe changes the active lanes")?;
-            let too_early = |number: usize| taken_at[number].is_some_and(|taken| cycle < taken + SCOREBOARD_VISIBLE);
-            rule(!(0..6).any(|number| control.wait >> number & 1 != 0 && too_early(number)), "a wait comes too early")?;
-            program.wait(control.wait);
-            own.wait(control.wait);
-            awaited.wait(control.wait);
-            waited |= control.wait;
+            flight.wait(each)?;
 
+            let fixed = self.forbidden | if sets_up { RegisterSet::EMPTY } else { self.constants };
             rule(!decoded.writes.intersects(fixed), "a probe writes a register that it may not")?;
-            rule(is_prologue || !decoded.writes.intersects(stack_pointer), "a probe moves the stack pointer")?;
-            self.has_stack |= decoded.writes.intersects(stack_pointer);
-            rule(self.has_stack || !decoded.reads.intersects(stack_pointer), "a probe uses a stack that is not there")?;
-            // What the next instruction reads is as ready for us as for it, once we have waited as it does.
-            let ready = late | if waited & next_wait == next_wait { next.reads } else { RegisterSet::EMPTY };
-            let inherited = (decoded.reads & self.used) - written - stack_pointer;
-            let needs_rest = (inherited - ready) | decoded.writes;
-            rule(
-                !(needs_rest - stack_pointer).intersects(program.all()),
-                "a register of the kernel is still in flight",
-            )?;
-            rule(
-                cycle >= settled || (inherited - late - next.reads).is_empty(),
-                "a register of the kernel is read too early",
-            )?;
-            let overwritten = decoded.writes & self.used;
-            let rest =
-                if overwritten.intersects(RegisterSet::GENERAL) { settled } else { settled.min(PREDICATE_OVERWRITE) };
-            rule(cycle >= rest || overwritten.is_empty(), "a register of the kernel is written too early")?;
-
+            rule(is_prologue || !decoded.writes.contains(STACK), "a probe moves the stack pointer")?;
+            self.has_stack |= decoded.writes.contains(STACK);
+            rule(self.has_stack || !decoded.reads.contains(STACK), "a probe uses a stack that is not there")?;
+            // Before the first instruction nothing is in flight.
+            let settled = if is_prologue { 0 } else { PROGRAM_SETTLED };
+            self.check_against_kernel(each, run.before, &flight, late, settled)?;
             let awaits_round = (decoded.reads | decoded.writes).intersects(self.rounds) && !each.counts_round();
-            rule(!awaits_round || sets_up || cycle >= SLOW_RESULT, "a probe takes the count of rounds too early")?;
-
-            let unfinished = own.all() - stack_pointer;
-            rule(!decoded.writes.intersects(unfinished), "a probe overwrites a register that it has in flight")?;
             rule(
-                !decoded.reads.intersects(awaited.all() - stack_pointer),
-                "a probe reads a result that it has not waited for",
+                !awaits_round || sets_up || flight.cycle >= SLOW_RESULT,
+                "a probe takes the count of rounds too early",
             )?;
-            let overtakes = |&(issued, earlier): &(u32, &Decoded)| {
-                earlier.writes.intersects(decoded.writes) && !is_early(earlier) && cycle < issued + EARLY_UNIFORM.1
-            };
-            rule(!(is_early(decoded) && results.iter().any(overtakes)), "a write overtakes an earlier one")?;
-            for register in (decoded.reads & written).iter() {
-                let producer = results.iter().rfind(|(_, producer)| producer.writes.contains(register));
-                let is_too_soon = producer.is_some_and(|&(issued, producer)| {
-                    producer.timing == Timing::Fixed && cycle < issued + latency(producer, register, Some(decoded))
-                });
-                rule(!is_too_soon, "a probe reads a result too early")?;
-            }
 
-            let is_clean = decoded.flow.is_next() || (own.all() - self.constants).is_empty();
-            rule(is_clean, "a probe leaves a register in flight")?;
-
-            own.issue(*word, decoded);
-            awaited.issue(*word, &Decoded { reads: RegisterSet::EMPTY, ..*decoded });
-            for number in control.read_scoreboard.into_iter().chain(control.write_scoreboard) {
-                taken_at[usize::from(number)] = Some(cycle);
-            }
-            results.push((cycle, decoded));
-            written |= decoded.writes;
-            cycle += u32::from(control.stall);
+            flight.check_against_own(each)?;
+            rule(decoded.flow.is_next() || self.is_clean(&flight), "a probe leaves a register in flight")?;
+            flight.issue(each);
         }
 
-        let end = inserted[inserted.len() - 1].position;
-        require((own.all() - self.constants).is_empty(), end, "a probe leaves a register in flight")?;
+        let end = run.code[run.code.len() - 1].position;
+        require(self.is_clean(&flight), end, "a probe leaves a register in flight")?;
         let is_late = |&(issued, producer): &(u32, &Decoded)| {
             let is_round = producer.writes == self.rounds && producer.reads.intersects(self.rounds);
-            let mut written = producer.writes.iter();
-            producer.timing == Timing::Fixed
-                && !is_round
-                && written.any(|register| cycle < issued + latency(producer, register, None))
+            let is_due = |register| flight.cycle < issued + latency(producer, register, None);
+            producer.timing == Timing::Fixed && !is_round && producer.writes.iter().any(is_due)
         };
-        require(!results.iter().any(is_late), end, "the kernel goes on before a probe's last write is done")
+        require(!flight.results.iter().any(is_late), end, "the kernel goes on before a probe's last write is done")
+    }
+
+    /// The run comes before the instruction `next`, and the kernel's last results are in by the cycle `settled`.
+    fn check_against_kernel(
+        &self,
+        Inserted { position, decoded, .. }: &Inserted,
+        next: usize,
+        flight: &Flight<'_>,
+        late: RegisterSet,
+        settled: u32,
+    ) -> Result<(), Violation> {
+        let rule = |holds, text| require(holds, *position, text);
+        let (next_reads, next_wait) = (self.pair.unit.decoded[next].reads, self.pair.unit.words[next].control().wait);
+        // What the next instruction reads is as ready for us as for it, once we have waited as it does.
+        let ready = late | if flight.waited & next_wait == next_wait { next_reads } else { RegisterSet::EMPTY };
+        let inherited = without_stack(decoded.reads & self.used) - flight.written;
+        let needs_rest = (inherited - ready) | without_stack(decoded.writes);
+        rule(!needs_rest.intersects(flight.program.all()), "a register of the kernel is still in flight")?;
+        let is_readable = flight.cycle >= settled || (inherited - late - next_reads).is_empty();
+        rule(is_readable, "a register of the kernel is read too early")?;
+        let overwritten = decoded.writes & self.used;
+        let rest =
+            if overwritten.intersects(RegisterSet::GENERAL) { settled } else { settled.min(PREDICATE_OVERWRITE) };
+        rule(flight.cycle >= rest || overwritten.is_empty(), "a register of the kernel is written too early")
+    }
+
+    fn is_clean(&self, flight: &Flight<'_>) -> bool {
+        (flight.own.all() - self.constants).is_empty()
+    }
+}
+
+fn without_stack(registers: RegisterSet) -> RegisterSet {
+    registers - RegisterSet::from_iter([STACK])
+}
+
+/// What is under way at some point of a run.
+#[derive(Default)]
+struct Flight<'r> {
+    /// Since the run's start.
+    cycle: u32,
+    program: Pending,
+    /// What the inserted code has in flight, and of that the results.
+    own: Pending,
+    awaited: Pending,
+    /// The scoreboards that it has waited for, and when it last took each.
+    waited: u8,
+    taken_at: [Option<u32>; 8],
+    /// Its instructions so far, each with its cycle, and all that they write.
+    results: Vec<(u32, &'r Decoded)>,
+    written: RegisterSet,
+}
+
+impl<'r> Flight<'r> {
+    fn wait(&mut self, each: &Inserted) -> Result<(), Violation> {
+        let mask = each.word.control().wait;
+        if mask == 0 {
+            return Ok(());
+        }
+        let is_too_early = |(number, taken): (usize, &Option<u32>)| {
+            mask >> number & 1 != 0 && taken.is_some_and(|taken| self.cycle < taken + SCOREBOARD_VISIBLE)
+        };
+        require(!self.taken_at.iter().enumerate().any(is_too_early), each.position, "a wait comes too early")?;
+        for pending in [&mut self.program, &mut self.own, &mut self.awaited] {
+            pending.wait(mask);
+        }
+        self.waited |= mask;
+        Ok(())
+    }
+
+    fn check_against_own(&self, Inserted { position, decoded, .. }: &Inserted) -> Result<(), Violation> {
+        let rule = |holds, text| require(holds, *position, text);
+        let (unfinished, awaited) = (without_stack(self.own.all()), without_stack(self.awaited.all()));
+        rule(!decoded.writes.intersects(unfinished), "a probe overwrites a register that it has in flight")?;
+        rule(!decoded.reads.intersects(awaited), "a probe reads a result that it has not waited for")?;
+        let overtakes = |&(issued, earlier): &(u32, &Decoded)| {
+            earlier.writes.intersects(decoded.writes) && !is_early(earlier) && self.cycle < issued + EARLY_CYCLES
+        };
+        rule(!(is_early(decoded) && self.results.iter().any(overtakes)), "a write overtakes an earlier one")?;
+        let is_too_soon = |register| {
+            let producer = self.results.iter().rfind(|(_, producer)| producer.writes.contains(register));
+            producer.is_some_and(|&(issued, producer)| {
+                producer.timing == Timing::Fixed && self.cycle < issued + latency(producer, register, Some(decoded))
+            })
+        };
+        rule(!(decoded.reads & self.written).iter().any(is_too_soon), "a probe reads a result too early")
+    }
+
+    fn issue(&mut self, Inserted { word, decoded, .. }: &'r Inserted) {
+        let control = word.control();
+        self.own.issue(*word, decoded);
+        self.awaited.issue(*word, &Decoded { reads: RegisterSet::EMPTY, ..*decoded });
+        for number in control.read_scoreboard.into_iter().chain(control.write_scoreboard) {
+            self.taken_at[usize::from(number)] = Some(self.cycle);
+        }
+        self.results.push((self.cycle, decoded));
+        self.written |= decoded.writes;
+        self.cycle += u32::from(control.stall);
     }
 }

@@ -1,0 +1,79 @@
+//! Branches and other relative operands, whose targets are named before they have a place.
+
+use warpcount_sass::{Flow, INSTRUCTION_BYTES, Word, encode, with_distance_of};
+
+use super::{Code, Emitter};
+use crate::Refusal;
+
+/// Instruction fetch runs ahead of the last instruction.
+const TRAILING_NOPS: usize = 16;
+const WORDS_PER_LINE: usize = 8;
+/// As the compiler stalls a branch.
+const BRANCH_STALL: u8 = 5;
+
+/// A place in a block's code.
+#[derive(Clone, Copy)]
+pub(super) enum Label {
+    /// Where whole groups come in.
+    Body,
+    /// Where the others do.
+    Arrival,
+    /// The detour of a taken branch that has a probe.
+    Detour,
+    Missed,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Target {
+    Block(usize, Label),
+    /// This position in the twin.
+    Fixed(usize),
+}
+
+/// A relative operand, which is set once everything has its place.
+pub(super) struct Link {
+    pub position: u32,
+    /// The index of the kernel's instruction, where that may be other than a `BRA`.
+    pub other: Option<u32>,
+    pub target: Target,
+}
+
+impl Emitter<'_, '_> {
+    /// The last word is a `BRA`.
+    pub(super) fn link_last(&mut self, target: Target) {
+        self.links.push(Link { position: self.code.words.len() as u32 - 1, other: None, target });
+    }
+
+    /// Inserts a branch before the instruction `next`.
+    pub(super) fn jump(&mut self, word: Word, target: Target, next: usize) {
+        self.interrupt();
+        self.code.words.push(if word.control().stall < BRANCH_STALL { word.stalling(BRANCH_STALL) } else { word });
+        self.link_last(target);
+        self.claim(next);
+    }
+
+    pub(super) fn jump_at(&mut self, position: usize, target: Target) {
+        self.code.words[position] = encode::branch().stalling(BRANCH_STALL);
+        self.links.push(Link { position: position as u32, other: None, target });
+    }
+
+    /// Sets the relative operands, and pads the code.
+    pub(super) fn finish(mut self) -> Result<Code, Refusal> {
+        for Link { position, other, target } in self.links {
+            let position = position as usize;
+            let target = match target {
+                Target::Block(block, label) => self.labels[block][label as usize] as usize,
+                Target::Fixed(position) => position,
+            };
+            let distance = (target as i64 - position as i64 - 1) * INSTRUCTION_BYTES as i64;
+            let branch = Flow::Branch { distance, conditional: false };
+            let flow = other.map_or(branch, |index| self.unit.decoded[index as usize].flow);
+            let word = &mut self.code.words[position];
+            *word = with_distance_of(flow, *word, self.unit.family, distance)
+                .ok_or(Refusal::at(position, "a target is out of reach"))?;
+        }
+        let length = (self.code.words.len() + TRAILING_NOPS).next_multiple_of(WORDS_PER_LINE);
+        self.code.words.resize(length, encode::nop());
+        Ok(self.code)
+    }
+}

@@ -32,6 +32,8 @@ struct Resident {
     fingerprints: VecDeque<u64>,
     /// Whether its state was one that it had before, at the last check.
     repeats: bool,
+    /// Whether it seemed to wait for another cluster in its last turn.
+    waits: bool,
 }
 
 enum Job {
@@ -44,8 +46,7 @@ struct Report {
     finished: u64,
     /// The rest of its batch.
     unstarted: Range<u64>,
-    /// With whether it seems to wait.
-    paused: Option<(Resident, bool)>,
+    paused: Option<Resident>,
     /// Whether the job was a cluster that repeated itself.
     repeated: bool,
 }
@@ -60,11 +61,24 @@ struct Queue {
     last_progress: Instant,
     turns_since_progress: usize,
     fault: Option<Box<Fault>>,
+    /// A host thread has panicked, so its clusters will never finish.
+    abandoned: bool,
 }
 
 struct Scheduler<'a> {
     context: &'a Context<'a>,
     queue: Mutex<Queue>,
+}
+
+/// Lets the other host threads go if this one panics, as they might wait for its clusters.
+struct PanicWatch<'a>(&'a Scheduler<'a>);
+
+impl Drop for PanicWatch<'_> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.0.queue().abandoned = true;
+        }
+    }
 }
 
 /// Runs the grid, and returns the sum of the host threads' histograms.
@@ -78,6 +92,7 @@ pub fn run(context: &Context) -> Result<Vec<Histogram>, Box<Fault>> {
         last_progress: started,
         turns_since_progress: 0,
         fault: None,
+        abandoned: false,
     };
     let scheduler = Scheduler { context, queue: Mutex::new(queue) };
     let histograms = std::thread::scope(|scope| {
@@ -102,14 +117,15 @@ pub fn run(context: &Context) -> Result<Vec<Histogram>, Box<Fault>> {
 
 impl Scheduler<'_> {
     fn work(&self, after_job: &mut dyn FnMut()) -> Vec<Histogram> {
-        let _floats = StandardFloats::enter();
+        let (_floats, _watch) = (StandardFloats::enter(), PanicWatch(self));
         let mut worker = Worker::new(self.context);
         let (mut spare, mut report, mut batch) = (None, None, 1);
         while let Some(job) = self.exchange(report.take(), batch) {
             let started = Instant::now();
             match self.perform(job, &mut worker, &mut spare) {
                 Ok(done) => {
-                    let was_short = done.paused.is_none() && started.elapsed() < WORTHWHILE / 2;
+                    // Only a whole batch tells how long one takes: a resumed cluster may have had little left to do.
+                    let was_short = done.finished == batch && started.elapsed() < WORTHWHILE / 2;
                     batch = if was_short { batch * 2 } else { batch.div_ceil(2) };
                     report = Some(done);
                 }
@@ -134,9 +150,8 @@ impl Scheduler<'_> {
                     *spare = Some(resident.cluster);
                 }
                 Turn::Paused { polling } => {
-                    resident.check();
-                    let waits = polling || resident.repeats || resident.turns.is_multiple_of(LONG_TURNS);
-                    report.paused = Some((resident, waits));
+                    resident.check(polling);
+                    report.paused = Some(resident);
                     break;
                 }
             }
@@ -147,14 +162,14 @@ impl Scheduler<'_> {
     fn start(&self, index: u64, spare: &mut Option<Cluster>) -> Resident {
         let mut cluster = spare.take().unwrap_or_else(|| Cluster::new(self.context));
         cluster.start(self.context, index);
-        Resident { cluster, turns: 0, fingerprints: VecDeque::new(), repeats: false }
+        Resident { cluster, turns: 0, fingerprints: VecDeque::new(), repeats: false, waits: false }
     }
 
     /// Takes a report and gives the next job, which starts at most `batch` clusters.
     fn exchange(&self, report: Option<Report>, batch: u64) -> Option<Job> {
         let mut queue = self.queue();
         let admit = report.is_some_and(|report| self.record(&mut queue, report));
-        if queue.fault.is_some() {
+        if queue.fault.is_some() || queue.abandoned {
             return None;
         }
         let fresh = if admit || queue.paused.is_empty() { queue.take_unstarted(batch) } else { None };
@@ -179,7 +194,7 @@ impl Scheduler<'_> {
             (queue.last_progress, queue.turns_since_progress) = (Instant::now(), 0);
         }
         queue.productive -= usize::from(!repeated);
-        let Some((resident, waits)) = paused else { return false };
+        let Some(resident) = paused else { return false };
 
         let residents = queue.paused.len() + 1;
         let all_checked = queue.turns_since_progress > 2 * TURNS_PER_CHECK as usize * (residents + 1);
@@ -191,8 +206,9 @@ impl Scheduler<'_> {
         }
         let needed = self.context.cooperative || resident.repeats;
         let affordable = needed || residents * resident.cluster.bytes() < SUSPECT_BYTES;
+        let admit = resident.waits && affordable && (residents as u64) < self.context.shape.resident_clusters;
         queue.paused.push_back(resident);
-        waits && affordable && (residents as u64) < self.context.shape.resident_clusters
+        admit
     }
 
     fn queue(&self) -> MutexGuard<'_, Queue> {
@@ -211,7 +227,7 @@ impl Queue {
 
 impl Resident {
     /// Counts a turn, and now and then looks whether the cluster is getting anywhere.
-    fn check(&mut self) {
+    fn check(&mut self, polling: bool) {
         self.turns += 1;
         if self.turns.is_multiple_of(TURNS_PER_CHECK) {
             let fingerprint = self.cluster.fingerprint();
@@ -223,5 +239,6 @@ impl Resident {
                 self.fingerprints.truncate(FINGERPRINTS);
             }
         }
+        self.waits = polling || self.repeats || self.turns.is_multiple_of(LONG_TURNS);
     }
 }

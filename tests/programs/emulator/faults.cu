@@ -20,6 +20,7 @@ KERNEL(past_the_stack) {
 }
 __device__ __noinline__ unsigned descend(volatile unsigned *data) { return data[1] ? 0 : descend(data) * 3 + data[2]; }
 KERNEL(endless_recursion) { if (CULPRIT) data[0] = descend(data); }
+KERNEL(wild_call) { if (CULPRIT) ((void (*)())data)(); }
 KERNEL(trap) { if (CULPRIT) __trap(); }
 KERNEL(assertion) { assert(!CULPRIT); }
 KERNEL(bad_free) { if (CULPRIT) free(data); }
@@ -28,6 +29,12 @@ KERNEL(spin) { while (CULPRIT && !((volatile unsigned *)data)[5]) {} }
 
 // Here the two warps of block 1 wait at different barriers.
 KERNEL(crossed_barriers) { if (blockIdx.x == 1) asm volatile("bar.sync %0, 64;" ::"r"(threadIdx.x / 32)); }
+
+// Sound in a grid that has that block.
+KERNEL(wait_for_block_500) {
+  if (blockIdx.x == 500) data[0] = 1;
+  while (!*(volatile unsigned *)data) __nanosleep(1);
+}
 
 // This one is sound: `data[0]` counts the threads whose index has an odd Collatz length.
 KERNEL(odd_lengths) {

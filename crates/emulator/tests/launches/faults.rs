@@ -54,6 +54,11 @@ fn shared_and_local_accesses_are_checked() {
 }
 
 #[test]
+fn a_call_of_data_is_a_bad_jump() {
+    assert!(matches!(cause(&Fixture::new(1), "wild_call", "CALL"), Cause::BadJump(_)));
+}
+
+#[test]
 fn kernels_can_stop_themselves() {
     let (fixture, transcript) = (Fixture::new(1), Transcript::default());
     assert_eq!(cause(&fixture, "trap", "BPT"), Cause::Trap);

@@ -1,5 +1,9 @@
 //! How blocks are spread over host threads changes neither results nor counts.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::thread;
+
 use warpcount_emulator::Observer;
 
 use crate::{Fixture, Transcript};
@@ -24,6 +28,42 @@ fn counts_do_not_depend_on_the_number_of_threads() {
     assert_eq!(one.bins[0], (32, u64::from(BLOCKS) * 2));
     assert_eq!(one, two);
     assert_eq!(one, seven);
+}
+
+/// Runs `on_job` for each job that a host thread takes, and ends a launch that takes them without end.
+struct Jobs<F> {
+    taken: AtomicU32,
+    on_job: F,
+}
+
+const ENDLESS: u32 = 200_000;
+
+impl<F: Fn() + Sync> Observer for Jobs<F> {
+    fn print(&self, _: &[u8]) {}
+    fn assertion_failed(&self, _: &[u8]) {}
+    fn progress(&self, _: u64, _: u64) {
+        assert!(self.taken.fetch_add(1, Ordering::Relaxed) < ENDLESS, "the launch does not end");
+        (self.on_job)();
+    }
+    fn stalled(&self) -> bool {
+        true
+    }
+}
+
+#[test]
+fn the_grid_goes_on_after_many_waiting_blocks_end_at_once() {
+    let jobs = Jobs { taken: AtomicU32::new(0), on_job: || () };
+    let counts = Fixture::new(1).launch("wait_for_block_500", 600, &jobs).unwrap();
+    assert_eq!(counts.bins[0], (32, 600 * 2));
+}
+
+#[test]
+fn a_panic_on_one_thread_ends_the_others() {
+    let launcher = thread::current().id();
+    let jobs = Jobs { taken: AtomicU32::new(0), on_job: || assert_eq!(thread::current().id(), launcher) };
+    let launch = || Fixture::new(2).launch("wait_for_block_500", 400, &jobs);
+    assert!(catch_unwind(AssertUnwindSafe(launch)).is_err());
+    assert!(jobs.taken.into_inner() < ENDLESS);
 }
 
 #[test]

@@ -38,11 +38,15 @@ struct Attributes {
     message: *const c_void,
 }
 
+/// # Safety
+/// `text` is a C string or null.
 unsafe fn narrow(text: *const c_char) -> Arc<str> {
     // SAFETY: the program passed a C string or null.
     if text.is_null() { Arc::default() } else { unsafe { CStr::from_ptr(text) }.to_string_lossy().into() }
 }
 
+/// # Safety
+/// `text` is a terminated wide string or null.
 unsafe fn wide(text: *const wchar_t) -> Arc<str> {
     if text.is_null() {
         return Arc::default();
@@ -52,6 +56,8 @@ unsafe fn wide(text: *const wchar_t) -> Arc<str> {
     units.iter().map(|&unit| char::from_u32(unit).unwrap_or(char::REPLACEMENT_CHARACTER)).collect::<String>().into()
 }
 
+/// # Safety
+/// `attributes` is null or filled in as NVTX asks.
 unsafe fn message(attributes: *const Attributes) -> Arc<str> {
     // SAFETY: the program passed attributes or null, and the type tells what the message is.
     unsafe {
@@ -150,6 +156,9 @@ hooks! {
 }
 
 /// Calls an attachment function of the user's own tool. Returns 0, which is failure, if there is none.
+///
+/// # Safety
+/// `argument` is what NVTX passes to the function `symbol`.
 unsafe fn attach_next(symbol: &CStr, argument: *const c_void) -> c_int {
     let Some(path) = std::env::var_os(NVTX_NEXT_VARIABLE).and_then(|path| CString::new(path.into_vec()).ok()) else {
         return 0;
@@ -167,6 +176,9 @@ unsafe fn attach_next(symbol: &CStr, argument: *const c_void) -> c_int {
 }
 
 /// Where NVTX keeps the function pointer that a hook replaces.
+///
+/// # Safety
+/// `exports` is NVTX's, and NVTX is attaching us.
 unsafe fn slot(exports: &ExportTable, hook: &Hook) -> Option<*mut usize> {
     let (mut table, mut length) = (std::ptr::null(), 0);
     // SAFETY: on success the table has `length` entries.
@@ -176,6 +188,8 @@ unsafe fn slot(exports: &ExportTable, hook: &Hook) -> Option<*mut usize> {
     }
 }
 
+/// # Safety
+/// As for [`InitializeInjectionNvtx2`].
 unsafe fn attach(get_export_table: GetExportTable) -> Option<()> {
     // SAFETY: the table and the slots are NVTX's, which lets a tool write them while it attaches.
     unsafe {

@@ -70,7 +70,9 @@ impl Binaries {
         for path in &self.files {
             self.read(path, &mut found).with_context(|| format!("cannot read {}", path.display()))?;
         }
-        found.retain(|arch, _| arch.family().is_some());
+        for (arch, _) in found.extract_if(.., |arch, _| arch.family().is_none()) {
+            println!("{arch}: not checked, since the decoder does not know it");
+        }
         anyhow::ensure!(!found.is_empty(), "there is no code to check");
         let mut agrees = true;
         for (arch, words) in found {

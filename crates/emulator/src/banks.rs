@@ -6,11 +6,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use warpcount_sass::Family;
 
-use crate::kernel::shared_origin;
 use crate::launch::{Shape, volume};
 use crate::lower::Constant;
 use crate::memory::local::STACK_TOP;
-use crate::memory::{LOCAL_WINDOW, SHARED_WINDOW};
+use crate::memory::{LOCAL_WINDOW, SHARED_WINDOW, shared};
 use crate::rows::{join, split};
 use crate::{Allocation, Kernel, Launch, Memory, MemoryError, MemoryKind};
 
@@ -47,39 +46,44 @@ impl<'a> Banks<'a> {
     fn describe_launch(&self, bytes: &mut [u8], launch: &Launch, shape: &Shape, workspace: u64) {
         const NONE: usize = usize::MAX;
         let column = match self.kernel.arch.family() {
-            Some(Family::Blackwell | Family::BlackwellRtx) => 2,
-            Some(Family::Hopper) => 1,
-            _ => 0,
+            Some(Family::Turing) | None => 0,
+            Some(Family::Ampere) => 1,
+            Some(Family::Hopper) => 2,
+            Some(Family::Blackwell | Family::BlackwellRtx) => 3,
         };
-        // The offsets are those before Hopper, on Hopper and on Blackwell.
-        let mut set = |offsets: [usize; 3], words: &[u32]| {
+        // The offsets are those on Turing, Ampere, Hopper and Blackwell.
+        let mut set = |offsets: [usize; 4], words: &[u32]| {
             let places = bytes.get_mut(offsets[column]..).unwrap_or_default().as_chunks_mut().0;
             places.iter_mut().zip(words).for_each(|(place, word)| *place = word.to_le_bytes());
         };
         let (needs, properties) = (self.kernel.requirements(), self.kernel.image.device.properties());
         let [workspace_low, workspace_high] = split(workspace);
-        let reserved = shared_origin(self.kernel.arch);
+        let (parameters, reserved) = (&needs.parameters, shared::origin(self.kernel.arch));
+        let parameters_end = parameters.base + parameters.size;
 
-        set([0x0, 0x0, 0x360], &shape.block);
-        set([0xc, 0xc, 0x370], &shape.grid);
-        set([0x18, 0x18, NONE], &split(join(0, SHARED_WINDOW)));
-        set([0x20, 0x20, 0x2f8], &split(join(0, LOCAL_WINDOW)));
-        set([0x28, 0x28, 0x37c], &[STACK_TOP]);
-        set([0x2c, 0x2c, 0x2ac], &[launch.dynamic_shared_bytes]);
-        set([0x30, 0x30, 0x140], &split(NEXT_GRID_ID.fetch_add(1, Ordering::Relaxed)));
-        set([0x40, NONE, NONE], &split(self.first.address));
-        set([NONE, 0x198, 0x348], &split(self.first.address + u64::from(needs.parameters.base)));
-        set([0x50, 0xd0, 0x120], &split(self.get(USER_BANK).map_or(0, |bank| bank.address)));
-        set([0x8c, 0x44, 0x254], &[workspace_high, workspace_low]);
-        set([0x10c, 0x10c, 0x2d0], &[properties.sm_count]);
-        set([NONE, 0x114, 0x16c], &[reserved]);
-        set([NONE, 0x68, 0x278], &[reserved]);
-        set([NONE, 0x13c, 0x2bc], &[shape.shared_bytes]);
-        set([NONE, 0x140, 0x36c], &[launch.cluster.or(needs.required_cluster).is_some().into()]);
-        set([NONE, 0x144, 0x2a0], &shape.cluster);
-        set([NONE, 0x150, 0x2b0], &shape.cluster.map(reciprocal));
-        set([NONE, 0x15c, 0x2c0], &shape.clusters);
-        set([NONE, 0x188, 0x2cc], &[volume(shape.cluster) as u32]);
+        set([0x0, 0x0, 0x0, 0x360], &shape.block);
+        set([0xc, 0xc, 0xc, 0x370], &shape.grid);
+        set([0x18, 0x18, 0x18, NONE], &split(join(0, SHARED_WINDOW)));
+        set([0x20, 0x20, 0x20, 0x2f8], &split(join(0, LOCAL_WINDOW)));
+        set([0x28, 0x28, 0x28, 0x37c], &[STACK_TOP]);
+        set([0x2c, 0x2c, 0x2c, 0x2ac], &[launch.dynamic_shared_bytes]);
+        set([0x30, 0x30, 0x30, 0x140], &split(NEXT_GRID_ID.fetch_add(1, Ordering::Relaxed)));
+        set([0x40, 0x40, NONE, NONE], &split(self.first.address));
+        set([NONE, NONE, 0x198, 0x348], &split(self.first.address + u64::from(parameters.base)));
+        set([0x114, 0x12c, NONE, NONE], &[parameters_end]);
+        set([NONE, NONE, 0x1a0, 0x350], &split(self.first.address + u64::from(parameters_end)));
+        set([0x50, 0x50, 0xd0, 0x120], &split(self.get(USER_BANK).map_or(0, |bank| bank.address)));
+        set([0x8c, 0x8c, 0x44, 0x254], &[workspace_high, workspace_low]);
+        set([0x10c, 0x10c, 0x10c, 0x2d0], &[properties.sm_count]);
+        set([NONE, 0x114, 0x114, 0x16c], &[reserved]);
+        set([NONE, 0x120, 0x68, 0x278], &[reserved]);
+        set([NONE, 0x124, 0x6c, 0x27c], &[shared::TILE_STATE]);
+        set([NONE, NONE, 0x13c, 0x2bc], &[shape.shared_bytes]);
+        set([NONE, NONE, 0x140, 0x36c], &[launch.cluster.or(needs.required_cluster).is_some().into()]);
+        set([NONE, NONE, 0x144, 0x2a0], &shape.cluster);
+        set([NONE, NONE, 0x150, 0x2b0], &shape.cluster.map(reciprocal));
+        set([NONE, NONE, 0x15c, 0x2c0], &shape.clusters);
+        set([NONE, NONE, 0x188, 0x2cc], &[volume(shape.cluster) as u32]);
     }
 
     pub fn get(&self, bank: u8) -> Option<Allocation> {
@@ -109,7 +113,7 @@ impl<'a> Banks<'a> {
 
 impl Drop for Banks<'_> {
     fn drop(&mut self) {
-        // It fails only if a reset of the device has freed the bank already.
+        // Nothing else frees it, so this cannot fail.
         let _ = self.memory().free(self.first.address);
     }
 }

@@ -40,6 +40,14 @@ impl Arrival {
     }
 }
 
+/// The outcome of a barrier that takes votes.
+#[derive(Clone, Copy, Default)]
+pub struct Poll {
+    pub in_favour: u32,
+    /// Their `AND` or `OR`.
+    pub passed: bool,
+}
+
 #[derive(Clone, Copy, Default)]
 struct Tally {
     warps: u32,
@@ -77,13 +85,14 @@ impl BlockBarriers {
         tally.needs_all = arrival.kind == BarrierKind::All;
     }
 
-    /// Resets a barrier that has all its warps. Gives its number and, if it took votes, their count and outcome.
-    pub fn take_complete(&mut self) -> Option<(usize, Option<(u32, bool)>)> {
+    /// Resets a barrier that has all its warps. Gives its number and, if it took votes, their outcome.
+    pub fn take_complete(&mut self) -> Option<(usize, Option<Poll>)> {
         let is_complete = |tally: &Tally| tally.warps >= tally.expected_warps.unwrap_or(self.live_warps);
         let number = lanes(self.in_use).find(|&number| is_complete(&self.tallies[number]))?;
         self.in_use &= !(1 << number);
         let Tally { threads, votes, needs_all, .. } = std::mem::take(&mut self.tallies[number]);
-        Some((number, (threads > 0).then_some((votes, if needs_all { votes == threads } else { votes > 0 }))))
+        let poll = Poll { in_favour: votes, passed: if needs_all { votes == threads } else { votes > 0 } };
+        Some((number, (threads > 0).then_some(poll)))
     }
 }
 

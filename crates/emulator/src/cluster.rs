@@ -11,6 +11,7 @@ use crate::launch::{Context, coordinates, volume};
 use crate::machine::{Histogram, Machine, Masks, Status};
 use crate::memory::global::Global;
 use crate::memory::local::Local;
+use crate::memory::shared::Shared;
 use crate::program::{BarrierKind, Pc};
 use crate::registers::Registers;
 use crate::rows::{ALL_LANES, LANES, Row, first_lane};
@@ -76,8 +77,7 @@ pub struct Cluster {
     warps: Vec<Warp>,
     barriers: Vec<BlockBarriers>,
     cluster_barrier: ClusterBarrier,
-    /// Aligned for the widest access.
-    shared: Vec<u128>,
+    shared: Shared,
 }
 
 impl Cluster {
@@ -87,7 +87,7 @@ impl Cluster {
             warps: (0..blocks * context.shape.warps_per_block()).map(|_| Warp::default()).collect(),
             barriers: vec![BlockBarriers::default(); blocks],
             cluster_barrier: ClusterBarrier::default(),
-            shared: vec![0; blocks * context.shape.shared_bytes as usize / size_of::<u128>()],
+            shared: Shared::new(blocks, context.shape.shared_bytes),
         }
     }
 
@@ -95,7 +95,7 @@ impl Cluster {
     pub fn start(&mut self, context: &Context, index: u64) {
         let shape = &context.shape;
         let (origin, blocks) = (coordinates(index, shape.clusters), self.barriers.len() as u64);
-        self.shared.fill(0);
+        self.shared.clear();
         self.cluster_barrier = ClusterBarrier::new(self.warps.len() as u32);
         for (rank, warps) in (0..).zip(self.warps.chunks_mut(shape.warps_per_block())) {
             let within = if rank == 0 { [0; 3] } else { coordinates(rank.into(), shape.cluster) };
@@ -150,7 +150,7 @@ impl Cluster {
             histograms: &mut worker.histograms,
             scratch: &mut worker.scratch,
             global: &mut worker.global,
-            shared: bytemuck::cast_slice_mut(&mut self.shared),
+            shared: &mut self.shared,
             local: &mut warp.storage.local,
             status: &mut warp.status,
             context,
@@ -214,7 +214,7 @@ impl Cluster {
     /// A hash of everything that decides what the cluster does next, but for global memory.
     pub fn fingerprint(&self) -> u64 {
         let mut hasher = Xxh3::new();
-        hasher.update(bytemuck::cast_slice(&self.shared));
+        self.shared.contents().into_iter().for_each(|bytes| hasher.update(bytes));
         for warp in &self.warps {
             let rows = warp.storage.rows.iter().chain(warp.storage.local.rows());
             rows.for_each(|row| hasher.update(bytemuck::cast_slice(&row.0)));
@@ -231,7 +231,7 @@ impl Cluster {
     /// About how much host memory it holds.
     pub fn bytes(&self) -> usize {
         let rows = self.warps.iter().map(|warp| warp.storage.rows.len() + warp.storage.local.rows().len());
-        rows.sum::<usize>() * size_of::<Row>() + size_of_val(&self.shared[..])
+        rows.sum::<usize>() * size_of::<Row>() + self.shared.contents().into_iter().map(size_of_val).sum::<usize>()
     }
 
     /// Names a thread that spins, if there is one, and else one that waits.

@@ -9,6 +9,7 @@ use warpcount_spool::{Code, Counts, ModuleHash};
 
 use crate::launch::{Context, Shape};
 use crate::link::Image;
+use crate::memory::shared;
 use crate::program::Program;
 use crate::{Allocation, Launch, LaunchError, LoadError, Observer, Properties, Refusal, schedule};
 
@@ -28,11 +29,6 @@ pub struct Requirements {
     pub parameters: ParameterBank,
 }
 
-/// Where a kernel's own shared memory starts. Before Hopper the system's part is out of the kernel's sight.
-pub(crate) fn shared_origin(arch: Arch) -> u32 {
-    if arch >= Arch(90) { 1024 } else { 0 }
-}
-
 impl Requirements {
     pub(crate) fn of(cubin: &Cubin, kernel: &Function) -> Result<Self, LoadError> {
         let attributes = cubin.function_attributes(kernel)?;
@@ -41,7 +37,7 @@ impl Requirements {
         Ok(Self {
             registers: kernel.registers,
             stack_bytes: kernel.stack_bytes,
-            static_shared_bytes: shared_bytes.saturating_sub(shared_origin(cubin.arch())),
+            static_shared_bytes: shared_bytes.saturating_sub(shared::origin(cubin.arch())),
             max_threads: shape(attribute::MAX_THREADS).map(|[x, y, z]: [u32; 3]| x.saturating_mul(y).saturating_mul(z)),
             required_block: shape(attribute::REQUIRED_THREADS),
             required_cluster: shape(attribute::CLUSTER_SHAPE),

@@ -1,7 +1,7 @@
 //! Checks a launch as the driver would, and prepares what all its blocks share.
 
 use crate::banks::Banks;
-use crate::kernel::shared_origin;
+use crate::memory::shared;
 use crate::rows::{LANES, Row};
 use crate::{Device, Fault, Kernel, MemoryError, Properties};
 
@@ -60,7 +60,7 @@ pub enum Refusal {
     Block([u32; 3]),
     #[error("the cluster {0:?} is too large, does not divide the grid, or is not what the kernel was compiled for")]
     Cluster([u32; 3]),
-    #[error("a block cannot have {0} bytes of shared memory")]
+    #[error("{0} bytes of shared memory are more than a block of this kernel may have")]
     SharedMemory(u32),
     #[error("a block of {0} threads needs more registers than an SM has")]
     Registers(u32),
@@ -70,6 +70,7 @@ pub enum Refusal {
     Parameters { expected: u32, given: usize },
 }
 
+/// How many elements a grid, block or cluster has.
 pub fn volume(shape: [u32; 3]) -> u64 {
     shape.into_iter().fold(1, |volume, side| volume.saturating_mul(side.into()))
 }
@@ -135,7 +136,7 @@ impl Shape {
             clusters: std::array::from_fn(|axis| grid[axis] / cluster[axis]),
             threads_per_block,
             // The compiler may widen the last load of an array.
-            shared_bytes: (shared_origin(kernel.arch) + shared_bytes).next_multiple_of(16),
+            shared_bytes: (shared::origin(kernel.arch) + shared_bytes).next_multiple_of(16),
             resident_clusters: resident / volume(cluster),
         })
     }

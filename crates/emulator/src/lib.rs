@@ -30,7 +30,7 @@ mod warp;
 pub use device::Device;
 pub use fault::{Access, Cause, Deadlock, Fault, Operation, Space, Unsupported};
 pub use kernel::{Kernel, Requirements};
-pub use launch::{Launch, LaunchError, Observer, Refusal};
+pub use launch::{Launch, LaunchError, Observer, Refusal, volume};
 pub use memory::heap::Heap;
 pub use memory::registry::{Allocation, Memory, MemoryError, MemoryKind};
 pub use module::{LoadError, Module, Variable};

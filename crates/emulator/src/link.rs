@@ -155,7 +155,7 @@ impl Image {
 impl Drop for Image {
     fn drop(&mut self) {
         for section in self.sections.values() {
-            // It fails only if a reset of the device has freed the section already.
+            // Nothing else frees it, so this cannot fail.
             let _ = self.device.memory().free(section.address);
         }
     }

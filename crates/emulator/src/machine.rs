@@ -5,10 +5,12 @@ use std::ops::{Index, IndexMut};
 use warpcount_sass::Guard;
 use warpcount_spool::BINS;
 
+use crate::barrier::Poll;
 use crate::convergence::Members;
 use crate::launch::Context;
 use crate::memory::global::Global;
 use crate::memory::local::Local;
+use crate::memory::shared::Shared;
 use crate::registers::Registers;
 use crate::rows::{Mask, Row};
 
@@ -24,8 +26,7 @@ pub struct Machine<'a> {
     pub histograms: &'a mut [Histogram],
     pub scratch: &'a mut Vec<Row>,
     pub global: &'a mut Global,
-    /// The shared memory of the cluster's blocks, one after another.
-    pub shared: &'a mut [u8],
+    pub shared: &'a mut Shared,
     pub local: &'a mut Local,
     pub status: &'a mut Status,
     pub context: &'a Context<'a>,
@@ -84,8 +85,8 @@ pub struct Status {
     /// In cycles. It follows the warp's own work and not the host's time, so counts are repeatable.
     pub clock: u64,
     pub members: Members,
-    /// The outcome of the last reducing barrier: how many threads voted true, and its `AND` or `OR`.
-    pub barrier_result: (u32, bool),
+    /// That of the last barrier that took votes.
+    pub barrier_result: Poll,
 }
 
 impl Machine<'_> {

@@ -76,6 +76,28 @@ KERNEL(objects) { START
   out[t] = shape->area() + (malloc(1ull << 40) == nullptr);
   delete shape;
 }
+KERNEL(aligned_blocks) {
+  void *block = __nv_aligned_device_malloc(24, 128);
+  out[threadIdx.x] = block && (size_t)block % 128 == 0;
+  free(block);
+}
+// For Turing, each of these operations and its conversion become one instruction.
+KERNEL(widened_halves) { START
+  __half a = __uint2half_rn(v % 250), b = __uint2half_rn(t);
+  out[t] = __half2float(__hmul(a, b)) + 3 * __half2float(__hadd(a, __uint2half_rn(4096)));
+}
+KERNEL(mixed_precision) { START
+  __half a = __uint2half_rn(v), b = __uint2half_rn(t);
+  float sum = 0.5f;
+#if __CUDA_ARCH__ >= 1000
+  unsigned short brain = __float_as_uint(t) >> 16;
+  asm("fma.rn.f32.f16 %0, %1, %2, %0; add.f32.f16 %0, %1, %0; sub.f32.bf16 %0, %3, %0;"
+      : "+f"(sum) : "h"(__half_as_ushort(a)), "h"(__half_as_ushort(b)), "h"(brain));
+#else
+  sum = t - (__half2float(a) * (__half2float(b) + 1) + sum);
+#endif
+  out[t] = int(-2 * sum);
+}
 KERNEL(print) {
   out[threadIdx.x] = threadIdx.x ? 0 : printf("%5d|%-4s|%c|%#llx|%+.2f|%e|%%|%hd|%*u\n", -42, "ab", 'z', 1ull << 40, 2.5f, 1e100, 70000, 3, 7u);
 }
@@ -100,6 +122,10 @@ int main() {
   RUN(generic, pointed_at(t) * 8 + (t % 5 == 1) + 2 * (t % 5 == 2))
   CHECK((parameters<<<1, N>>>(in, out, block)), v[t] % 40 * 3 - t % 7 + table[v[t] % 8] + t % 40 * 3)
   RUN(objects, (v[t] & 1 ? v[t] * v[t] : 0) + 1)
+  RUN(aligned_blocks, 1)
+  auto rounded = [](unsigned value) { return __half2float(__float2half(value)); };
+  RUN(widened_halves, rounded(v[t] % 250 * t) + 3 * rounded(v[t] % 250 + 4096))
+  RUN(mixed_precision, 2 * (v[t] * (t + 1) - t) + 1)
   RUN(print, got[0] * !t)
 
   unsigned sum = 0, bits = 0, least = ~0u, most = 0;

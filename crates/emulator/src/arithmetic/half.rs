@@ -2,6 +2,7 @@
 //!
 //! A half travels in the low bits of a `u32`. No function branches, so loops over them vectorize.
 
+use super::compare::Extreme;
 use super::format::Format;
 use super::host::power_of_two;
 use super::single;
@@ -49,6 +50,12 @@ pub fn multiply_add(a: u32, b: u32, c: u32, mode: Mode) -> u32 {
     let sum = if mode.flush & (sum.abs() < smallest_kept) { 0f64.copysign(sum) } else { sum };
     let sum = if mode.saturate { single::saturate(sum as f32) } else { sum as f32 };
     format.narrow(if mode.rectify & (sum <= 0.0) { 0.0 } else { sum })
+}
+
+/// The smaller operand if `minimum`, else the larger.
+#[inline(always)]
+pub fn choose(a: u32, b: u32, extreme: Extreme, minimum: bool, mode: Mode) -> u32 {
+    mode.format.narrow(f32::from_bits(extreme.choose(mode.value(a), mode.value(b), minimum)))
 }
 
 /// Applies `function` to the low halves of the registers, and to the high ones.

@@ -3,6 +3,8 @@
 use warpcount_sass::listing::Value;
 
 use super::{Lowered, Lowering};
+use crate::arithmetic::compare::Extreme;
+use crate::arithmetic::convert::Integer;
 use crate::arithmetic::format::Format;
 use crate::arithmetic::{double, half, single};
 use crate::memory::atomic::update;
@@ -18,73 +20,96 @@ pub fn lower(l: &mut Lowering) -> Option<Lowered> {
     })
 }
 
-/// The new value, from the old one and the operand.
-type Change = fn(u64, u64) -> u64;
-
+/// What one atomic update works on.
 #[derive(Clone, Copy)]
-struct Type {
-    /// Of one atomic update.
-    bytes: u32,
-    /// How many of those make up the operand.
-    count: u8,
-    add: Change,
-    /// `None` for floating point.
-    key: Option<fn(u64) -> i128>,
+enum Element {
+    Integer(Integer),
+    Single,
+    Double,
+    TwoHalves(Format),
 }
 
-fn value_type(l: &mut Lowering) -> Type {
-    fn add_halves(format: Format, a: u64, b: u64) -> u64 {
-        half::both([a as u32, b as u32], |[a, b]| half::add(a, b, half::Mode::plain(format))).into()
+impl Element {
+    fn bytes(self) -> u32 {
+        match self {
+            Element::Integer(integer) => integer.bits / 8,
+            Element::Single | Element::TwoHalves(_) => 4,
+            Element::Double => 8,
+        }
     }
-    let integer = |bytes, key| Type { bytes, count: 1, add: u64::wrapping_add, key: Some(key) };
-    let float = |bytes, count, add| Type { bytes, count, add, key: None };
-    let add_single: Change =
-        |a, b| single::add(a as u32, b as u32, single::Mode { flush: true, ..single::Mode::PLAIN }).into();
-    let (add_half, add_brain): (Change, Change) =
-        (|a, b| add_halves(Format::F16, a, b), |a, b| add_halves(Format::BF16, a, b));
-    let found = l.named(|modifier| {
-        Some(match modifier {
-            "32" | "U32" => integer(4, i128::from),
-            "S32" => integer(4, |value| (value as i32).into()),
-            "64" | "U64" => integer(8, i128::from),
-            "S64" => integer(8, |value| (value as i64).into()),
-            "F32" => float(4, 1, add_single),
-            "F32x2" => float(4, 2, add_single),
-            "F32x4" => float(4, 4, add_single),
-            "F64" => float(8, 1, double::add_in_memory),
-            "F16x2" => float(4, 1, add_half),
-            "F16x4" => float(4, 2, add_half),
-            "F16x8" => float(4, 4, add_half),
-            "BF16x2" => float(4, 1, add_brain),
-            "BF16x4" => float(4, 2, add_brain),
-            "BF16x8" => float(4, 4, add_brain),
-            _ => return None,
-        })
-    });
-    if found.is_some_and(|found| found.key.is_none()) {
+}
+
+/// The operand's element, and how many of them it has.
+fn value_type(l: &mut Lowering) -> (Element, u8) {
+    let (halves, brain_halves) = (Element::TwoHalves(Format::F16), Element::TwoHalves(Format::BF16));
+    let floats = [
+        ("F32", (Element::Single, 1)),
+        ("F32x2", (Element::Single, 2)),
+        ("F32x4", (Element::Single, 4)),
+        ("F64", (Element::Double, 1)),
+        ("F16x2", (halves, 1)),
+        ("F16x4", (halves, 2)),
+        ("F16x8", (halves, 4)),
+        ("BF16x2", (brain_halves, 1)),
+        ("BF16x4", (brain_halves, 2)),
+        ("BF16x8", (brain_halves, 4)),
+    ];
+    if let Some(float) = l.choice(&floats) {
         // Each floating-point type has just one mode, which the listing spells out.
         l.ignore(&["RN", "FTZ"]);
+        return float;
     }
-    found.unwrap_or(integer(4, i128::from))
+    let integers = [
+        ("32", Integer::U32),
+        ("U32", Integer::U32),
+        ("S32", Integer::S32),
+        ("64", Integer::unsigned(64)),
+        ("U64", Integer::unsigned(64)),
+        ("S64", Integer::signed(64)),
+    ];
+    (Element::Integer(l.choice(&integers).unwrap_or(Integer::U32)), 1)
 }
 
 /// The new value, from the old one and two operands.
 type Update = Box<dyn Fn(u64, u64, u64) -> u64 + Send + Sync>;
 
-fn operation(name: &str, Type { add, key, .. }: Type) -> Option<Update> {
-    Some(match (name, key) {
-        ("ADD", _) => Box::new(move |old, value, _| add(old, value)),
-        ("MIN", Some(key)) => Box::new(move |old, value, _| if key(value) < key(old) { value } else { old }),
-        ("MAX", Some(key)) => Box::new(move |old, value, _| if key(value) > key(old) { value } else { old }),
-        ("INC", Some(_)) => Box::new(|old, limit, _| if old >= limit { 0 } else { old + 1 }),
-        ("DEC", Some(_)) => Box::new(|old, limit, _| if old == 0 || old > limit { limit } else { old - 1 }),
-        ("AND", Some(_)) => Box::new(|old, value, _| old & value),
-        ("OR", Some(_)) => Box::new(|old, value, _| old | value),
-        ("XOR", Some(_)) => Box::new(|old, value, _| old ^ value),
-        ("EXCH", Some(_)) => Box::new(|_, value, _| value),
-        ("CAS", Some(_)) => Box::new(|old, expected, new| if old == expected { new } else { old }),
+fn operation(name: &str, element: Element) -> Option<Update> {
+    const FLUSH: single::Mode = single::Mode { flush: true, ..single::Mode::PLAIN };
+    match (name, element) {
+        (_, Element::Integer(integer)) => integer_operation(name, integer),
+        (_, Element::TwoHalves(format)) => half_operation(name, half::Mode::plain(format)),
+        ("ADD", Element::Single) => Some(Box::new(|old, value, _| single::add(old as u32, value as u32, FLUSH).into())),
+        ("ADD", Element::Double) => Some(Box::new(|old, value, _| double::add_in_memory(old, value))),
+        _ => None,
+    }
+}
+
+fn integer_operation(name: &str, integer: Integer) -> Option<Update> {
+    let is_below = move |a, b| integer.read(a) < integer.read(b);
+    Some(match name {
+        "ADD" => Box::new(|old, value, _| old.wrapping_add(value)),
+        "MIN" => Box::new(move |old, value, _| if is_below(value, old) { value } else { old }),
+        "MAX" => Box::new(move |old, value, _| if is_below(old, value) { value } else { old }),
+        "INC" => Box::new(|old, limit, _| if old >= limit { 0 } else { old + 1 }),
+        "DEC" => Box::new(|old, limit, _| if old == 0 || old > limit { limit } else { old - 1 }),
+        "AND" => Box::new(|old, value, _| old & value),
+        "OR" => Box::new(|old, value, _| old | value),
+        "XOR" => Box::new(|old, value, _| old ^ value),
+        "EXCH" => Box::new(|_, value, _| value),
+        "CAS" => Box::new(|old, expected, new| if old == expected { new } else { old }),
         _ => return None,
     })
+}
+
+fn half_operation(name: &str, mode: half::Mode) -> Option<Update> {
+    const EXTREME: Extreme = Extreme { keep_nan: false, xor_sign: false };
+    let function: fn(u32, u32, half::Mode) -> u32 = match name {
+        "ADD" => half::add,
+        "MIN" => |a, b, mode| half::choose(a, b, EXTREME, true, mode),
+        "MAX" => |a, b, mode| half::choose(a, b, EXTREME, false, mode),
+        _ => return None,
+    };
+    Some(Box::new(move |old, value, _| half::both([old as u32, value as u32], |[a, b]| function(a, b, mode)).into()))
 }
 
 /// The words of each update, as pairs.
@@ -93,14 +118,15 @@ fn pairs<T: Copy>(words: Vec<T>, bytes: u32, filler: T) -> Vec<[T; 2]> {
 }
 
 fn atomic(l: &mut Lowering, addressing: Addressing) -> Lowered {
-    let kind @ Type { bytes, count, .. } = value_type(l);
+    let (element, count) = value_type(l);
+    let bytes = element.bytes();
     let words = count * bytes as u8 / 4;
     // `.POPC.INC` adds one for each lane.
     let counts_lanes = l.flag("POPC") && l.flag("INC");
     if l.flag("CAST") {
         return compare_and_store(l, addressing, bytes);
     }
-    let change = if counts_lanes { operation("ADD", kind) } else { l.named(|name| operation(name, kind)) };
+    let change = if counts_lanes { operation("ADD", element) } else { l.named(|name| operation(name, element)) };
     let change = change.ok_or("this operation")?;
     let (done, results) = if l.opcode.starts_with("RED") {
         (Destination::DISCARD, vec![Destination::DISCARD; words.into()])

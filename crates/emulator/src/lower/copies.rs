@@ -4,6 +4,7 @@
 
 use super::loads::{emit_load, emit_store};
 use super::{Lowered, Lowering};
+use crate::arithmetic::matrix::transpose;
 use crate::memory::access::{load_lane, store_lane};
 use crate::memory::locate::Addressing;
 use crate::rows::{LANES, Row, Source, lanes};
@@ -20,12 +21,13 @@ pub fn lower(l: &mut Lowering) -> Option<Lowered> {
 /// `LDGSTS [shared], [global], p` writes zeros where `p` is false. With `.ZFILL` the source's misalignment says how
 /// many bytes at the end are zeros.
 fn copy_to_shared(l: &mut Lowering) -> Lowered {
-    let ((bytes, _), partial) = (l.access_size(), l.flag("ZFILL"));
+    let (size, partial) = (l.access_size(), l.flag("ZFILL"));
+    let bytes = size.bytes;
     let (to, from, wanted) =
         (l.pointer(Addressing::Shared)?, l.pointer(Addressing::Global)?, l.predicate_or(Source::TRUE)?);
     if wanted == Source::TRUE && !partial {
-        let buffer: Vec<_> = (0..bytes.div_ceil(4)).map(|_| l.temporary()).collect();
-        emit_load(l, from, (bytes, false), &buffer);
+        let buffer: Vec<_> = (0..size.registers()).map(|_| l.temporary()).collect();
+        emit_load(l, from, size, &buffer);
         emit_store(l, to, bytes, &buffer.iter().map(|row| row.source()).collect::<Vec<_>>());
         return Ok(());
     }
@@ -65,9 +67,7 @@ impl Matrices {
 
     /// Turns a matrix in memory's order into that of a register, or back.
     fn arrange(self, matrix: Row) -> Row {
-        let element = |row: usize, column: usize| matrix[4 * row + column / 2] >> (column % 2 * 16) & 0xffff;
-        let transposed = |lane: usize| element(lane % 4 * 2, lane / 4) | element(lane % 4 * 2 + 1, lane / 4) << 16;
-        if self.transposed { Row::from_fn(transposed) } else { matrix }
+        if self.transposed { Row(transpose(&matrix)) } else { matrix }
     }
 }
 

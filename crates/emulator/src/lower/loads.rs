@@ -3,6 +3,7 @@
 use warpcount_sass::listing::Value;
 
 use super::operands::is_zero;
+use super::pointers::AccessSize;
 use super::{Lowered, Lowering};
 use crate::memory::OFFSET_BITS;
 use crate::memory::access::{load, load_row, store, store_row};
@@ -25,13 +26,9 @@ pub fn lower(l: &mut Lowering) -> Option<Lowered> {
     })
 }
 
-fn registers_for(bytes: u32) -> u8 {
-    bytes.div_ceil(4) as u8
-}
-
 fn lower_load(l: &mut Lowering, addressing: Addressing) -> Lowered {
-    let size @ (bytes, _) = l.access_size();
-    let (results, pointer) = (l.destinations(registers_for(bytes))?, l.pointer(addressing)?);
+    let size = l.access_size();
+    let (results, pointer) = (l.destinations(size.registers())?, l.pointer(addressing)?);
     if !l.next_is_predicate() {
         emit_load(l, pointer, size, &results);
         return Ok(());
@@ -44,7 +41,12 @@ fn lower_load(l: &mut Lowering, addressing: Addressing) -> Lowered {
     Ok(())
 }
 
-pub fn emit_load(l: &mut Lowering, pointer: Pointer, (bytes, signed): (u32, bool), results: &[Destination]) {
+pub fn emit_load(
+    l: &mut Lowering,
+    pointer: Pointer,
+    AccessSize { bytes, signed }: AccessSize,
+    results: &[Destination],
+) {
     fn sized<const BYTES: u32, const N: usize>(l: &mut Lowering, pointer: Pointer, results: &[Destination]) {
         let results: [Destination; N] = std::array::from_fn(|part| results[part]);
         l.fast_step(
@@ -76,11 +78,11 @@ pub fn emit_load(l: &mut Lowering, pointer: Pointer, (bytes, signed): (u32, bool
 }
 
 fn load_constant(l: &mut Lowering) -> Lowered {
-    let size @ (bytes, _) = l.access_size();
-    let (results, value) = (l.destinations(registers_for(bytes))?, l.plain()?);
+    let size = l.access_size();
+    let (results, value) = (l.destinations(size.registers())?, l.plain()?);
     match value {
         // A word at a fixed place is known when the launch starts.
-        Value::Constant(_, ref address) if bytes >= 4 && address.registers.iter().all(is_zero) => {
+        Value::Constant(_, ref address) if size.bytes >= 4 && address.registers.iter().all(is_zero) => {
             for (part, result) in (0..).zip(results) {
                 let word = l.row(&value, part)?;
                 l.copy(word, result);
@@ -96,9 +98,9 @@ fn load_constant(l: &mut Lowering) -> Lowered {
 }
 
 fn lower_store(l: &mut Lowering, addressing: Addressing) -> Lowered {
-    let (bytes, _) = l.access_size();
-    let (pointer, values) = (l.pointer(addressing)?, l.sources(registers_for(bytes))?);
-    emit_store(l, pointer, bytes, &values);
+    let size = l.access_size();
+    let (pointer, values) = (l.pointer(addressing)?, l.sources(size.registers())?);
+    emit_store(l, pointer, size.bytes, &values);
     Ok(())
 }
 

@@ -3,10 +3,11 @@
 //! Compiled code builds and reads a barrier's 64 bits itself, so their layout must be the hardware's. Counts are kept
 //! negative and rise to zero; then the top bit, the phase, flips and the count of arrivals starts again.
 
-use warpcount_sass::listing::Value;
+use warpcount_sass::listing::{Address, Value};
 use warpcount_sass::{Arch, Field, Word};
 
 use super::loads::emit_store;
+use super::pointers::AccessSize;
 use super::{Lowered, Lowering};
 use crate::fault::Step;
 use crate::machine::Machine;
@@ -170,11 +171,12 @@ fn check_phase(l: &mut Lowering) -> Lowered {
 
 /// An address in the cluster's shared memory, in the first register of a pair whose second has a barrier's.
 fn target_and_barrier(l: &mut Lowering) -> Lowered<(Pointer, Source)> {
-    let barrier = match l.peek() {
-        Some(Value::Memory(address)) => address.registers.first().cloned(),
-        _ => None,
+    let pair = match l.peek() {
+        // The compiler adds nothing to such a pair, so it is not known whether that would move the barrier too.
+        Some(Value::Memory(Address { registers, offset: 0 })) if registers.len() == 1 => registers[0].value.clone(),
+        _ => return Err("this kind of address".into()),
     };
-    let barrier = l.row(&barrier.ok_or("this kind of address")?.value, 1)?;
+    let barrier = l.row(&pair, 1)?;
     Ok((l.pointer(Addressing::Cluster)?, barrier))
 }
 
@@ -209,10 +211,10 @@ fn bulk_copy(l: &mut Lowering) -> Lowered {
 
 /// `st.async`.
 fn store_and_signal(l: &mut Lowering) -> Lowered {
-    let (bytes, _) = l.access_size();
-    let ((pointer, barrier), values) = (target_and_barrier(l)?, l.sources(bytes.div_ceil(4) as u8)?);
+    let size @ AccessSize { bytes, .. } = l.access_size();
+    let ((pointer, barrier), values) = (target_and_barrier(l)?, l.sources(size.registers())?);
     emit_store(l, pointer, bytes, &values);
-    let barrier = Pointer { base: [barrier, Source::ZERO], offset: 0, ..pointer };
+    let barrier = Pointer { base: [barrier, Source::ZERO], ..pointer };
     signal(l, [Destination::DISCARD; 2], barrier, Source::ZERO, move |_| Signal::completion(bytes));
     Ok(())
 }

@@ -73,9 +73,10 @@ fn select(l: &mut Lowering) -> Lowered {
     Ok(())
 }
 
-/// Takes the first enabled lane's value. The predicate tells the lanes that had another; with `.OR` it
-/// adds them.
+/// Takes the first enabled lane's value. The predicate tells the lanes that had another; with `.OR` it adds them.
 fn to_uniform(l: &mut Lowering) -> Lowered {
+    // The compiler asks for this where just one lane is enabled.
+    l.ignore(&["BROADCAST"]);
     let accumulate = l.flag("OR");
     let (differs, result, source) = (l.optional_predicate_destination()?, l.destination()?, l.source()?);
     l.vector_step(

@@ -5,9 +5,8 @@ use warpcount_sass::listing::{File, Operand, Value};
 
 use super::lowering::look_up;
 use super::{Lowered, Lowering};
+use crate::arithmetic::single::SIGN;
 use crate::rows::{Destination, Source, join, split};
-
-const SIGN: u32 = 1 << 31;
 
 impl<'a> Lowering<'a> {
     /// The operands that are left.

@@ -24,6 +24,24 @@ enum Register {
     Scaled(u32),
 }
 
+/// What each lane moves.
+#[derive(Clone, Copy)]
+pub struct AccessSize {
+    pub bytes: u32,
+    /// Whether a narrow value is extended with its sign.
+    pub signed: bool,
+}
+
+impl AccessSize {
+    pub const fn unsigned(bytes: u32) -> Self {
+        Self { bytes, signed: false }
+    }
+
+    pub fn registers(self) -> u8 {
+        self.bytes.div_ceil(4) as u8
+    }
+}
+
 impl Lowering<'_> {
     /// The next operand, `[…]`.
     pub fn pointer(&mut self, addressing: Addressing) -> Lowered<Pointer> {
@@ -75,9 +93,10 @@ impl Lowering<'_> {
         })
     }
 
-    /// How many bytes each lane moves, and whether a narrow value is signed.
-    pub fn access_size(&mut self) -> (u32, bool) {
-        let narrow = self.choice(&[("U8", (1, false)), ("S8", (1, true)), ("U16", (2, false)), ("S16", (2, true))]);
-        narrow.unwrap_or_else(|| (self.choice(&[("32", 4), ("64", 8), ("128", 16)]).unwrap_or(4), false))
+    pub fn access_size(&mut self) -> AccessSize {
+        if let Some(bytes) = self.choice(&[("S8", 1), ("S16", 2)]) {
+            return AccessSize { bytes, signed: true };
+        }
+        AccessSize::unsigned(self.choice(&[("U8", 1), ("U16", 2), ("32", 4), ("64", 8), ("128", 16)]).unwrap_or(4))
     }
 }

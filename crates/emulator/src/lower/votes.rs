@@ -1,7 +1,7 @@
 //! Instructions in which the enabled lanes of a warp see each other's values.
 
 use super::{Lowered, Lowering};
-use crate::rows::{Destination, LANES, Row, Source, first_lane, lanes, truth};
+use crate::rows::{Destination, LANES, Row, first_lane, lanes, truth};
 
 pub fn lower(l: &mut Lowering) -> Option<Lowered> {
     Some(match l.opcode {
@@ -117,7 +117,7 @@ fn reduce(l: &mut Lowering) -> Lowered {
         Some("MAX") => u32::max,
         _ => |a, b| a & b,
     };
-    let (result, value): (_, Source) = (l.destination()?, l.source()?);
+    let (result, value) = (l.destination()?, l.source()?);
     l.warpwide(vec![value], vec![result], move |inputs, outputs, mask| {
         outputs[0] = Row::splat(lanes(mask).map(|lane| inputs[0][lane]).reduce(combine).unwrap_or_default());
     });

@@ -4,6 +4,7 @@ use warpcount_sass::listing::{File, Value};
 
 use super::control::{end, end_where_chosen, set_address, target};
 use super::{Lowered, Lowering};
+use crate::barrier::Poll;
 use crate::convergence::CONVERGENCE_BARRIERS;
 use crate::program::{Barrier, BarrierKind, Transfer};
 use crate::rows::{Row, Source, first_lane, truth};
@@ -116,8 +117,8 @@ fn barrier_result(l: &mut Lowering) -> Lowered {
     l.required(&[("RESULT", ())])?;
     let (count, outcome) = (l.destination()?, l.optional_predicate_destination()?);
     l.step(move |machine, mask| {
-        let (votes, passed) = machine.status.barrier_result;
-        machine.registers.write(count, &Row::splat(votes), mask);
+        let Poll { in_favour, passed } = machine.status.barrier_result;
+        machine.registers.write(count, &Row::splat(in_favour), mask);
         machine.registers.write(outcome, &Row::splat(truth(passed)), mask);
         Ok(())
     });

@@ -1,6 +1,7 @@
 //! The widest accesses: loads and stores of 32 bytes, and atomic exchanges of 16.
 
 use super::loads::{emit_load, emit_store};
+use super::pointers::AccessSize;
 use super::{Lowered, Lowering};
 use crate::Operation;
 use crate::memory::atomic::exchange_wide;
@@ -40,7 +41,7 @@ fn load(l: &mut Lowering) -> Lowered {
         l.operands.push_front(register);
         let mut registers = l.destinations(picked.count_ones() as u8)?.into_iter();
         let results = [1, 2, 4, 8].map(|word| if picked & word != 0 { registers.next() } else { None });
-        emit_load(l, pointer, (16, false), &results.map(|result| result.unwrap_or(Destination::DISCARD)));
+        emit_load(l, pointer, AccessSize::unsigned(16), &results.map(|result| result.unwrap_or(Destination::DISCARD)));
     }
     Ok(())
 }

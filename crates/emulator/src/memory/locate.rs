@@ -61,9 +61,7 @@ impl Pointer {
             Addressing::Global | Addressing::Generic => global(machine, address),
             addressing @ (Addressing::Shared | Addressing::Cluster) => {
                 let rank = if addressing == Addressing::Shared { machine.status.rank } else { low >> OFFSET_BITS };
-                let per_block = machine.context.shape.shared_bytes as usize;
-                let block = machine.shared.get_mut(rank as usize * per_block..)?.get_mut(..per_block)?;
-                Some(block.get_mut((low & OFFSET_MASK) as usize..)?.get_mut(..size as usize)?.as_mut_ptr())
+                machine.shared.span(rank, low & OFFSET_MASK, size)
             }
             Addressing::Constant(bank) => {
                 let bank = machine.context.banks.get(bank)?;

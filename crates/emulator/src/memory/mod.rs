@@ -7,6 +7,7 @@ pub mod heap;
 pub mod local;
 pub mod locate;
 pub mod registry;
+pub mod shared;
 
 /// The upper words of generic addresses that stand for shared and local memory. No host memory can be there.
 pub const SHARED_WINDOW: u32 = 0x3000_0001;

@@ -113,10 +113,6 @@ impl Memory {
         self.region(address, 1).ok().map(|region| region.allocation)
     }
 
-    pub fn allocations(&self) -> Vec<Allocation> {
-        self.regions().values().map(|region| region.allocation).collect()
-    }
-
     pub fn read(&self, address: u64, bytes: &mut [u8]) -> Result<(), MemoryError> {
         if !bytes.is_empty() {
             let _alive = self.region(address, bytes.len() as u64)?;

@@ -21,10 +21,22 @@ struct Builder {
     runs: Vec<Option<Run>>,
     inflow: Vec<Option<u32>>,
     probes: Vec<Probes>,
-    /// The runs that have started and not ended, with their first steps and histograms.
-    open: Vec<(Pc, usize, u32)>,
-    /// The guards whose masks are up to date, with their predicates.
-    tested: Vec<(Guard, Source, GuardProbe)>,
+    open: Vec<OpenRun>,
+    tested: Vec<TestedGuard>,
+}
+
+/// A run that has started and not ended.
+struct OpenRun {
+    start: Pc,
+    first_step: usize,
+    histogram: u32,
+}
+
+/// A guard whose mask is up to date.
+struct TestedGuard {
+    guard: Guard,
+    predicate: Source,
+    probe: GuardProbe,
 }
 
 impl Program {
@@ -55,22 +67,22 @@ impl Program {
 impl Builder {
     fn start_block(&mut self, pc: Pc, layout: &mut Layout) {
         self.make_moves(pc, layout, |_| true);
-        let before = self.open.last().map(|&(.., before)| before);
+        let before = self.open.last().map(|run| run.histogram);
         let [histogram, ..] = [0, UNLAUNCHED, EXITED].map(|at| self.add_histogram(before.map(|it| it + at as u32)));
-        self.open.push((pc, self.steps.len(), histogram));
+        self.open.push(OpenRun { start: pc, first_step: self.steps.len(), histogram });
         self.tested.clear();
     }
 
     fn add(&mut self, pc: Pc, Translated { guard, effects, is_branch }: Translated, layout: &mut Layout) {
         let (mask, probe) = (MaskIndex::of(guard), self.test(pc, guard, layout));
         let branch = effects.ending.filter(|_| is_branch).map(|ending| self.branch_probes(guard, ending));
-        self.probes.extend(self.open.last().map(|&(.., active)| {
+        self.probes.extend(self.open.last().map(|&OpenRun { histogram: active, .. }| {
             let absent = AbsentProbes { unlaunched: active + UNLAUNCHED as u32, exited: active + EXITED as u32 };
             Probes { active, guard: probe, branch, absent: Some(absent) }
         }));
         self.runs.push(None);
         let is_written = |row: Source| effects.written.iter().any(|written| written.source() == row);
-        self.tested.retain(|&(_, predicate, _)| !is_written(predicate));
+        self.tested.retain(|tested| !is_written(tested.predicate));
 
         if guard == Guard::Always {
             layout.postponed.retain(|(register, _)| !is_written(register.source()));
@@ -91,7 +103,7 @@ impl Builder {
             layout.postponed.clear();
         }
         self.make_moves(pc, layout, |_| true);
-        for (start, first_step, histogram) in self.open.drain(..) {
+        for OpenRun { start, first_step, histogram } in self.open.drain(..) {
             let (steps, histogram) = (first_step..self.steps.len(), histogram as usize);
             let ways = branch.and_then(|branch| branch.ways);
             self.runs[start as usize] = Some(Run { steps, histogram, ways, last: pc, mask, ending });
@@ -129,8 +141,8 @@ impl Builder {
             Guard::Lane { predicate, negated } => (File::Predicate, predicate, negated),
             Guard::Uniform { predicate, negated } => (File::UniformPredicate, predicate, negated),
         };
-        if let Some(&(.., probe)) = self.tested.iter().find(|&&(known, ..)| known == guard) {
-            return probe;
+        if let Some(tested) = self.tested.iter().find(|tested| tested.guard == guard) {
+            return tested.probe;
         }
         let (predicate, flip) = (layout.register(file, number, 0).source(), truth(negated));
         let (mask, histogram) = (MaskIndex::of(guard), self.add_histogram(None));
@@ -144,7 +156,7 @@ impl Builder {
             },
         );
         self.push(pc, MaskIndex::ACTIVE, action);
-        self.tested.push((guard, predicate, GuardProbe::Histogram(histogram)));
+        self.tested.push(TestedGuard { guard, predicate, probe: GuardProbe::Histogram(histogram) });
         GuardProbe::Histogram(histogram)
     }
 }

@@ -49,7 +49,8 @@ pub fn call(machine: &mut Machine, name: &str, mask: Mask) -> Step<u64> {
         match name {
             "vprintf" => caller.print()?,
             "__assertfail" => caller.report_assertion()?,
-            "malloc" => caller.malloc(),
+            "malloc" => caller.malloc(1),
+            "__cuda_syscall_aligned_malloc" => caller.malloc(caller.argument(1)),
             "free" => caller.free()?,
             _ => return Err(Cause::UnsupportedCall(name.to_owned()).in_lane(lane)),
         }
@@ -105,21 +106,17 @@ impl Caller<'_, '_> {
         Ok(())
     }
 
-    fn malloc(&mut self) {
+    fn malloc(&mut self, alignment: u64) {
         let device = self.machine.context.device;
-        self.set_result(device.heap().allocate(device.memory(), self.argument(0)).unwrap_or(0));
+        self.set_result(device.heap().allocate(device.memory(), self.argument(0), alignment).unwrap_or(0));
     }
 
     fn free(&mut self) -> Step {
-        match self.argument(0) {
-            0 => Ok(()),
-            address => self
-                .machine
-                .context
-                .device
-                .heap()
-                .free(address)
-                .ok_or_else(|| Cause::BadFree(address).in_lane(self.lane)),
+        let (address, heap) = (self.argument(0), self.machine.context.device.heap());
+        if address == 0 || heap.free(address).is_some() {
+            Ok(())
+        } else {
+            Err(Cause::BadFree(address).in_lane(self.lane))
         }
     }
 }

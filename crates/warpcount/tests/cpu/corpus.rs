@@ -43,9 +43,22 @@ fn thrust_runs_on(arch: &str) {
 }
 
 fn rarer_instructions_run_on(arch: &str) {
-    for name in ["warps", "integers", "memory", "asynchronous"] {
+    for name in ["warps", "integers", "memory", "asynchronous", "special"] {
         Run::new(&["--strict"], &executable(format!("programs/emulator/{name}.cu"), &[&format!("-arch={arch}")]), &[])
             .ok();
+    }
+}
+
+/// Unoptimized code finds the driver's constants by other instructions.
+#[test]
+fn special_registers_in_a_debug_build() {
+    Run::new(&["--strict"], &executable("programs/emulator/special.cu", &["-arch=sm_80", "-G"]), &[]).ok();
+}
+
+fn blocks_exchange_data_on(arch: &str) {
+    for optimization in ["-O2", "-G"] {
+        let program = executable("programs/emulator/exchanges.cu", &[&format!("-arch={arch}"), optimization]);
+        Run::new(&["--strict"], &program, &[]).ok();
     }
 }
 
@@ -57,4 +70,5 @@ for_each!(equals_the_goldens: basics control compute runtime);
 for_each!(runs_as_a_debug_build: basics control compute runtime);
 for_each!(corpus_runs_on: sm_75 sm_80 sm_86 sm_89 sm_100 sm_120);
 for_each!(rarer_instructions_run_on: sm_75 sm_80 sm_90 sm_100 sm_120);
+for_each!(blocks_exchange_data_on: sm_90 sm_100 sm_120);
 for_each!(thrust_runs_on: sm_75 sm_80 sm_86 sm_89 sm_90 sm_100 sm_120);

@@ -44,13 +44,30 @@ pub fn arithmetic(l: &mut Lowering) -> Lowered {
     let mode = Mode { format: format(l), flush: l.flag("FTZ"), saturate: l.flag("SAT"), rectify: l.flag("RELU") };
     let result = l.destination()?;
     let (a, b) = (source(l)?, source(l)?);
-    let opcode = l.opcode;
+    let (opcode, widens) = (l.opcode, l.flag("F32"));
+    let is_zero = |row| l.layout.immediate_value(row).is_some_and(|pair| pair & !SIGNS == 0);
     let inputs = match opcode {
-        "HADD2" if l.flag("F32") => return widen(l, mode, result, [a, b]),
+        "HADD2" if widens && !mode.rectify && (is_zero(a) || is_zero(b)) => {
+            widen(l, mode, result, [a, b]);
+            return Ok(());
+        }
         "HADD2" => [a, l.immediate(mode.format.one() as u32 * 0x1_0001), b],
         "HMUL2" => [a, b, l.immediate(SIGNS)],
         _ => [a, b, source(l)?],
     };
+    if widens {
+        // For Turing the compiler folds a conversion into the operation before it, which still rounds to a half.
+        let half = l.temporary();
+        compute(l, mode, half, inputs);
+        let zero = l.immediate(SIGNS);
+        widen(l, Mode::plain(mode.format), result, [half.source(), zero]);
+    } else {
+        compute(l, mode, result, inputs);
+    }
+    Ok(())
+}
+
+fn compute(l: &mut Lowering, mode: Mode, result: Destination, inputs: [Source; 3]) {
     // The compiler often loads a constant this way, to spare the integer units.
     if let [Some(a), Some(b), Some(c)] = inputs.map(|input| l.layout.immediate_value(input)) {
         let constant = l.immediate(multiply_add([a, b, c], mode));
@@ -63,7 +80,6 @@ pub fn arithmetic(l: &mut Lowering) -> Lowered {
             move |pairs| [multiply_add(pairs, mode)],
         );
     }
-    Ok(())
 }
 
 #[inline(always)]
@@ -75,12 +91,8 @@ fn multiply_add(pairs: [u32; 3], mode: Mode) -> u32 {
     )
 }
 
-/// `HADD2.F32`, which converts a half to a single by adding zero to it.
-fn widen(l: &mut Lowering, mode: Mode, result: Destination, operands: [Source; 2]) -> Lowered {
-    let is_zero = |row| l.layout.immediate_value(row).is_some_and(|pair| pair & !SIGNS == 0);
-    if mode.rectify || !operands.into_iter().any(is_zero) {
-        return Err("a sum of two halves as a single".into());
-    }
+/// Converts a half to a single. The other operand is a zero, which is added to it.
+fn widen(l: &mut Lowering, mode: Mode, result: Destination, operands: [Source; 2]) {
     let wide_mode = single::Mode { saturate: mode.saturate, ..single::Mode::PLAIN };
     l.vectorized(
         operands,
@@ -91,6 +103,18 @@ fn widen(l: &mut Lowering, mode: Mode, result: Destination, operands: [Source; 2
             [single::add(wide(a), wide(b), wide_mode)]
         },
     );
+}
+
+/// `FHADD` and `FHFMA`: a half, or the product of two, added to a single.
+pub fn into_single(l: &mut Lowering) -> Lowered {
+    let format = if l.flag("BF16") { Format::BF16 } else { Format::F16 };
+    let mode = single::Mode { rounding: float::rounding(l), flush: false, saturate: l.flag("SAT") };
+    let (result, [a, _]) = (l.destination()?, l.source_in(format)?);
+    let b = if l.opcode == "FHFMA" { l.source_in(format)?[0] } else { l.immediate(format.one() as u32) };
+    let inputs = [a, b, l.float_source()?];
+    l.lanewise(inputs, [result], move |[a, b, c]| {
+        [single::multiply_add(format.widen(a).to_bits(), format.widen(b).to_bits(), c, mode)]
+    });
     Ok(())
 }
 
@@ -107,9 +131,7 @@ pub fn extreme(l: &mut Lowering) -> Lowered {
     };
     let inputs = [operand()?, operand()?, l.predicate()?];
     l.lanewise(inputs, [result], move |[a, b, minimum]| {
-        [both([a, b], |[a, b]| {
-            format.narrow(f32::from_bits(extreme.choose(mode.value(a), mode.value(b), minimum != 0)))
-        })]
+        [both([a, b], |[a, b]| half::choose(a, b, extreme, minimum != 0, mode))]
     });
     Ok(())
 }

@@ -25,6 +25,7 @@ pub fn lower(l: &mut Lowering) -> Option<Lowered> {
         "DSETP" => double::compare(l),
         "FADD2" | "FMUL2" | "FFMA2" => pairs::arithmetic(l),
         "HADD2" | "HMUL2" | "HFMA2" => half::arithmetic(l),
+        "FHADD" | "FHFMA" => half::into_single(l),
         "HMNMX2" => half::extreme(l),
         "HSET2" => half::set(l),
         "HSETP2" => half::compare(l),

@@ -47,8 +47,9 @@ pub fn floats(l: &mut Lowering) -> Lowered {
     };
     let result = [l.destination()?];
     let rest = |l: &mut Lowering, merge| if merge { l.source() } else { Ok(Source::ZERO) };
+    let is_plain = (from, to.width(), rounding) == (Format::F32, 16, Rounding::Nearest) && !finite && !rectify;
     match arrangement {
-        Arrangement::Two { merge: false } if rounding == Rounding::Nearest && !finite && !rectify => {
+        Arrangement::Two { merge: false } if is_plain => {
             let inputs = [l.float_source()?, l.float_source()?];
             let narrow = move |bits| to.narrow(f32::from_bits(bits));
             l.vectorized(

@@ -2,6 +2,7 @@
 #include "checks.h"
 #include <atomic>
 #include <cassert>
+#include <cstdint>
 #include <sys/wait.h>
 #include <thread>
 #include <unistd.h>
@@ -14,8 +15,12 @@ __managed__ int managed_total = 7;
 __global__ void append(int *value, int digit) { *value = *value * 10 + digit; }
 __global__ void use_variables() { managed_total += counter += table[2]; }
 __global__ void wait_for(volatile int *flag, int *value) { while (!*flag); *value = 1; }
+__global__ void count_rounds(volatile int *flag, int *rounds) { int n = 1; while (!*flag) n++; *rounds = n; }
+__global__ void allocate(int *value, size_t bytes) { *value = malloc(bytes) != nullptr; }
 __global__ void raise_flag(volatile int *flag) { *flag = 1; }
 __global__ void speak(int n) { printf("kernel %d\n", n); }
+__global__ void oddities(const char *null) { printf("%p %s %y %lu %.*s\n", (void *)0xbeef, null, 1ul << 40, 2, "abc"); }
+__global__ void give_up() { __trap(); }
 __global__ void insist(int n) { assert(n == 1); }
 __global__ void __launch_bounds__(128) bounded(int *value) {
   __shared__ int fixed[100];
@@ -133,6 +138,69 @@ void waiting() {
   SAME(*value, 1);
 }
 
+// Its state never repeats, so it cannot be told from a kernel that works.
+void counted_waiting() {
+  int *flag = new_managed(), *value = new_managed();
+  count_rounds<<<1, 1>>>(flag, value);
+  *(volatile int *)flag = 1;
+  HOLDS(fetch(value) != 0);
+}
+
+// The callback waits for a thread that calls CUDA meanwhile.
+void callbacks() {
+  static std::atomic<int> stage;
+  cudaStream_t stream = new_stream();
+  auto callback = [](cudaStream_t, cudaError_t status, void *) { OK(status); for (stage = 1; stage != 2;) usleep(100); };
+  OK(cudaStreamAddCallback(stream, callback, nullptr, 0));
+  while (stage != 1) usleep(100);
+  SAME(cudaStreamQuery(stream), cudaErrorNotReady);
+  int *value = new_managed();
+  append<<<1, 1, 0, stream>>>(value, 3);
+  SAME(*value, 0);
+  stage = 2;
+  OK(cudaStreamSynchronize(stream)); OK(cudaStreamDestroy(stream));
+  SAME(*value, 3);
+}
+
+void pools() {
+  cudaMemPool_t pool, standard, current;
+  cudaMemPoolProps properties = {cudaMemAllocationTypePinned, cudaMemHandleTypeNone, {cudaMemLocationTypeDevice, 0}};
+  auto attribute = [&](cudaMemPoolAttr which) { uint64_t value = 0; OK(cudaMemPoolGetAttribute(pool, which, &value)); return value; };
+  uint64_t threshold = 1ull << 33;
+  void *first, *second;
+  OK(cudaMemPoolCreate(&pool, &properties));
+  OK(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &threshold));
+  SAME(attribute(cudaMemPoolAttrReleaseThreshold), threshold);
+  OK(cudaMallocFromPoolAsync(&first, 1 << 20, pool, 0));
+  OK(cudaDeviceSetMemPool(0, pool));
+  OK(cudaMallocAsync(&second, 2 << 20, 0));
+  append<<<1, 1>>>((int *)first, 1);
+  OK(cudaFreeAsync(first, 0)); OK(cudaDeviceSynchronize());
+  SAME(attribute(cudaMemPoolAttrUsedMemCurrent), 2 << 20); SAME(attribute(cudaMemPoolAttrUsedMemHigh), 3 << 20);
+  OK(cudaFree(second)); OK(cudaMemPoolTrimTo(pool, 0)); OK(cudaMemPoolDestroy(pool));
+  OK(cudaDeviceGetDefaultMemPool(&standard, 0)); OK(cudaDeviceGetMemPool(&current, 0));
+  HOLDS(current == standard);
+  SAME(cudaMemPoolDestroy(standard), cudaErrorInvalidValue);
+}
+
+// A reset forgets memory, limits, the heap and a kernel's failure.
+void resets() {
+  const size_t heap = 32 << 20;
+  size_t limit;
+  int *value = new_managed();
+  allocate<<<1, 1>>>(value, heap / 2);
+  SAME(fetch(value), 0);
+  SAME(cudaDeviceSetLimit(cudaLimitMallocHeapSize, heap), cudaErrorInvalidValue);
+  insist<<<1, 1>>>(2);
+  SAME(cudaDeviceSynchronize(), cudaErrorAssert);
+  OK(cudaDeviceReset());
+  SAME(type_of(value), cudaMemoryTypeUnregistered);
+  OK(cudaDeviceSetLimit(cudaLimitMallocHeapSize, heap)); OK(cudaDeviceGetLimit(&limit, cudaLimitMallocHeapSize));
+  SAME(limit, heap);
+  allocate<<<1, 1>>>(value = new_managed(), heap / 2);
+  SAME(fetch(value), 1);
+}
+
 void capture() {
   cudaStream_t main = new_stream(), side = new_stream();
   cudaEvent_t event;
@@ -217,6 +285,36 @@ void graphs() {
   SAME(cudaGraphInstantiate(&executable, graph), cudaErrorInvalidValue);
 }
 
+// A chain of three kernels is cloned, and the clone loses the second and gets another third.
+void graph_editing() {
+  cudaGraph_t graph, clone;
+  cudaGraphNode_t nodes[3], twins[3], found[3];
+  int *value = new_managed(), digit;
+  void *arguments[] = {&value, &digit};
+  cudaKernelNodeParams launch = {(void *)append, 1, 1, 0, arguments};
+  OK(cudaGraphCreate(&graph, 0));
+  for (int k = 0; k < 3; k++) { digit = k + 1; OK(cudaGraphAddKernelNode(nodes + k, graph, k ? nodes + k - 1 : nullptr, k > 0, &launch)); }
+  OK(cudaGraphClone(&clone, graph));
+  for (int k = 0; k < 3; k++) OK(cudaGraphNodeFindInClone(twins + k, nodes[k], clone));
+  size_t count = 3;
+  OK(cudaGraphNodeGetDependentNodes(twins[0], found, nullptr, &count));
+  HOLDS(count == 1 && found[0] == twins[1]);
+  OK(cudaGraphDestroyNode(twins[1]));
+  OK(cudaGraphGetRootNodes(clone, nullptr, &count));
+  SAME(count, 2);
+  OK(cudaGraphAddDependencies(clone, twins + 2, twins, nullptr, 1));
+  digit = 8;
+  OK(cudaGraphKernelNodeSetParams(twins[2], &launch));
+  SAME(cudaGraphRemoveDependencies(graph, nodes, nodes + 2, nullptr, 1), cudaErrorInvalidValue);
+  auto run = [&](cudaGraph_t which) {
+    cudaGraphExec_t executable;
+    *value = 0;
+    OK(cudaGraphInstantiate(&executable, which)); OK(cudaGraphLaunch(executable, 0)); OK(cudaGraphExecDestroy(executable));
+    return fetch(value);
+  };
+  SAME(run(graph), 123); SAME(run(clone), 81);
+}
+
 void attributes() {
   cudaDeviceProp p;
   auto attribute = [](cudaDeviceAttr which) { int value = -9; OK(cudaDeviceGetAttribute(&value, which, 0)); return value; };
@@ -282,6 +380,26 @@ void printing() {
   puts("synchronised");
 }
 
+// The program ends while one kernel waits in vain and another has yet to print.
+void leaving() {
+  wait_for<<<1, 1, 0, new_stream()>>>(new_managed(), new_managed());
+  oddities<<<1, 1, 0, new_stream()>>>(nullptr);
+}
+
+// The launch that is queued behind a trap does not run.
+void trapping() {
+  static std::atomic<bool> released;
+  OK(cudaLaunchHostFunc(0, [](void *) { while (!released) usleep(100); }, nullptr));
+  give_up<<<1, 1>>>();
+  speak<<<1, 1>>>(1);
+  released = true;
+  SAME(cudaDeviceSynchronize(), cudaErrorLaunchFailure);
+}
+
+void unchecked() {
+  for (int threads : {2048, 4096}) speak<<<1, threads>>>(1);
+}
+
 void forks() {
   auto in_child = [](auto body) { int status; if (!fork()) exit(body()); wait(&status); return WEXITSTATUS(status); };
   auto launch = [] { int *value = new_managed(); append<<<1, 1>>>(value, 8); return fetch(value); };
@@ -293,5 +411,7 @@ void forks() {
 
 int main(int argc, char **argv) {
   return play(argc, argv, {SCENE(memory), SCENE(variables), SCENE(streams), SCENE(waiting), SCENE(capture), SCENE(graphs),
-                           SCENE(attributes), SCENE(errors), SCENE(texts), SCENE(printing), SCENE(forks)});
+                           SCENE(attributes), SCENE(errors), SCENE(texts), SCENE(printing), SCENE(forks),
+                           SCENE(counted_waiting), SCENE(callbacks), SCENE(pools), SCENE(resets), SCENE(graph_editing),
+                           SCENE(leaving), SCENE(trapping), SCENE(unchecked)});
 }

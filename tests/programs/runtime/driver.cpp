@@ -10,7 +10,9 @@
   X(cuMemcpy2D) X(cuMemsetD32) X(cuModuleLoadData) X(cuModuleLoadDataEx) X(cuModuleGetFunction) X(cuModuleGetGlobal) \
   X(cuModuleUnload) X(cuLibraryLoadFromFile) X(cuLibraryGetKernel) X(cuLaunchKernel) X(cuLaunchKernelEx) X(cuGraphCreate) \
   X(cuGraphAddKernelNode) X(cuGraphInstantiateWithFlags) X(cuGraphLaunch) X(cuMemAddressReserve) X(cuMemCreate) X(cuMemMap) \
-  X(cuMemSetAccess) X(cuMemUnmap) X(cuStreamWaitValue32) X(cuStreamWriteValue32) X(cuStreamCreate) X(cuGetErrorName)
+  X(cuMemSetAccess) X(cuMemUnmap) X(cuStreamWaitValue32) X(cuStreamWriteValue32) X(cuStreamCreate) X(cuGetErrorName) \
+  X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(cuCtxGetCurrent) X(cuPointerGetAttribute) X(cuLinkCreate) X(cuLinkAddFile) \
+  X(cuLinkComplete) X(cuLinkDestroy) X(cuOccupancyMaxPotentialBlockSize) X(cuFuncGetParamInfo) X(cuModuleGetFunctionCount)
 #define TEXT(symbol) #symbol
 
 #ifdef STUB
@@ -88,6 +90,31 @@ struct Program {
     OK(cuStreamWriteValue32(writer, twice, 7, 0)); OK(synchronize());
     SAME(fetch(twice), 8);
     OK(cuMemUnmap(twice, 2 * page));
+
+    CUcontext other, current;
+    OK(cuCtxCreate(&other, nullptr, 0, device)); OK(cuCtxPushCurrent(context));
+    OK(cuCtxPopCurrent(nullptr)); OK(cuCtxGetCurrent(&current));
+    HOLDS(current == other);
+    OK(cuCtxDestroy(other)); OK(cuCtxGetCurrent(&current));
+    HOLDS(current == context);
+    CUdeviceptr start;
+    OK(cuPointerGetAttribute(&start, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, data + 8));
+    SAME(start, data);
+
+    CUlinkState link;
+    CUmodule linked;
+    void *cubin;
+    unsigned functions;
+    size_t offset;
+    int blocks, threads;
+    auto kind = image.str()[0] == '/' ? CU_JIT_INPUT_PTX : image.str()[1] == 'E' ? CU_JIT_INPUT_CUBIN : CU_JIT_INPUT_FATBINARY;
+    OK(cuLinkCreate(0, nullptr, nullptr, &link)); OK(cuLinkAddFile(link, kind, path, 0, nullptr, nullptr));
+    OK(cuLinkComplete(link, &cubin, nullptr)); OK(cuModuleLoadData(&linked, cubin)); OK(cuLinkDestroy(link));
+    OK(cuModuleGetFunctionCount(&functions, linked)); OK(cuModuleGetFunction(&scale, linked, "scale"));
+    OK(cuFuncGetParamInfo(scale, 2, &offset, &size));
+    HOLDS(functions == 1 && offset == 16 && size == 8);
+    OK(cuOccupancyMaxPotentialBlockSize(&blocks, &threads, scale, nullptr, 0, 512));
+    HOLDS(threads == 512 && blocks >= 80);
 
     char log[200] = "";
     const char *name;

@@ -38,20 +38,31 @@ fn arrays() -> Error {
     Error::unsupported("textures and CUDA arrays")
 }
 
-/// Whether the destination and the source must be allocations.
-fn ends(kind: u32) -> Result<(bool, bool)> {
-    require(kind <= INFERRED, code::INVALID_DIRECTION).map(|()| (kind & TO_DEVICE != 0, kind & FROM_DEVICE != 0))
+/// Which ends of a copy must be allocations.
+struct OnDevice {
+    to: bool,
+    from: bool,
+}
+
+fn ends(kind: u32) -> Result<OnDevice> {
+    require(kind <= INFERRED, code::INVALID_DIRECTION)?;
+    Ok(OnDevice { to: kind & TO_DEVICE != 0, from: kind & FROM_DEVICE != 0 })
 }
 
 pub fn linear(to: Address, from: Address, bytes: usize, kind: u32) -> Result<Transfer> {
     rectangle((to, bytes), (from, bytes), [bytes, 1], kind)
 }
 
-fn rectangle(to: (Address, usize), from: (Address, usize), [width, height]: [usize; 2], kind: u32) -> Result<Transfer> {
-    let ends = ends(kind)?;
+fn rectangle(
+    (to, to_pitch): (Address, usize),
+    (from, from_pitch): (Address, usize),
+    [width, height]: [usize; 2],
+    kind: u32,
+) -> Result<Transfer> {
+    let on_device = ends(kind)?;
     Ok(Transfer {
-        to: Side::pitched(to.0, to.1, ends.0),
-        from: Side::pitched(from.0, from.1, ends.1),
+        to: Side::pitched(to, to_pitch, on_device.to),
+        from: Side::pitched(from, from_pitch, on_device.from),
         extent: [width, height, 1],
     })
 }
@@ -94,8 +105,8 @@ impl RuntimeCopy {
         let side = |end: RuntimeEnd, allocated| {
             if end.array == 0 { Ok(end.pointer.side(allocated).at(end.position)) } else { Err(arrays()) }
         };
-        let ends = ends(self.kind)?;
-        Ok(Transfer { to: side(self.to, ends.0)?, from: side(self.from, ends.1)?, extent: self.extent })
+        let on_device = ends(self.kind)?;
+        Ok(Transfer { to: side(self.to, on_device.to)?, from: side(self.from, on_device.from)?, extent: self.extent })
     }
 
     pub fn describing(Transfer { to, from, extent }: Transfer) -> Self {
@@ -120,11 +131,16 @@ pub struct Place {
 
 impl Place {
     fn side(self, pitch: usize, rows: usize) -> Result<Side> {
+        // `CUmemorytype`.
+        const HOST: u32 = 1;
+        const DEVICE: u32 = 2;
+        const ARRAY: u32 = 3;
+        const UNIFIED: u32 = 4;
         let (address, allocated) = match self.kind {
-            1 => (self.host, false),
-            2 => (self.device, true),
-            3 => return Err(arrays()),
-            4 => (self.device, false),
+            HOST => (self.host, false),
+            DEVICE => (self.device, true),
+            ARRAY => return Err(arrays()),
+            UNIFIED => (self.device, false),
             _ => return Err(Status::INVALID_VALUE.into()),
         };
         Ok(Side { address, pitch, rows, allocated })

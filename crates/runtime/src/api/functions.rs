@@ -2,6 +2,7 @@
 
 use std::ffi::c_char;
 
+use warpcount_emulator::volume;
 use warpcount_inject::cuda::{Function, LaunchConfig, Module, Status};
 
 use super::launches::RuntimeConfig;
@@ -33,7 +34,7 @@ impl From<[i32; 16]> for Attributes {
 
 fn active_clusters(gpu: Gpu, function: Function, config: RuntimeConfig) -> Result<u32> {
     let (kernel, shape) = (gpu.kernel(function)?, config.shape()?);
-    let volume = |shape: [u32; 3]| shape.into_iter().fold(1, u32::saturating_mul);
+    let volume = |shape| u32::try_from(volume(shape)).unwrap_or(u32::MAX);
     let blocks = shape.cluster.or(kernel.required_cluster()).map_or(0, volume);
     require((1..=kernel.max_cluster_blocks()).contains(&blocks), code::INVALID_CLUSTER_SIZE)?;
     Ok(kernel.blocks_per_sm(volume(shape.block), shape.shared_bytes) * kernel.device.sm_count / blocks)

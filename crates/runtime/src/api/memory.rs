@@ -57,8 +57,8 @@ fn pointer_attribute(gpu: Gpu, out: Out<u8>, attribute: u32, address: Address) -
 }
 
 fn allocate_rows(gpu: Gpu, out: Out<Address>, pitch: Out<usize>, row_bytes: usize, rows: usize) -> Result {
-    let rows = gpu.allocate_rows(row_bytes, rows)?;
-    out.set(rows.0).and(pitch.set(rows.1))
+    let (address, pitch_bytes) = gpu.allocate_rows(row_bytes, rows)?;
+    out.set(address).and(pitch.set(pitch_bytes))
 }
 
 fn allocate_some(gpu: Gpu, out: Out<Address>, bytes: usize, kind: MemoryKind) -> Result {

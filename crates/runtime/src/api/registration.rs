@@ -14,11 +14,18 @@ use crate::foreign::{Address, In, Out};
 use crate::gpu::Gpu;
 use crate::program::{Image, program};
 
-type Configuration = (Dim3, Dim3, usize, Stream);
+/// What stands between `<<<` and `>>>`.
+struct Configuration {
+    grid: Dim3,
+    block: Dim3,
+    shared_bytes: usize,
+    stream: Stream,
+}
 
 thread_local! {
     /// A stack, since a launch's arguments may launch. It is never dropped, since exit handlers may.
-    static CONFIGURATIONS: ManuallyDrop<RefCell<Vec<Configuration>>> = const { ManuallyDrop::new(RefCell::new(Vec::new())) };
+    static CONFIGURATIONS: ManuallyDrop<RefCell<Vec<Configuration>>> =
+        const { ManuallyDrop::new(RefCell::new(Vec::new())) };
 }
 
 extern "C" fn register_image(wrapper: In<u8>) -> Module {
@@ -55,10 +62,10 @@ entry_points! { entries, anytime, call;
     [__cudaGetKernel cudaGetKernel cudaGetFuncBySymbol] [] (out: Out<Function>, stub: Function) =>
         program().function(stub).and_then(|_| out.set(stub));
     [__cudaPushCallConfiguration] [] (grid: Dim3, block: Dim3, shared_bytes: usize, stream: Stream) =>
-        CONFIGURATIONS.with(|stack| stack.borrow_mut().push((grid, block, shared_bytes, stream)));
+        CONFIGURATIONS.with(|stack| stack.borrow_mut().push(Configuration { grid, block, shared_bytes, stream }));
     [__cudaPopCallConfiguration] []
     (grid: Out<Dim3>, block: Out<Dim3>, shared_bytes: Out<usize>, stream: Out<Stream>) => {
         let top = CONFIGURATIONS.with(|stack| stack.borrow_mut().pop()).ok_or(code::MISSING_CONFIGURATION)?;
-        grid.set(top.0).and(block.set(top.1)).and(shared_bytes.set(top.2)).and(stream.set(top.3))
+        grid.set(top.grid).and(block.set(top.block)).and(shared_bytes.set(top.shared_bytes)).and(stream.set(top.stream))
     };
 }

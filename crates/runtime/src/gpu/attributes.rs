@@ -4,6 +4,7 @@
 //! absent, so that programs take their other path.
 
 use warpcount_emulator::Properties;
+use warpcount_sass::Arch;
 
 pub const UUID: [u8; 16] = *b"warpcount on CPU";
 pub const PCI_BUS_ID: &str = "0000:01:00.0";
@@ -35,27 +36,16 @@ pub fn attribute(device: &Properties, attribute: u32) -> Option<u32> {
         75 => device.arch.major(),
         76 => device.arch.minor(),
         81 => device.shared_bytes_per_sm,
-        87 if caches_persist && device.arch.minor() == 0 && device.arch.major() <= 10 => 2, // fp32 to fp64 speed
-        87 => {
-            if caches_persist {
-                64
-            } else {
-                32
-            }
-        }
+        87 => single_to_double_speed(device.arch),
         97 => device.max_shared_bytes_per_block(),
         106 => device.max_blocks_per_sm,
         108 if caches_persist => device.l2_bytes / 8 * 5,
         109 if caches_persist => 134_217_728, // access policy window
         111 => device.reserved_shared_bytes,
         120 => device.has_clusters().into(),
-        126 => {
-            if device.has_clusters() {
-                4
-            } else {
-                1
-            }
-        } // memory synchronisation domains
+        // Memory synchronisation domains.
+        126 if device.has_clusters() => 4,
+        126 => 1,
         131 | 134 => u32::MAX, // no NUMA node
         // Overlap, mapped memory, concurrent kernels, unified addresses, priorities, L1 caches and managed memory.
         15 | 19 | 31 | 41 | 78..=80 | 83 | 89 => 1,
@@ -65,6 +55,14 @@ pub fn attribute(device: &Properties, attribute: u32) -> Option<u32> {
         _ if (1..=LAST_ATTRIBUTE).contains(&attribute) => 0,
         _ => return None,
     })
+}
+
+fn single_to_double_speed(arch: Arch) -> u32 {
+    match arch.0 {
+        80 | 90 | 100 => 2,
+        75 => 32,
+        _ => 64,
+    }
 }
 
 enum Field {

@@ -1,8 +1,9 @@
 //! A kernel launch: checked when it is made, recorded when it is issued, and counted when it has run.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use warpcount_emulator::{LaunchError, Refusal};
+use warpcount_emulator::{LaunchError, Refusal, volume};
 use warpcount_inject::cuda::{self, Status};
 use warpcount_inject::{KernelCode, LaunchShape};
 use warpcount_spool::Outcome;
@@ -10,8 +11,8 @@ use warpcount_spool::Outcome;
 use super::monitor::Monitor;
 use super::schedule::{Action, Task};
 use super::{Gpu, describe, fault, flush_kernel_output};
-use crate::error::{Error, Result, code, require};
-use crate::foreign::Arguments;
+use crate::error::{Error, Result, code};
+use crate::foreign::{Arguments, stdio};
 use crate::program::Kernel;
 use crate::recorder;
 
@@ -44,10 +45,6 @@ impl Launch {
     pub fn new(gpu: Gpu, handle: cuda::Function, shape: Shape, arguments: Arguments) -> Result<Arc<Self>> {
         let kernel = gpu.kernel(handle)?;
         let shape = Shape { cluster: shape.cluster.or(kernel.required_cluster()), ..shape };
-        require(shape.shared_bytes <= kernel.max_dynamic_shared_bytes(), Status::INVALID_VALUE)?;
-        let cluster_blocks = shape.cluster.into_iter().flatten().fold(1, u32::saturating_mul);
-        require(cluster_blocks <= kernel.max_cluster_blocks(), code::INVALID_CLUSTER_SIZE)?;
-
         let parameters = arguments.pack(&kernel.needs.parameters)?;
         let start = parameters.as_ptr().expose_provenance();
         let addresses = kernel.needs.parameters.parameters.iter().map(|each| start + each.offset as usize).collect();
@@ -55,8 +52,33 @@ impl Launch {
         let translated =
             translated.map_err(|error| Error::Stop(format!("kernel {}: {error}", kernel.function.demangled())))?;
         let launch = Self { handle, shape, kernel, translated, parameters, addresses };
-        launch.translated.check(&launch.for_emulator()).map_err(status_of)?;
+        launch.check().inspect_err(|refusal| launch.mention(refusal)).map_err(status_of)?;
         Ok(Arc::new(launch))
+    }
+
+    /// The kernel's attributes may allow less than the device does.
+    fn check(&self) -> std::result::Result<(), Refusal> {
+        let Shape { shared_bytes, cluster, .. } = self.shape;
+        if shared_bytes > self.kernel.max_dynamic_shared_bytes() {
+            let dynamic = u32::try_from(shared_bytes).unwrap_or(u32::MAX);
+            return Err(Refusal::SharedMemory(dynamic.saturating_add(self.kernel.needs.static_shared_bytes)));
+        }
+        match cluster {
+            Some(cluster) if volume(cluster) > self.kernel.max_cluster_blocks().into() => {
+                Err(Refusal::Cluster(cluster))
+            }
+            _ => self.translated.check(&self.for_emulator()),
+        }
+    }
+
+    /// A program that checks no errors would leave its user wondering where the launch went. Once is enough for that.
+    fn mention(&self, refusal: &Refusal) {
+        static MENTIONED: AtomicBool = AtomicBool::new(false);
+        if !MENTIONED.swap(true, Ordering::Relaxed) {
+            let name = self.kernel.function.demangled();
+            let line = format!("warpcount: a launch of {} was refused, as on a GPU: {refusal}\n", name.escape_debug());
+            stdio::print_error(line.as_bytes());
+        }
     }
 
     pub fn arguments(&self) -> Arguments {

@@ -2,8 +2,6 @@
 //!
 //! Its state is behind one lock, which is never held while work runs or while a thread waits.
 
-#![deny(unsafe_code)]
-
 mod allocation;
 pub mod attributes;
 mod capture;
@@ -149,6 +147,7 @@ impl Gpu {
         self.shared.scheduler.wait_for_all();
         flush_kernel_output();
         *self.state() = State::default();
+        self.device().heap().reset(&self.shared.memory);
         images().iter().for_each(|image| image.reset());
     }
 

@@ -1,8 +1,9 @@
 //! Runs tasks in the order that streams and events impose.
 //!
 //! Most programs see a synchronous device: a task whose predecessors are done has ended when its call returns. Only
-//! a host function, or a kernel that is found polling memory, is left running, and then later tasks queue behind it.
-//! So results do not depend on timing, yet kernels can wait for the host or for other streams.
+//! a host function, or a kernel that is found polling memory or finishes no block for a long time, is left running, and
+//! then later tasks queue behind it. So results do not depend on timing, yet kernels can wait for the host or for other
+//! streams.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -15,6 +16,8 @@ use crate::error::{Error, Result, or_stop};
 
 /// How long the program and the device must both have been waiting before that is called a deadlock.
 const PATIENCE: Duration = Duration::from_secs(3);
+/// How long a launch call waits for the kernel's next block. A wait loop that counts its rounds looks just like work.
+const PATIENCE_AT_LAUNCH: Duration = Duration::from_secs(2);
 /// How long an exiting program waits for a device that only polls, or for a host function.
 const PATIENCE_AT_EXIT: Duration = Duration::from_millis(500);
 const WORKER_IDLE_TIME: Duration = Duration::from_secs(1);
@@ -153,8 +156,22 @@ impl Scheduler {
     pub fn complete(&self, submitted: Submitted) {
         match submitted {
             Submitted::Run(job) => self.run(job),
-            Submitted::Attend(task) => drop(self.wait_until(|_| task.ended().is_some() || task.is_stalled())),
+            Submitted::Attend(task) => self.attend(&task),
             Submitted::Queued => {}
+        }
+    }
+
+    /// Waits for a kernel to end, unless it may be waiting for the caller.
+    fn attend(&self, task: &Task) {
+        let mut book = lock(&self.book);
+        loop {
+            let busy = |_: &mut Book| task.ended().is_none() && !task.is_stalled();
+            let woken = self.changed.wait_timeout_while(book, PATIENCE_AT_LAUNCH, busy);
+            let (guard, timeout) = woken.unwrap_or_else(PoisonError::into_inner);
+            if !timeout.timed_out() || guard.quiet_for(PATIENCE_AT_LAUNCH) {
+                return;
+            }
+            book = guard;
         }
     }
 

@@ -93,14 +93,12 @@ impl Gpu {
             Work::Fill(fill) => brief(Box::new(move |_| fill.run(self))),
             Work::Host(HostCall { function, data }) => {
                 let function = function.ok_or(Status::INVALID_VALUE)?;
-                (
-                    Nature::Host,
-                    host_action(move || {
-                        if self.check_failure().is_ok() {
-                            function(data)
-                        }
-                    }),
-                )
+                let call = move || {
+                    if self.check_failure().is_ok() {
+                        function(data);
+                    }
+                };
+                (Nature::Host, host_action(call))
             }
             Work::Child(_) | Work::Empty => return Ok(()),
             Work::WaitEvent(event) => return self.submit_wait(stream, event),
@@ -133,7 +131,11 @@ impl Gpu {
 
     pub fn add_callback(self, stream: Stream, callback: StreamCallback, data: usize) -> Result {
         let callback = callback.ok_or(Status::INVALID_VALUE)?;
-        let call = move || callback(stream, self.state().failure.unwrap_or(Status::SUCCESS), data);
+        let call = move || {
+            // The callback may wait for a thread that calls CUDA, so the lock must be given up first.
+            let status = self.state().failure.unwrap_or(Status::SUCCESS);
+            callback(stream, status, data);
+        };
         self.schedule(self.resolve_uncaptured(stream)?, None, Nature::Host, host_action(call)).map(drop)
     }
 

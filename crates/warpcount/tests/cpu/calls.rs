@@ -14,7 +14,7 @@ fn checks_itself(name: &str) {
     assert!(scene(name).launches("uncounted").iter().all(String::is_empty));
 }
 
-for_each!(checks_itself: memory variables streams waiting capture attributes);
+for_each!(checks_itself: memory variables streams waiting counted_waiting callbacks pools capture graph_editing attributes);
 
 #[test]
 fn a_capture_forbids_what_its_mode_says() {
@@ -31,6 +31,30 @@ fn a_failed_assertion_is_the_programs_to_handle() {
     let run = scene("errors");
     run.says("block: [0,0,0], thread: [0,0,0] Assertion `n == 1` failed.");
     assert_eq!(run.launches("uncounted"), ["", "failed assertion"]);
+}
+
+#[test]
+fn a_reset_makes_the_device_new() {
+    assert_eq!(scene("resets").launches("uncounted"), ["", "failed assertion", ""]);
+}
+
+#[test]
+fn a_trap_ends_the_launches_behind_it() {
+    assert_eq!(scene("trapping").launches("uncounted"), ["trap", "an earlier kernel had failed"]);
+}
+
+#[test]
+fn the_first_refused_launch_is_mentioned() {
+    let run = scene("unchecked");
+    run.says("a launch of speak was refused, as on a GPU: the block [2048, 1, 1] is");
+    assert_eq!(run.err.matches("refused").count(), 1);
+}
+
+#[test]
+fn a_program_may_end_without_waiting_for_its_kernels() {
+    let run = Run::new(&[], &program("calls.cu", GOLDEN_FLAGS), &["leaving"]);
+    assert_eq!((run.code, run.out.as_str()), (Some(0), "leaving: ok\n0xbeef (null) %y 1099511627776 ab\n"));
+    assert_eq!(Vec::from_iter(run.launches("uncounted").iter().map(String::is_empty)), [false, true]);
 }
 
 #[test]

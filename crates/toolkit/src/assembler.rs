@@ -21,6 +21,9 @@ pub fn assemble(ptx: &[u8], target: &str) -> Result<Vec<u8>, ToolError> {
     let options = [arch.as_str(), "--generate-line-info", "--output-file"];
     ptxas.run(options.iter().map(AsRef::as_ref).chain([output.path().as_os_str(), input.path().as_os_str()]))?;
     let cubin = fs::read(output.path()).map_err(ToolError::at(output.path()))?;
+    if cubin == text {
+        return Err(ToolError::Failed { path: ptxas.path().into(), message: "it wrote no cubin".into() });
+    }
     // A cache that cannot be written only costs time.
     let _ = cache.store(&name, &cubin);
     Ok(cubin)

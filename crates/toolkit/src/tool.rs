@@ -2,10 +2,14 @@
 
 use std::ffi::OsStr;
 use std::fmt;
+use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
+use std::thread;
+
+use rustix::io::Errno;
 
 use crate::ToolError;
 use crate::locate::locate;
@@ -84,12 +88,16 @@ impl Tool {
 
     /// Runs the tool to its end and gives its standard output. The terminal's Ctrl-C does not reach it.
     pub fn run<A: AsRef<OsStr>>(&self, arguments: impl IntoIterator<Item = A>) -> Result<String, ToolError> {
-        let output = self.command().args(arguments).process_group(0).output().map_err(ToolError::at(&self.path))?;
-        if output.status.success() {
-            return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
-        }
-        let complaint = String::from_utf8_lossy(&output.stderr).split_whitespace().collect::<Vec<_>>().join(" ");
-        let message = if complaint.is_empty() { output.status.to_string() } else { complaint };
+        let mut command = self.command();
+        command.args(arguments).process_group(0);
+        let Finished { status, stdout, stderr } = finish(&mut command).map_err(ToolError::at(&self.path))?;
+        let complaint = stderr.split_whitespace().collect::<Vec<_>>().join(" ");
+        let message = match status {
+            Some(status) if status.success() => return Ok(stdout),
+            None if !complaint.contains("error") && !complaint.contains("fatal") => return Ok(stdout),
+            Some(status) if complaint.is_empty() => status.to_string(),
+            _ => complaint,
+        };
         Err(ToolError::Failed { path: self.path.clone(), message })
     }
 
@@ -105,6 +113,36 @@ impl Tool {
         let metadata = self.path.metadata().map_err(ToolError::at(&self.path))?;
         Ok(format!("{} {} {}", self.kind, metadata.size(), metadata.mtime()))
     }
+}
+
+struct Finished {
+    /// `None` inside a profiled program that ignores `SIGCHLD` or reaps every child itself.
+    status: Option<ExitStatus>,
+    stdout: String,
+    stderr: String,
+}
+
+/// Unlike [`Command::output`], it keeps the output when the status cannot be had.
+fn finish(command: &mut Command) -> io::Result<Finished> {
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
+    // Either pipe may fill up while the other is being read.
+    let texts = thread::scope(|scope| {
+        let complaints = thread::Builder::new().spawn_scoped(scope, || read_text(stderr))?;
+        let stdout = read_text(stdout)?;
+        io::Result::Ok((stdout, complaints.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?))
+    });
+    let status = match child.wait() {
+        Err(error) if Errno::from_io_error(&error) == Some(Errno::CHILD) => None,
+        status => Some(status?),
+    };
+    texts.map(|(stdout, stderr)| Finished { status, stdout, stderr })
+}
+
+fn read_text(pipe: Option<impl Read>) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    pipe.map(|mut pipe| pipe.read_to_end(&mut bytes)).transpose()?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 pub(crate) fn command_without_preload(program: &Path) -> Command {

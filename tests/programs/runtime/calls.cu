@@ -2,6 +2,7 @@
 #include "checks.h"
 #include <atomic>
 #include <cassert>
+#include <csignal>
 #include <cstdint>
 #include <sys/wait.h>
 #include <thread>
@@ -396,6 +397,14 @@ void trapping() {
   SAME(cudaDeviceSynchronize(), cudaErrorLaunchFailure);
 }
 
+// The status of a child process cannot be had then, and the CPU engine runs ptxas and nvdisasm as children.
+void careless_parent() {
+  signal(SIGCHLD, SIG_IGN);
+  int *value = new_managed();
+  append<<<1, 1>>>(value, 8);
+  SAME(fetch(value), 8);
+}
+
 void unchecked() {
   for (int threads : {2048, 4096}) speak<<<1, threads>>>(1);
 }
@@ -413,5 +422,5 @@ int main(int argc, char **argv) {
   return play(argc, argv, {SCENE(memory), SCENE(variables), SCENE(streams), SCENE(waiting), SCENE(capture), SCENE(graphs),
                            SCENE(attributes), SCENE(errors), SCENE(texts), SCENE(printing), SCENE(forks),
                            SCENE(counted_waiting), SCENE(callbacks), SCENE(pools), SCENE(resets), SCENE(graph_editing),
-                           SCENE(leaving), SCENE(trapping), SCENE(unchecked)});
+                           SCENE(leaving), SCENE(trapping), SCENE(unchecked), SCENE(careless_parent)});
 }

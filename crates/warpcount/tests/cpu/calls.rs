@@ -58,6 +58,14 @@ fn a_program_may_end_without_waiting_for_its_kernels() {
 }
 
 #[test]
+fn a_program_may_ignore_its_children() {
+    let empty = tempfile::tempdir().unwrap();
+    let cache = empty.path().join("cache");
+    let (variables, through_ptx) = ([("WARPCOUNT_CACHE", cache.as_os_str())], ["--strict", "--arch", "sm_120"]);
+    Run::with_environment(&variables, &through_ptx, &program("calls.cu", GOLDEN_FLAGS), &["careless_parent"]).ok();
+}
+
+#[test]
 fn errors_are_worded_as_by_nvidias_runtime() {
     let calls = program("calls.cu", GOLDEN_FLAGS);
     let native = Command::new(&calls).arg("texts").output().unwrap();

@@ -49,7 +49,7 @@ impl Pointer {
 
     /// Where `size` bytes at `address` are in host memory, valid until the step ends.
     ///
-    /// `None` if they are out of bounds, or local and so not contiguous.
+    /// `None` if they are out of bounds, local and so not contiguous, or the tiles' state.
     #[inline(always)]
     pub fn span(&self, machine: &mut Machine, address: u64, size: u64) -> Option<*mut u8> {
         let global = |machine: &mut Machine, address: u64| {
@@ -60,8 +60,7 @@ impl Pointer {
         match self.resolve(address) {
             Addressing::Global | Addressing::Generic => global(machine, address),
             addressing @ (Addressing::Shared | Addressing::Cluster) => {
-                let rank = if addressing == Addressing::Shared { machine.status.rank } else { low >> OFFSET_BITS };
-                machine.shared.span(rank, low & OFFSET_MASK, size)
+                machine.shared.span(owner(machine, addressing, low), low & OFFSET_MASK, size)
             }
             Addressing::Constant(bank) => {
                 let bank = machine.context.banks.get(bank)?;
@@ -83,7 +82,18 @@ impl Pointer {
         why: Operation,
     ) -> Step<*mut u8> {
         let place = if address.is_multiple_of(bytes.into()) { self.span(machine, address, bytes.into()) } else { None };
-        place.ok_or_else(|| self.fault(machine, lane, address, bytes, why))
+        place
+            .or_else(|| self.in_tile_state(machine, address, bytes))
+            .ok_or_else(|| self.fault(machine, lane, address, bytes, why))
+    }
+
+    #[cold]
+    fn in_tile_state(&self, machine: &mut Machine, address: u64, bytes: u32) -> Option<*mut u8> {
+        let (addressing, low) = (self.resolve(address), address as u32);
+        if !matches!(addressing, Addressing::Shared | Addressing::Cluster) || !low.is_multiple_of(bytes) {
+            return None;
+        }
+        machine.shared.span_of_tile_state(owner(machine, addressing, low), low & OFFSET_MASK, bytes.into())
     }
 
     /// Explains why an access has failed.
@@ -106,4 +116,10 @@ impl Pointer {
         };
         cause.in_lane(lane)
     }
+}
+
+/// The rank of the block whose shared memory an address is in.
+#[inline(always)]
+fn owner(machine: &Machine, addressing: Addressing, address: u32) -> u32 {
+    if addressing == Addressing::Shared { machine.status.rank } else { address >> OFFSET_BITS }
 }

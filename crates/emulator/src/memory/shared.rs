@@ -53,11 +53,11 @@ impl Shared {
     /// Where `size` bytes at `offset` in the block of that `rank` are in host memory. `None` if they are out of bounds.
     #[inline(always)]
     pub fn span(&mut self, rank: u32, offset: u32, size: u64) -> Option<*mut u8> {
-        self.own.span(rank, offset, size).or_else(|| self.span_of_tile_state(rank, offset, size))
+        self.own.span(rank, offset, size)
     }
 
-    #[cold]
-    fn span_of_tile_state(&mut self, rank: u32, offset: u32, size: u64) -> Option<*mut u8> {
+    /// Likewise for the tiles' state. It is apart so that the usual access pays nothing for it.
+    pub fn span_of_tile_state(&mut self, rank: u32, offset: u32, size: u64) -> Option<*mut u8> {
         self.tile_state.span(rank, offset.checked_sub(TILE_STATE)?, size)
     }
 

@@ -14,7 +14,9 @@ const PREBUILT: &str = "WARPCOUNT_LIBRARIES";
 
 fn main() -> Result<(), Box<dyn Error>> {
     let out = PathBuf::from(env::var_os("OUT_DIR").ok_or("no OUT_DIR")?);
-    let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).ok_or("no workspace")?;
+    // Not `env!`: checkouts that share a build folder share this program, which would build the first one's libraries.
+    let package = PathBuf::from(env::var_os("CARGO_MANIFEST_DIR").ok_or("no CARGO_MANIFEST_DIR")?);
+    let workspace = package.ancestors().nth(2).ok_or("no workspace")?;
     println!("cargo::rerun-if-env-changed={PREBUILT}");
     let built = match env::var_os(PREBUILT) {
         // Clippy makes no executable, so it can do without them.

@@ -14,6 +14,10 @@ use crate::workbench::{Run, Workbench, limited, succeeded};
 const POLLS: [&str; 4] = ["TRYWAIT", "TRY_ALLOC", "LDG.E.STRONG", "NANOSLEEP"];
 const WORK: [&str; 5] = ["GMMA", "UTMA", "EXIT", "STG", "BAR.SYNC"];
 
+/// cuBLAS picks these kernels by the GPU's model, and the goldens are this one's.
+const CUBLAS: &str = "nvjet";
+const GOLDEN_MODEL: &str = "H200";
+
 /// How one opcode compares with the golden.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Agreement {
@@ -44,15 +48,26 @@ pub fn check(bench: &Workbench) -> Result<String> {
         (Table::read(&goldens.join("train.launches.csv"))?, Table::read(&goldens.join("train.opcodes.csv"))?);
     let launches = [run.table("launches")?, again.table("launches")?];
     let mut tally: BTreeMap<Agreement, usize> = BTreeMap::new();
+    let is_golden_model = succeeded(&run.command("report", &["--launches=0"])?)?.contains(GOLDEN_MODEL);
+    let mut left_out = 0;
     for kernel in kernels.rows() {
+        // From cuBLAS's first other choice on, one kernel may also serve another product.
+        let differs = left_out > 0 || launches[0].rows().all(|row| row["kernel"] != kernel["kernel"]);
+        if !is_golden_model && differs && kernel["kernel"].starts_with(CUBLAS) {
+            left_out += 1;
+            continue;
+        }
         let compare = |run, launches| compare(kernel, &opcodes, run, launches);
         let agreements = compare(&run, &launches[0]).or_else(|_| compare(&again, &launches[1]));
         for agreement in agreements.with_context(|| format!("kernel {}", &kernel["launch"]))? {
             *tally.entry(agreement).or_default() += 1;
         }
     }
-    let (launches, kernels) = (launches[0].rows().len(), kernels.rows().len());
-    Ok(format!("{launches} launches, loss {counted} (alone {native}); opcodes of {kernels} kernels: {tally:?}"))
+    let (launches, kernels) = (launches[0].rows().len(), kernels.rows().len() - left_out);
+    Ok(format!(
+        "{launches} launches, loss {counted} (alone {native}); opcodes of {kernels} kernels: {tally:?}; {left_out} left out, \
+         where cuBLAS chose otherwise than on an {GOLDEN_MODEL}"
+    ))
 }
 
 /// Compares a kernel's first launch with the golden, opcode by opcode.

@@ -151,11 +151,14 @@ void counted_waiting() {
 void callbacks() {
   static std::atomic<int> stage;
   cudaStream_t stream = new_stream();
+  // On a GPU, allocating and loading a kernel may wait for the callback.
+  int *value = new_managed();
+  cudaFuncAttributes loaded;
+  OK(cudaFuncGetAttributes(&loaded, append));
   auto callback = [](cudaStream_t, cudaError_t status, void *) { OK(status); for (stage = 1; stage != 2;) usleep(100); };
   OK(cudaStreamAddCallback(stream, callback, nullptr, 0));
   while (stage != 1) usleep(100);
   SAME(cudaStreamQuery(stream), cudaErrorNotReady);
-  int *value = new_managed();
   append<<<1, 1, 0, stream>>>(value, 3);
   SAME(*value, 0);
   stage = 2;
@@ -185,6 +188,7 @@ void pools() {
 }
 
 // A reset forgets memory, limits, the heap and a kernel's failure.
+// As NVIDIA's documentation has it. On an H100 at least one of these checks fails; which one is not known.
 void resets() {
   const size_t heap = 32 << 20;
   size_t limit;

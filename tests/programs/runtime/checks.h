@@ -1,4 +1,5 @@
-// For programs that check CUDA calls. They pass on a GPU too. Every mismatch is reported, and the first argument picks a scene.
+// For programs that check CUDA calls. They are meant to pass on a GPU too, unless a scene says otherwise.
+// Every mismatch is reported, and the first argument picks a scene.
 #pragma once
 #include <cstdio>
 #include <cstring>

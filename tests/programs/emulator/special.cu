@@ -47,7 +47,8 @@ __global__ void addresses(int *failed_line, const __grid_constant__ Table table)
   WANT(space(varying) == 2);
   WANT(space(own) == 4);
   WANT(space(constants) & 8);
-  WANT(is_parameter(table.words + 8) && !is_parameter(failed_line));
+  // With -G, ptxas compares only the low half of a pointer with the lower bound, so another allocation may pass too.
+  WANT(is_parameter(table.words + 8) && !is_parameter((const char *)&table + 4096));
 }
 
 // Since Ampere, tiles wider than a warp meet in the system's part of shared memory.

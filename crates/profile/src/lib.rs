@@ -22,7 +22,7 @@ pub use imported::{Import, ImportedFile, ImportedLaunch, ImportedProcess, write_
 pub use ingest::{Ingested, Options, Prefetch, ingest};
 pub use merge::{MergeError, Merger};
 pub use model::*;
-pub use reader::Profile;
+pub use reader::{CodeCache, Profile};
 pub use readings::{Level, Partial, Readings, Span};
 pub use selection::Selection;
 pub use text::{is_plain_ascii, is_unprintable, printable};

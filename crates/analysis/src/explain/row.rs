@@ -1,7 +1,6 @@
 //! The account of one launch, of several identical ones, or of one summary.
 
-use std::collections::hash_map::Entry as Slot;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 use warpcount_metrics::{
     BLOCKS_LAUNCHED, BRANCH_TARGETS, Class, DIVERGENT_TARGETS, Evaluator, FLOP_COUNT_DP, FLOP_COUNT_HP, FLOP_COUNT_SP,
@@ -9,7 +8,7 @@ use warpcount_metrics::{
     UNIFORM_TARGETS, Value, WARPS_LAUNCHED, mnemonic, opcode,
 };
 use warpcount_profile::{
-    Error, Function, InstructionCounts, KernelId, Launch, Level, Origin, Outcome, Partial, Profile, Reading, Span,
+    CodeCache, Error, Function, InstructionCounts, Launch, Level, Origin, Outcome, Partial, Profile, Reading, Span,
     Statistic, Tool,
 };
 
@@ -43,12 +42,12 @@ pub(super) fn flop_parts(total: &Metric) -> impl Iterator<Item = &'static Metric
 pub(super) struct Accountant<'a> {
     profile: &'a Profile,
     evaluator: Evaluator<'a>,
-    functions: HashMap<KernelId, Vec<Function>>,
+    code: CodeCache<'a>,
 }
 
 impl<'a> Accountant<'a> {
     pub fn new(profile: &'a Profile) -> Self {
-        Self { profile, evaluator: Evaluator::complete(profile), functions: HashMap::new() }
+        Self { profile, evaluator: Evaluator::complete(profile), code: CodeCache::new(profile) }
     }
 
     /// `times` launches like this one. `None` for one that was not counted.
@@ -71,7 +70,7 @@ impl<'a> Accountant<'a> {
         match launch.outcome {
             Outcome::Uncounted { .. } => return Ok(None),
             Outcome::Counted { counts, .. } => {
-                add_code(&mut account, self.functions(launch.kernel)?, &profile.launch_counts(counts)?)
+                add_code(&mut account, self.code.functions(launch.kernel)?, &profile.launch_counts(counts)?)
             }
             Outcome::Read { readings, span } => {
                 let readings = profile.readings(readings)?;
@@ -91,13 +90,6 @@ impl<'a> Accountant<'a> {
             Level::ALL.into_iter().for_each(|level| counts[level] = counts[level].map(|it| it.saturating_mul(times)));
         }
         Ok(Some(account))
-    }
-
-    fn functions(&mut self, kernel: KernelId) -> Result<&[Function], Error> {
-        Ok(match self.functions.entry(kernel) {
-            Slot::Occupied(known) => known.into_mut(),
-            Slot::Vacant(new) => new.insert(self.profile.functions(kernel)?),
-        })
     }
 }
 

@@ -1,38 +1,18 @@
 //! The rows of the tables that divide a launch by its code: instructions, opcodes and source lines.
 
-use std::collections::hash_map::Entry;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use warpcount_metrics::{LineCounts, LineSums, Sources, by_opcode};
-use warpcount_profile::{Function, InstructionCounts, KernelId, Level, Outcome, Partial, Profile};
+use warpcount_profile::{CodeCache, InstructionCounts, Level, Outcome, Partial};
 
 use super::column::{Offset, Sass};
 use super::tables::{InstructionRow, LineRow, OpcodeRow};
 use super::{Sink, Source};
 use crate::Error;
 
-/// The code of a profile's kernels, each read once.
-struct Code<'a> {
-    profile: &'a Profile,
-    functions: HashMap<KernelId, Vec<Function>>,
-}
-
-impl<'a> Code<'a> {
-    fn new(profile: &'a Profile) -> Self {
-        Self { profile, functions: HashMap::new() }
-    }
-
-    fn functions(&mut self, kernel: KernelId) -> Result<&[Function], Error> {
-        Ok(match self.functions.entry(kernel) {
-            Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => entry.insert(self.profile.functions(kernel)?),
-        })
-    }
-}
-
 pub(super) fn instructions(source: &Source<'_>, sink: &mut dyn Sink) -> Result<(), Error> {
     let profile = source.profile;
-    let (mut code, mut sources) = (Code::new(profile), Sources::new(profile));
+    let (mut code, mut sources) = (CodeCache::new(profile), Sources::new(profile));
     source.for_each_launch(sink, |launch, process, sink| {
         let (counted, read) = match launch.outcome {
             Outcome::Counted { counts, .. } => (profile.launch_counts(counts)?, Vec::new()),
@@ -67,7 +47,7 @@ pub(super) fn instructions(source: &Source<'_>, sink: &mut dyn Sink) -> Result<(
 }
 
 pub(super) fn opcodes(source: &Source<'_>, sink: &mut dyn Sink) -> Result<(), Error> {
-    let (profile, mut code) = (source.profile, Code::new(source.profile));
+    let (profile, mut code) = (source.profile, CodeCache::new(source.profile));
     source.for_each_launch(sink, |launch, process, sink| {
         let opcodes = match launch.outcome {
             Outcome::Counted { counts, .. } => {
@@ -96,7 +76,7 @@ pub(super) fn opcodes(source: &Source<'_>, sink: &mut dyn Sink) -> Result<(), Er
 
 pub(super) fn lines(source: &Source<'_>, sink: &mut dyn Sink) -> Result<(), Error> {
     let profile = source.profile;
-    let (mut code, mut sources) = (Code::new(profile), Sources::new(profile));
+    let (mut code, mut sources) = (CodeCache::new(profile), Sources::new(profile));
     source.for_each_launch(sink, |launch, process, sink| {
         let Outcome::Counted { counts, .. } = launch.outcome else { return Ok(()) };
         let kernel = &profile.kernel(launch.kernel)?.name;

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use warpcount_metrics::{opcode, with_counts};
-use warpcount_profile::{Function, Launch, Level, Outcome, Profile, Selection, demangle, printable};
+use warpcount_profile::{CodeCache, Launch, Level, Outcome, Profile, Selection, demangle, printable};
 
 use crate::Error;
 
@@ -79,13 +79,9 @@ pub(super) fn write(
     out: &mut dyn Write,
 ) -> Result<Vec<String>, Error> {
     let (mut last_process, mut total, mut is_partial) = (None, 0u64, false);
-    let mut code = BTreeMap::new();
+    let mut code = CodeCache::new(profile);
     profile.for_each_series(selection, |launch, times| {
-        if let (Outcome::Counted { .. }, false) = (&launch.outcome, code.contains_key(&launch.kernel)) {
-            code.insert(launch.kernel, profile.functions(launch.kernel)?);
-        }
-        let functions = code.get(&launch.kernel).map_or(&[][..], Vec::as_slice);
-        let Some(histogram) = histogram(profile, launch, functions, settings)? else {
+        let Some(histogram) = histogram(profile, launch, &mut code, settings)? else {
             is_partial |= matches!(launch.outcome, Outcome::Read { .. });
             return Ok(());
         };
@@ -114,7 +110,7 @@ pub(super) fn write(
 fn histogram(
     profile: &Profile,
     launch: &Launch,
-    functions: &[Function],
+    code: &mut CodeCache<'_>,
     settings: &NvbitSettings,
 ) -> Result<Option<Histogram>, Error> {
     let level = settings.level();
@@ -130,7 +126,7 @@ fn histogram(
         }
         Outcome::Counted { counts, .. } => {
             let (mut histogram, counts) = (Histogram::new(), profile.launch_counts(counts)?);
-            for (function, counts) in with_counts(functions, &counts) {
+            for (function, counts) in with_counts(code.functions(launch.kernel)?, &counts) {
                 let numbered = function.instructions.iter().zip(counts).zip(0..);
                 for ((instruction, counts), _) in numbered.filter(|(_, number)| settings.instructions.contains(number))
                 {

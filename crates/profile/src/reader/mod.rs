@@ -2,6 +2,7 @@
 //! to read.
 
 mod code;
+mod code_cache;
 mod connect;
 mod counts;
 mod groups;
@@ -19,6 +20,7 @@ use warpcount_spool::Device;
 
 use crate::schema::Word;
 use crate::*;
+pub use code_cache::CodeCache;
 use latest::Latest;
 
 /// Among several runs, a notice about a whole run goes to its first process, so that reports can say whose it is.

@@ -1,14 +1,15 @@
 //! The agent's state in one process.
 
+use std::cell::Cell;
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 use warpcount_inject::cuda::{Context, Status, Stream};
 use warpcount_inject::{PerProcess, Recorder, lock};
 use warpcount_spool::Engine;
 
 use crate::apart::Recent;
-use crate::batch::Choice;
+use crate::aside::{StreamGuard, Urgency};
 use crate::collector::{self, Collector};
 use crate::context::ContextState;
 use crate::driver::{self, Current};
@@ -21,6 +22,11 @@ use crate::registry::Registry;
 
 static AGENT: PerProcess<Agent> = PerProcess::new();
 
+thread_local! {
+    /// The context that this thread used last, with the driver's id for it.
+    static LATEST_CONTEXT: Cell<Option<(u64, &'static ContextState)>> = const { Cell::new(None) };
+}
+
 pub struct Agent {
     pub recorder: &'static Recorder,
     pub registry: Registry,
@@ -28,17 +34,19 @@ pub struct Agent {
     pub preferences: Preferences,
     pub graphs: Graphs,
     pub collector: Collector,
+    pub stream_guard: &'static StreamGuard,
     /// With `--time` or `--hardware` it takes every launch, and no kernel has a twin.
     pub meter: Option<Meter>,
-    /// By the driver's id, which unlike a handle is never reused.
-    contexts: Mutex<HashMap<u64, Arc<ContextState>>>,
+    /// By the driver's id, which unlike a handle is never reused. A state is emptied when its context ends, but not freed,
+    /// so that a launch can use it without a lock.
+    contexts: Mutex<HashMap<u64, &'static ContextState>>,
 }
 
 /// A stream, with its context made current.
 pub struct Place {
     pub stream: Stream,
     pub stream_id: u64,
-    pub context: Arc<ContextState>,
+    pub context: &'static ContextState,
     _current: Current,
 }
 
@@ -49,7 +57,8 @@ impl Agent {
             let (registry, recent, preferences, graphs, collector, contexts) = Default::default();
             let recorder = Recorder::global(Engine::Gpu);
             let meter = recorder.settings().and_then(|settings| settings.measure).map(Meter::new);
-            Agent { recorder, registry, recent, preferences, graphs, collector, meter, contexts }
+            let stream_guard = Box::leak(Box::default());
+            Agent { recorder, registry, recent, preferences, graphs, collector, stream_guard, meter, contexts }
         });
         agent.recorder.settings().map(|_| agent)
     }
@@ -64,31 +73,38 @@ impl Agent {
         if driver::is_capturing(stream).ok()? {
             return None;
         }
-        let handle = driver::stream_context(stream).ok()?;
-        let _current = Current::new(handle).ok()?;
-        Some(Place {
-            stream,
-            stream_id: driver::stream_id(stream).ok()?,
-            context: self.context(handle).ok()?,
-            _current,
-        })
+        let (handle, _current) = if [Stream::LEGACY, Stream::PER_THREAD].contains(&stream) {
+            (driver::current_context()?, Current::UNCHANGED)
+        } else {
+            let handle = driver::stream_context(stream).ok()?;
+            (handle, Current::new(handle).ok()?)
+        };
+        let context = self.context(handle).ok()?;
+        Some(Place { stream, stream_id: context.stream_id(stream).ok()?, context, _current })
     }
 
     /// `handle` is current.
-    pub fn context(&self, handle: Context) -> Result<Arc<ContextState>> {
+    pub fn context(&self, handle: Context) -> Result<&'static ContextState> {
         let id = driver::context_id(handle)?;
-        let mut contexts = lock(&self.contexts);
-        if let Some(context) = contexts.get(&id) {
-            return Ok(Arc::clone(context));
+        if let Some((_, context)) = LATEST_CONTEXT.get().filter(|&(known, context)| known == id && !context.is_closed())
+        {
+            return Ok(context);
         }
-        let context = Arc::new(ContextState::new(handle)?);
-        self.recorder.device(&context.device);
-        contexts.insert(id, Arc::clone(&context));
+        let mut contexts = lock(&self.contexts);
+        let context = match contexts.get(&id) {
+            Some(&context) => context,
+            None => {
+                let context = Box::leak(Box::new(ContextState::new(handle, self.stream_guard)?));
+                self.recorder.device(&context.device);
+                *contexts.entry(id).or_insert(context)
+            }
+        };
+        LATEST_CONTEXT.set(Some((id, context)));
         Ok(context)
     }
 
-    pub fn contexts(&self) -> Vec<Arc<ContextState>> {
-        lock(&self.contexts).values().cloned().collect()
+    pub fn contexts(&self) -> Vec<&'static ContextState> {
+        lock(&self.contexts).values().copied().collect()
     }
 
     /// Collects what a context still owes, before it is destroyed.
@@ -102,14 +118,14 @@ impl Agent {
     /// Enqueues the drain of all that a context has launched, in case it is about to end. Waits for no launch.
     pub fn drain_context(&self, handle: Context) {
         for context in self.contexts().iter().filter(|context| context.handle == handle) {
-            context.collect_finished(self.recorder);
-            context.drain_aside(self.recorder, Choice::All);
+            context.collect_finished(Urgency::Idle);
+            context.drain_aside(Urgency::All);
         }
     }
 
     pub fn forget_context(&self, handle: Context) {
         let gone: Vec<_> = lock(&self.contexts).extract_if(|_, context| context.handle == handle).collect();
-        gone.iter().for_each(|(_, context)| context.close(self.recorder));
+        gone.iter().for_each(|(_, context)| context.close());
         self.recorder.flush();
     }
 

@@ -128,6 +128,11 @@ impl Companions {
         Ok((kernel, function))
     }
 
+    /// The context has taken its modules with it.
+    pub fn forget(&self) {
+        lock(&self.0).clear();
+    }
+
     /// The program has unloaded its own module.
     pub fn unload(&self, context: Context, owner: &Arc<Apart>) {
         let gone: Vec<_> = lock(&self.0).extract_if(.., |it| Arc::ptr_eq(&it.owner, owner)).collect();

@@ -9,6 +9,9 @@ use warpcount_instrument::Twin;
 use crate::driver::Address;
 use crate::error::{Error, Result};
 
+/// A list of so many pointers is kept on the stack, so that most launches allocate nothing.
+const FEW_PARAMETERS: usize = 32;
+
 #[derive(Clone, Copy)]
 pub struct Arguments {
     parameters: *mut *mut c_void,
@@ -54,7 +57,13 @@ impl Arguments {
             (missing, true) if !missing || twin.parameter_count == 0 => {
                 // SAFETY: promised to `new`: there is a pointer for each parameter.
                 let own = (0..twin.parameter_count).map(|index| unsafe { self.parameters.add(index).read() });
-                let mut all: Vec<_> = own.chain([(&raw mut counters).cast()]).collect();
+                let mut few = [ptr::null_mut(); FEW_PARAMETERS];
+                let mut many = Vec::new();
+                let all = few.get_mut(..=twin.parameter_count).unwrap_or_else(|| {
+                    many.resize(twin.parameter_count + 1, ptr::null_mut());
+                    &mut many
+                });
+                all.iter_mut().zip(own.chain([(&raw mut counters).cast()])).for_each(|(place, value)| *place = value);
                 Ok(launch(Arguments { parameters: all.as_mut_ptr(), extra: ptr::null_mut() }))
             }
             _ => Err(Error::Parameters),

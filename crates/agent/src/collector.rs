@@ -11,21 +11,20 @@ use std::{process, thread};
 use warpcount_inject::guard;
 
 use crate::agent::Agent;
-use crate::batch::Choice;
+use crate::aside::Urgency;
+use crate::channel::Channel;
 use crate::context::ContextState;
 use crate::driver::{self, Current};
 use crate::error::{Error, Result};
 use crate::worker::{POLL, Worker};
 
-/// How long a batch may fill before what has finished of it is drained.
-const LINGER: Duration = Duration::from_millis(5);
 /// Alone, a program may end while a kernel runs for ever. So we wait only while results keep coming.
 pub const PATIENCE: Duration = Duration::from_secs(10);
 /// How long `_exit` is held up for results.
 const HASTE: Duration = Duration::from_millis(500);
-/// Settling may take this much of the program's time, and one part in [`SETTLING_SHARE`] of all that passes.
-const SETTLING_CREDIT: Duration = Duration::from_millis(20);
-const SETTLING_SHARE: u32 = 32;
+/// Settling may take one part in so many of the program's time, of which it can save up no more than the credit.
+const SETTLING_SHARE: u32 = 200;
+const SETTLING_CREDIT: Duration = Duration::from_millis(2);
 
 /// The ways to end a program without its exit handlers.
 #[derive(Clone, Copy)]
@@ -44,7 +43,8 @@ pub struct Collector {
     process: AtomicU32,
     started: OnceLock<Instant>,
     failure: OnceLock<Error>,
-    nanoseconds_settling: AtomicU64,
+    /// When the time that settling has taken will have been earned, in nanoseconds from `started`.
+    settling_earned_at: AtomicU64,
     exiting: AtomicBool,
     /// A [`Leaving`], until the reader has written all that there is.
     leaving: AtomicU8,
@@ -80,15 +80,17 @@ impl Collector {
     /// Writes the results of the launches that have finished, unless that has taken too much of the program's time.
     pub fn settle(&self, agent: &Agent) {
         let Some(&started) = self.started.get() else { return };
-        let (now, spent) = (Instant::now(), Duration::from_nanos(self.nanoseconds_settling.load(Ordering::Relaxed)));
-        if spent > SETTLING_CREDIT + (now - started) / SETTLING_SHARE {
+        let now = started.elapsed();
+        let earned_at = Duration::from_nanos(self.settling_earned_at.load(Ordering::Relaxed)).max(now);
+        if earned_at > now + SETTLING_CREDIT * SETTLING_SHARE {
             return;
         }
         for context in agent.contexts().iter().filter(|context| context.results_due() > 0) {
-            context.collect_finished(agent.recorder);
+            context.collect_finished(Urgency::Idle);
             agent.recorder.flush();
         }
-        self.nanoseconds_settling.fetch_add(now.elapsed().as_nanos() as u64, Ordering::Relaxed);
+        let earned_at = earned_at + (started.elapsed() - now) * SETTLING_SHARE;
+        self.settling_earned_at.store(earned_at.as_nanos() as u64, Ordering::Relaxed);
     }
 
     /// Gives the threads time to write what is due. Takes no lock, so a signal handler may call it.
@@ -114,10 +116,12 @@ impl Collector {
     fn read(&self, agent: &Agent) -> bool {
         let (contexts, leaving) = (agent.contexts(), self.leaving.load(Ordering::Acquire));
         let is_measuring = agent.meter.as_ref().is_some_and(|meter| meter.collect(leaving != STAYING));
-        let is_busy = is_measuring || contexts.iter().any(|context| context.results_due() > 0);
-        contexts.iter().for_each(|context| context.collect(agent.recorder));
+        let is_due = is_measuring || contexts.iter().any(|context| context.results_due() > 0);
+        let channels = || contexts.iter().filter_map(|context| context.existing_channel());
+        // Every context has its turn, even while another keeps its ring full.
+        while channels().filter(|channel| channel.collect()).count() > 0 {}
         agent.recorder.flush();
-        if !is_busy && leaving != STAYING {
+        if !is_due && leaving != STAYING {
             if leaving == Leaving::Exec as u8 {
                 agent.recorder.end()
             } else {
@@ -125,15 +129,16 @@ impl Collector {
             }
             self.leaving.store(STAYING, Ordering::Release);
         }
-        is_busy
+        is_due || channels().any(Channel::is_busy)
     }
 
     fn sweep(&self, agent: &Agent) -> bool {
-        let age = if self.leaving.load(Ordering::Acquire) == STAYING { LINGER } else { Duration::ZERO };
+        let urgency =
+            if self.leaving.load(Ordering::Acquire) == STAYING { Urgency::Overdue } else { Urgency::Finished };
         let mut is_busy = false;
         for context in agent.contexts() {
-            context.drain_aside(agent.recorder, Choice::Finished(age));
-            is_busy |= context.batches.retire_idle();
+            context.drain_aside(urgency);
+            is_busy |= context.streams.release_idle() || context.results_due() > 0;
         }
         is_busy
     }
@@ -145,7 +150,7 @@ pub fn finish(agent: &Agent, context: &ContextState) {
     // With nothing due the driver is not asked, since the context may have ended in a way that we do not see.
     while context.results_due() > 0 {
         let fault = Current::new(context.handle).map(|_current| driver::context_fault());
-        context.collect_finished(agent.recorder);
+        context.collect_finished(Urgency::Finished);
         match context.results_due() {
             0 => break,
             fewer if fewer < due => (due, since) = (fewer, Instant::now()),

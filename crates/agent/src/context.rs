@@ -1,22 +1,23 @@
 //! What the agent keeps for one CUDA context: its kernels' twins, its memory, and the results that are due.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use foldhash::HashMap;
 use warpcount_inject::cuda::{Context, Function, Stream};
-use warpcount_inject::{Recorder, lock};
-use warpcount_spool::{Device, Totals};
+use warpcount_inject::lock;
+use warpcount_spool::Device;
 
 use crate::agent::Agent;
 use crate::apart::Companions;
-use crate::batch::{Batches, Choice, Outlet};
-use crate::drain::{CURSOR_BYTES, Drain};
-use crate::driver::{self, RelaxedCapture};
-use crate::due::Dues;
+use crate::aside::{StreamGuard, Sweeper, Urgency};
+use crate::batch::StreamSlots;
+use crate::channel::Channel;
+use crate::drain::Drain;
+use crate::driver::{self, Current, RelaxedCapture};
 use crate::error::Result;
-use crate::ring::Ring;
 use crate::slots::Slots;
 use crate::target::Target;
 
@@ -27,27 +28,44 @@ pub struct ContextState {
     pub handle: Context,
     pub device: Device,
     pub companions: Companions,
-    pub slots: Slots,
-    pub batches: Batches,
-    pub due: Dues,
+    pub slots: Arc<Slots>,
+    pub streams: StreamSlots,
     targets: Mutex<HashMap<Function, Arc<Target>>>,
     /// Made for the first launch that is counted.
     channel: OnceLock<Result<Channel>>,
-}
-
-/// The way from counters to the host.
-struct Channel {
-    ring: Ring,
-    drain: Drain,
-    /// Ours, for drains aside.
-    stream: Stream,
+    sweeper: Sweeper,
+    guard: &'static StreamGuard,
+    legacy_stream_id: OnceLock<u64>,
+    is_closed: AtomicBool,
 }
 
 impl ContextState {
     /// `handle` is current, here and in the other functions that call the driver for the program.
-    pub fn new(handle: Context) -> Result<Self> {
-        let (companions, slots, batches, due, targets, channel) = Default::default();
-        Ok(Self { handle, device: driver::current_device()?, companions, slots, batches, due, targets, channel })
+    pub fn new(handle: Context, guard: &'static StreamGuard) -> Result<Self> {
+        Ok(Self {
+            handle,
+            device: driver::current_device()?,
+            companions: Companions::default(),
+            slots: Arc::default(),
+            streams: StreamSlots::default(),
+            targets: Mutex::default(),
+            channel: OnceLock::new(),
+            sweeper: Sweeper::default(),
+            guard,
+            legacy_stream_id: OnceLock::new(),
+            is_closed: AtomicBool::new(false),
+        })
+    }
+
+    /// The driver takes ten times as long to give the legacy stream's id as any other, so that one is remembered.
+    pub fn stream_id(&self, stream: Stream) -> Result<u64> {
+        if stream != Stream::LEGACY {
+            return driver::stream_id(stream);
+        }
+        match self.legacy_stream_id.get() {
+            Some(&id) => Ok(id),
+            None => driver::stream_id(stream).inspect(|&id| _ = self.legacy_stream_id.set(id)),
+        }
     }
 
     /// Fails only for a handle that the driver does not know.
@@ -65,76 +83,85 @@ impl ContextState {
         lock(&self.targets).clear();
     }
 
-    pub fn drain(&self, agent: &'static Agent) -> Result<&Drain> {
+    pub fn channel(&self, agent: &'static Agent) -> Result<&Channel> {
         let channel = self.channel.get().unwrap_or_else(|| {
             let _relaxed = RelaxedCapture::new();
             // These two need the loader's lock, whose holder may be launching too, so nobody waits for them.
             let module = agent.collector.start(agent).and_then(|()| Drain::load());
-            self.channel.get_or_init(|| {
-                let (module, ring, stream) = (module?, Ring::new()?, driver::create_urgent_stream()?);
-                Ok(Channel {
-                    drain: Drain::new(module, &ring, self.slots.allocate(CURSOR_BYTES)?, stream)?,
-                    ring,
-                    stream,
-                })
-            })
+            self.channel.get_or_init(|| Channel::new(agent.recorder, &self.device, Arc::clone(&self.slots), module?))
         });
-        channel.as_ref().map(|channel| &channel.drain).map_err(Clone::clone)
+        channel.as_ref().map_err(Clone::clone)
+    }
+
+    /// `None` until a launch has been counted.
+    pub fn existing_channel(&self) -> Option<&Channel> {
+        self.channel.get()?.as_ref().ok()
     }
 
     /// The launches whose results have not been recorded.
     pub fn results_due(&self) -> usize {
-        // In the order in which a launch passes through them.
-        self.batches.waiting() + self.due.count()
+        self.existing_channel().map_or(0, |channel| channel.results.due())
     }
 
-    /// From any thread. Gives a token that lives until the results are in.
-    pub fn drain_aside(&self, recorder: &Recorder, choice: Choice) -> Weak<()> {
-        let Some(Ok(channel)) = self.channel.get() else { return Weak::new() };
-        self.batches.drain_aside(Outlet { recorder, context: self, drain: &channel.drain }, channel.stream, choice)
+    /// From any thread.
+    pub fn drain_aside(&self, urgency: Urgency) {
+        if let Some(channel) = self.existing_channel() {
+            self.sweeper.sweep(self.handle, channel, self.guard, urgency);
+        }
     }
 
     /// Drains and records the launches that have finished, if that can be done in a moment.
-    pub fn collect_finished(&self, recorder: &Recorder) {
-        self.await_results(recorder, &self.drain_aside(recorder, Choice::Finished(Duration::ZERO)), MOMENT);
-        self.collect(recorder);
-    }
-
-    /// Collects until the token's results are in, and gives whether they came in time.
-    pub fn await_results(&self, recorder: &Recorder, token: &Weak<()>, limit: Duration) -> bool {
+    pub fn collect_finished(&self, urgency: Urgency) {
+        let Some(channel) = self.existing_channel() else { return };
+        self.drain_aside(urgency);
         let started = Instant::now();
-        while token.strong_count() > 0 && started.elapsed() < limit {
-            self.collect(recorder);
+        let slots = self.slots.all();
+        while slots.iter().any(|slot| slot.pending().expects_from_aside()) && started.elapsed() < MOMENT {
+            channel.collect();
             thread::yield_now();
         }
-        token.strong_count() == 0
+        channel.collect();
     }
 
-    /// Records the results that have arrived.
-    pub fn collect(&self, recorder: &Recorder) {
-        let Some(Ok(Channel { ring, drain, .. })) = self.channel.get() else { return };
-        ring.read(drain.sm_limit as usize, |tag, mut drained| {
-            // Numbers that no SM has would count as idle SMs.
-            let per_sm = &mut drained.per_sm;
-            while per_sm.len() > self.device.sm_count as usize && per_sm.last() == Some(&Totals::default()) {
-                per_sm.pop();
+    /// The stream is about to capture or, if `is_ending`, to be destroyed. Then nobody can ask it about its launches, so an
+    /// event is put behind them.
+    pub fn leave_stream(&self, stream: Stream, is_ending: bool) {
+        for slot in self.slots.all().iter().filter(|slot| slot.pending().stream == Some(stream)) {
+            let is_waiting = slot.pending().open_and_waiting().is_some();
+            if is_waiting
+                && driver::is_capturing(stream).is_ok_and(|is_capturing| !is_capturing)
+                && let Ok(_current) = Current::new(self.handle)
+            {
+                let _relaxed = RelaxedCapture::new();
+                // Without the event the last launch is lost, which the profile says.
+                let _ = slot.mark_end(stream);
             }
-            self.due.deliver(recorder, tag, drained);
-        });
+            if is_ending {
+                slot.pending().stream.take_if(|&mut named| named == stream);
+            }
+        }
     }
 
     /// Stops expecting the results that are due.
     pub fn give_up(&self) {
-        self.batches.give_up();
-        self.due.give_up();
+        if let Some(channel) = self.existing_channel() {
+            self.sweeper.exclude(|| channel.give_up());
+        }
     }
 
     /// The context is gone.
-    pub fn close(&self, recorder: &Recorder) {
-        self.collect(recorder);
-        self.give_up();
-        if let Some(Ok(channel)) = self.channel.get() {
-            channel.ring.release();
+    pub fn close(&self) {
+        self.is_closed.store(true, Ordering::Relaxed);
+        self.forget_targets();
+        self.companions.forget();
+        if let Some(channel) = self.existing_channel() {
+            while channel.collect() {}
+            self.give_up();
+            channel.results.close(|| channel.ring.release());
         }
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.is_closed.load(Ordering::Relaxed)
     }
 }

@@ -1,115 +1,209 @@
 //! The kernel that empties the counters of a batch of launches. Its code is in `drain.ptx`.
 
-use std::cmp::Reverse;
+use std::ptr;
 
-use warpcount_inject::cuda::{Function, Module, Stream};
+use warpcount_inject::cuda::{Function, KernelNodeParamsV1, KernelNodeParamsV2, Module, Stream};
 use warpcount_instrument::Twin;
 use warpcount_spool::BINS;
 
 use crate::driver::{self, Address};
 use crate::error::{Error, Result};
-use crate::ring::{self, Ring};
+use crate::ring::{self, Ring, Tag};
 
 const PTX: &str = concat!(include_str!("drain.ptx"), "\0");
-/// The launches that one drain can take.
-pub const BATCH_LAUNCHES: usize = 32;
-pub const CURSOR_BYTES: u64 = 16;
-/// Slots that follow each other share no line of the cache.
+/// What fits in the parameters of one drain. Most launches are one part, and a large twin's is several.
+pub const MOST_PARTS: usize = 168;
+/// The finished launches of a stream that a crash may lose, however long ago they finished.
+pub const MOST_AT_RISK: usize = 32;
+/// The ring's cursor, and a gate for the drains that no other can meet.
+pub const STATE_BYTES: u64 = 32;
+/// The counters of launches that follow each other share no line of the cache.
 pub const SLOT_ALIGNMENT: u64 = 256;
-/// A block has as many threads as it takes to give each about this many cells.
-const CELLS_PER_THREAD: usize = 4;
-const FEWEST_THREADS: usize = 128;
-/// With larger blocks, fewer launches of a batch are drained at once.
-const MOST_THREADS: usize = 512;
-/// The rows for no lanes, one lane and all lanes.
-const USUALLY_MARKED: usize = 3;
+const BLOCK_WARPS: u32 = 16;
+const WARP_LANES: u32 = BINS - 1;
+/// A launch gets another part, up to one for each warp of a block, if a warp would have more columns than this to read.
+const COLUMNS_PER_WARP: usize = 160;
+/// Rows hold a multiple of this many counters.
+const ROW_UNIT: usize = 4;
+/// The visits that a drain in line expects.
+const IN_LINE: u64 = u64::MAX;
 
 pub struct Drain {
-    pub function: Function,
+    function: Function,
+    progress: Function,
     /// SMs are numbered below this.
     pub sm_limit: u32,
-    cursor: Address,
+    state: Address,
     ring: Address,
 }
 
 /// One launch to drain.
 #[repr(C)]
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Job {
-    counters: Address,
+    pub counters: Address,
     weights: Address,
-    pub tag: u64,
-    probes: u32,
+    row_units: u16,
     dense: u16,
-    /// That work on each SM's counters.
-    threads: u16,
+    /// This and `part` are filled in when the job becomes a part of a drain's parameters.
+    index: u8,
+    /// Every block has a warp that starts in this row, so its mark tells whether an SM has run any.
+    start_row: u8,
+    part: u8,
+    log2_parts: u8,
+}
+
+/// How a drain is kept apart from another one that takes the same launches.
+#[derive(Clone, Copy)]
+pub enum Gate {
+    /// There can be no other.
+    Unneeded,
+    /// It follows the launches in their stream's order, and waits for any drain aside that has begun.
+    InLine(Address),
+    /// It does nothing unless the drains in line that have begun at this gate have had exactly so many parts.
+    Aside { gate: Address, parts: u64 },
 }
 
 #[repr(C)]
 pub struct Parameters {
     cursor: Address,
-    ring: Address,
+    output: Address,
     ring_words: u64,
-    jobs: [Job; BATCH_LAUNCHES],
+    gate: Address,
+    visits: u64,
+    tag: u64,
+    sm_limit: u32,
+    part_count: u32,
+    parts: [Job; MOST_PARTS],
 }
 
-const _: () = assert!(size_of::<Parameters>() == 1048, "drain.ptx declares this size");
-
-pub struct DrainLaunch {
-    pub grid: [u32; 2],
-    pub threads: u32,
-    pub parameters: Parameters,
-}
+const _: () = assert!(size_of::<Parameters>() == 4088, "drain.ptx declares this size");
 
 impl Job {
-    pub fn new(twin: &Twin, counters: Address, weights: Address, tag: u64) -> Self {
-        // The drain reads pairs of cells, and the first pair of a row marks it.
-        let dense = twin.dense.max(2).next_multiple_of(2).min(twin.probe_count);
-        let cells = dense * BINS as usize + (twin.probe_count - dense) * USUALLY_MARKED;
-        let threads = (cells / CELLS_PER_THREAD).next_multiple_of(32).clamp(FEWEST_THREADS, MOST_THREADS);
-        // `slot_bytes` has refused a twin with more counters than these hold.
-        Self { counters, weights, tag, probes: twin.probe_count as u32, dense: dense as u16, threads: threads as u16 }
+    /// Its counters are still to be placed. [`Drain::slot_bytes`] has refused a twin with more than these fields hold.
+    pub fn new(twin: &Twin, block: [u32; 3], weights: Address) -> Self {
+        let parts = twin.probe_count.div_ceil(COLUMNS_PER_WARP).next_power_of_two().min(BLOCK_WARPS as usize);
+        Self {
+            weights,
+            row_units: (twin.probe_count / ROW_UNIT) as u16,
+            dense: twin.dense as u16,
+            start_row: block.into_iter().fold(1, u32::saturating_mul).min(WARP_LANES) as u8,
+            log2_parts: parts.ilog2() as u8,
+            ..Self::default()
+        }
+    }
+
+    /// A job that no twin counts for. Its empty result only tells that its drain has run.
+    pub fn empty() -> Self {
+        Self { row_units: 1, ..Self::default() }
+    }
+
+    pub fn at(self, counters: Address) -> Self {
+        Self { counters, ..self }
+    }
+
+    pub fn parts(&self) -> usize {
+        1 << self.log2_parts
     }
 }
 
 impl Drain {
-    /// Compiles the kernel for the current context.
+    /// Compiles the kernels for the current context.
     pub fn load() -> Result<Module> {
         driver::load_module(PTX.as_bytes())
     }
 
     /// Waits for the device once, on our own `stream`.
-    pub fn new(module: Module, ring: &Ring, cursor: Address, stream: Stream) -> Result<Self> {
+    pub fn new(module: Module, ring: &Ring, state: Address, stream: Stream) -> Result<Self> {
         let function = driver::module_function(module, "warpcount_drain")?;
+        let progress = driver::module_function(module, "warpcount_progress")?;
         let ask = driver::module_function(module, "warpcount_sm_limit")?;
-        driver::clear(cursor, CURSOR_BYTES, stream)?;
-        driver::launch(ask, [1, 1], 1, stream, &ring.answer_address())?;
+        driver::clear(state, STATE_BYTES, stream)?;
+        driver::launch(ask, [1, 1], 1, stream, &ring.answer_address(0))?;
         driver::wait_for_stream(stream)?;
-        Ok(Self { function, sm_limit: ring.answer() as u32, cursor, ring: ring.address() })
+        Ok(Self { function, progress, sm_limit: ring.take_answer(0) as u32, state, ring: ring.address() })
     }
 
     /// The bytes of a twin's counters and of the room that the drain works in.
     pub fn slot_bytes(&self, twin: &Twin) -> Result<u64> {
-        let (sms, stride) = (u64::from(self.sm_limit), u64::from(twin.stride()));
-        if !Ring::can_hold(sms, stride / 8) {
+        if !Ring::can_hold(self.sm_limit.into(), twin.probe_count as u64 * u64::from(BINS)) {
             return Err(Error::TooManyCounters);
         }
-        Ok((sms * stride + 16 + sms * 24 + stride + stride / 2).next_multiple_of(SLOT_ALIGNMENT))
+        Ok(self.bytes_for_stride(twin.stride().into()))
     }
 
-    /// Of `jobs` there are at most [`BATCH_LAUNCHES`].
-    pub fn describe(&self, jobs: &[Job]) -> DrainLaunch {
-        let (cursor, ring, ring_words) = (self.cursor, self.ring, ring::WORDS as u64);
-        let mut parameters = Parameters { cursor, ring, ring_words, jobs: Default::default() };
-        parameters.jobs[..jobs.len()].copy_from_slice(jobs);
-        // The longest start first.
-        parameters.jobs[..jobs.len()].sort_unstable_by_key(|job| Reverse(job.threads));
-        let threads = parameters.jobs[0].threads.into();
-        DrainLaunch { grid: [self.sm_limit, jobs.len() as u32], threads, parameters }
+    /// The same for [`Job::empty`].
+    pub fn empty_job_bytes(&self) -> u64 {
+        self.bytes_for_stride(ROW_UNIT as u64 * u64::from(BINS) * 8)
     }
 
-    pub fn launch(&self, jobs: &[Job], stream: Stream) -> Result<()> {
-        let launch = self.describe(jobs);
-        driver::launch(self.function, launch.grid, launch.threads, stream, &launch.parameters)
+    fn bytes_for_stride(&self, stride: u64) -> u64 {
+        let sms = u64::from(self.sm_limit);
+        (sms * stride + 16 + sms * 24 + stride).next_multiple_of(SLOT_ALIGNMENT)
+    }
+
+    /// `jobs` come with their indices in the batch of this tag, and have at most [`MOST_PARTS`] parts.
+    pub fn describe(&self, tag: Tag, gate: Gate, jobs: impl IntoIterator<Item = (usize, Job)>) -> Parameters {
+        let (gate, visits, tag) = match gate {
+            Gate::Unneeded => (self.state + 16, IN_LINE, tag.word(false)),
+            Gate::InLine(gate) => (gate, IN_LINE, tag.word(false)),
+            Gate::Aside { gate, parts } => (gate, parts * u64::from(self.blocks_per_part()), tag.word(true)),
+        };
+        let mut parameters = Parameters {
+            cursor: self.state,
+            output: self.ring,
+            ring_words: ring::WORDS as u64,
+            gate,
+            visits,
+            tag,
+            sm_limit: self.sm_limit,
+            part_count: 0,
+            parts: [Job::default(); MOST_PARTS],
+        };
+        for (index, job) in jobs {
+            for part in 0..job.parts() {
+                parameters.parts[parameters.part_count as usize] = Job { index: index as u8, part: part as u8, ..job };
+                parameters.part_count += 1;
+            }
+        }
+        parameters
+    }
+
+    /// For a node that must be in a graph, but has nothing to drain.
+    pub fn describe_nothing(&self) -> Parameters {
+        self.describe(Tag::default(), Gate::Unneeded, [])
+    }
+
+    pub fn launch(&self, parameters: &Parameters, stream: Stream) -> Result<()> {
+        driver::launch(self.function, self.grid(parameters), BLOCK_WARPS * WARP_LANES, stream, parameters)
+    }
+
+    /// Calls `set` with the parameters that make a graph's node run this drain.
+    pub fn as_node<T>(&self, parameters: &Parameters, set: impl FnOnce(&KernelNodeParamsV2) -> T) -> T {
+        let mut values = [ptr::from_ref(parameters).cast_mut().cast()];
+        let [width, height] = self.grid(parameters);
+        set(&driver::graph::in_current_context(KernelNodeParamsV1 {
+            function: self.function,
+            grid: [width, height, 1],
+            block: [BLOCK_WARPS * WARP_LANES, 1, 1],
+            shared_bytes: 0,
+            parameters: values.as_mut_ptr(),
+            extra: ptr::null_mut(),
+        }))
+    }
+
+    /// Has the device write to `answer` which of these launches is the last that has started. See [`Tag::progress`].
+    pub fn ask_progress(&self, tag: Tag, jobs: Vec<(usize, Job)>, answer: Address, stream: Stream) -> Result<()> {
+        let whole = jobs.into_iter().map(|(index, job)| (index, Job { log2_parts: 0, ..job }));
+        let parameters = Parameters { output: answer, ..self.describe(tag, Gate::Unneeded, whole) };
+        driver::launch(self.progress, [1, 1], BLOCK_WARPS * WARP_LANES, stream, &parameters)
+    }
+
+    fn blocks_per_part(&self) -> u32 {
+        self.sm_limit.div_ceil(BLOCK_WARPS)
+    }
+
+    fn grid(&self, parameters: &Parameters) -> [u32; 2] {
+        if parameters.part_count == 0 { [1, 1] } else { [self.blocks_per_part(), parameters.part_count] }
     }
 }

@@ -152,6 +152,9 @@ pub struct Current {
 }
 
 impl Current {
+    /// For a context that is known to be current already.
+    pub const UNCHANGED: Self = Self { pushed: false };
+
     pub fn new(context: Context) -> Result<Self> {
         let pushed = current_context() != Some(context);
         if pushed {
@@ -220,6 +223,12 @@ pub fn create_urgent_stream() -> Result<Stream> {
 pub fn wait_for_stream(stream: Stream) -> Result<()> {
     // SAFETY: as in cuda.h.
     unsafe { call!(cuStreamSynchronize(stream => Stream)) }
+}
+
+/// False also once the context has failed.
+pub fn is_idle(stream: Stream) -> bool {
+    // SAFETY: as in cuda.h.
+    unsafe { call!(cuStreamQuery(stream => Stream)) }.is_ok()
 }
 
 /// The error that has made the current context unusable, if any. Does not wait.

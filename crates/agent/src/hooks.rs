@@ -9,6 +9,7 @@ mod graphs;
 mod launches;
 mod lookup;
 mod modules;
+mod streams;
 mod waits;
 
 use std::cell::Cell;
@@ -28,7 +29,9 @@ pub struct Hook {
 }
 
 fn all() -> impl Iterator<Item = &'static Hook> {
-    [contexts::HOOKS, graphs::HOOKS, launches::HOOKS, lookup::HOOKS, modules::HOOKS, waits::HOOKS].into_iter().flatten()
+    [contexts::HOOKS, graphs::HOOKS, launches::HOOKS, lookup::HOOKS, modules::HOOKS, streams::HOOKS, waits::HOOKS]
+        .into_iter()
+        .flatten()
 }
 
 /// Defines wrappers, and a table `HOOKS` of them. Each reads `name @ version (parameters) |agent, real| body`, where

@@ -7,11 +7,10 @@ use warpcount_inject::cuda::{Function, Status, Stream};
 
 use crate::agent::{Agent, Place};
 use crate::arguments::Arguments;
-use crate::batch::Outlet;
 use crate::drain::Job;
-use crate::due::{Due, Receiver};
 use crate::error::{Error, Result};
 use crate::measure::{Source, Work};
+use crate::pending::{Launched, Receiver};
 use crate::target::{Target, uncounted};
 
 #[derive(Clone, Copy)]
@@ -24,6 +23,8 @@ pub struct Request {
     pub stream: Stream,
     /// `None` for the deprecated calls, which keep them in the function.
     pub arguments: Option<Arguments>,
+    /// Whether it may start before the launch in front of it has finished.
+    pub may_overlap: bool,
 }
 
 /// Makes the program's call, with another function and arguments if they are given.
@@ -38,31 +39,35 @@ pub fn launch(agent: &'static Agent, request: Request, issue: Issue<'_>) -> Stat
             if status == Status::SUCCESS {
                 let entry = agent.recorder.kernel("(unknown kernel)");
                 let target = Target::Uncountable { entry, reason: error.clone() };
-                record_uncounted(agent, &place, &target, agent.recorder.take_numbers(1).start, request, &error);
+                let number = agent.recorder.take_numbers(1).start;
+                if agent.recorder.selects(target.entry(), number) {
+                    record_uncounted(agent, &place, &target, number, request, &error);
+                }
             }
             return status;
         }
     };
 
     if let Some(meter) = &agent.meter {
-        let work = Work { kernels: vec![(target, request.shape(&place))], source: Source::Launch };
-        return meter.launch(agent, &place, &work, &|| issue(None));
+        let work = Work { kernels: vec![(Arc::clone(&target), request.shape(&place))], source: Source::Launch };
+        return meter.launch(agent, &place, &work, &target.entry().turns, &|| issue(None));
     }
 
     let numbers = agent.recorder.take_numbers(1);
     let number = numbers.start;
-    let failure = match agent
-        .recorder
-        .selects(target.entry(), number)
-        .then(|| count(agent, &place, &target, number, request, issue))
-    {
+    let entry = target.entry();
+    let is_recorded = agent.recorder.selects(entry, number) && agent.recorder.takes_turn(&entry.turns);
+    let failure = match is_recorded.then(|| count(agent, &place, &target, number, request, issue)) {
         Some(Ok(())) => return Status::SUCCESS,
         Some(Err(reason)) => Some(reason),
         None => None,
     };
     let status = issue(None);
+    if status != Status::SUCCESS {
+        agent.recorder.return_numbers(numbers);
+    }
     match failure {
-        _ if status != Status::SUCCESS => agent.recorder.return_numbers(numbers),
+        Some(_) if status != Status::SUCCESS => entry.turns.give_back(),
         Some(reason) => record_uncounted(agent, &place, &target, number, request, &reason),
         None => {}
     }
@@ -78,25 +83,22 @@ fn count(
     request: Request,
     issue: Issue<'_>,
 ) -> Result<()> {
-    let (context, stream) = (&place.context, place.stream);
+    let context = place.context;
     let arguments = request.arguments.ok_or(Error::DeprecatedLaunch)?;
     let (countable, twin) = target.ready(agent)?;
-    let drain = context.drain(agent)?;
-    let weights = countable.upload_weights(context, twin, place)?;
-    let (outlet, bytes) = (Outlet { recorder: agent.recorder, context, drain }, drain.slot_bytes(twin)?);
-    // A fault takes the counters of earlier launches with it, and a kernel's first launch is the likeliest to have one.
-    let mut batch = context.batches.take(outlet, place, bytes, countable.is_first_launch())?;
-    let counters = batch.counters();
-
-    let launched = arguments.with_counters(twin, counters, |arguments| issue(Some((countable.twin, arguments))));
-    let launched =
-        launched.and_then(|it| it.result().map_err(|status| Error::Driver { call: "the launch of its twin", status }));
-    if launched.is_ok() {
+    let channel = context.channel(agent)?;
+    let bytes = channel.drain.slot_bytes(twin)?;
+    let job = Job::new(twin, request.block, countable.upload_weights(context, twin, place)?);
+    let launched = context.streams.with(channel, place.stream, place.stream_id, |mut enqueuer| {
+        // A fault takes the counters of earlier launches with it, and a kernel's first launch is the likeliest to have one.
+        let counters = enqueuer.room_for(&job, bytes, countable.is_first_launch())?;
+        let status = arguments.with_counters(twin, counters, |arguments| issue(Some((countable.twin, arguments))))?;
+        status.result().map_err(|status| Error::Driver { call: "the launch of its twin", status })?;
         target.record(agent, context, number, request.shape(place));
-        let due = Due::new(Some(Receiver::Launch(number)), target, batch.slot().in_flight());
-        batch.add(outlet, stream, bytes, Job::new(twin, counters, weights, context.due.new_tag()), due);
-    }
-    context.batches.put_back(batch);
+        let receiver = Receiver::Launch(number, Arc::clone(target));
+        enqueuer.add(Launched::new(job.at(counters), receiver, !request.may_overlap), counters + bytes);
+        Ok(())
+    });
     agent.collector.launched(agent, context);
     launched
 }
@@ -109,13 +111,11 @@ fn record_uncounted(
     request: Request,
     reason: &Error,
 ) {
-    if agent.recorder.selects(target.entry(), number) {
-        target.record(agent, &place.context, number, request.shape(place));
-        agent.recorder.outcome(number, uncounted(reason));
-        // Without the thread each record is written at once.
-        let _ = agent.collector.start(agent);
-        agent.collector.launched(agent, &place.context);
-    }
+    target.record(agent, place.context, number, request.shape(place));
+    agent.recorder.outcome(number, uncounted(reason));
+    // Without the thread each record is written at once.
+    let _ = agent.collector.start(agent);
+    agent.collector.launched(agent, place.context);
 }
 
 impl Request {

@@ -10,8 +10,8 @@ mod timer;
 
 use std::sync::{Arc, OnceLock};
 
-use warpcount_inject::LaunchShape;
 use warpcount_inject::cuda::{Context, Status};
+use warpcount_inject::{LaunchShape, Turns};
 use warpcount_spool::{Measure, Outcome};
 
 use crate::agent::{Agent, Place};
@@ -63,13 +63,23 @@ impl Meter {
         Self { measure, instrument: OnceLock::new() }
     }
 
-    /// `issue` makes the program's call.
-    pub fn launch(&self, agent: &'static Agent, place: &Place, work: &Work, issue: &dyn Fn() -> Status) -> Status {
+    /// `issue` makes the program's call, which `turns` count.
+    pub fn launch(
+        &self,
+        agent: &'static Agent,
+        place: &Place,
+        work: &Work,
+        turns: &Turns,
+        issue: &dyn Fn() -> Status,
+    ) -> Status {
         let taken = agent.recorder.take_numbers(work.kernels.len() as u64);
         let numbers = (work.kernels.iter().zip(taken.clone()))
             .map(|((target, _), number)| agent.recorder.selects(target.entry(), number).then_some(number))
             .collect();
-        let call = Call { agent, place, work, numbers, issue };
+        let mut call = Call { agent, place, work, numbers, issue };
+        if call.is_selected() && !agent.recorder.takes_turn(turns) {
+            call.numbers.fill(None);
+        }
         if call.is_selected() {
             self.instrument.get_or_init(|| self.start(agent).inspect_err(|error| self.tell(agent, error)).ok());
         }
@@ -80,6 +90,9 @@ impl Meter {
         };
         if status != Status::SUCCESS {
             agent.recorder.return_numbers(taken);
+            if call.is_selected() {
+                turns.give_back();
+            }
         } else if call.is_selected() {
             agent.collector.launched(agent, &place.context);
         }

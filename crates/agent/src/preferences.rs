@@ -2,9 +2,11 @@
 
 use std::collections::HashMap;
 use std::ffi::c_int;
+use std::hash::BuildHasher;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use foldhash::fast::FixedState;
 use warpcount_inject::cuda::Function;
 use warpcount_inject::lock;
 
@@ -13,46 +15,61 @@ use crate::error::Result;
 
 /// What a program can set: dynamic shared memory, the carve-out, the cluster's shape, its portability and its policy.
 const ATTRIBUTES: [c_int; 7] = [8, 9, 11, 12, 13, 14, 15];
-/// Its count of changes follows those of the attributes.
-const CACHE_CONFIG: usize = ATTRIBUTES.len();
+/// Kernels that share a count of changes only copy their attributes more often than they need to.
+const CHANGE_COUNTS: usize = 1024;
 
-type Changes = [AtomicU64; ATTRIBUTES.len() + 1];
-
-/// Counts the changes to any function. Libraries make one before every launch, so each setting has its own count.
-#[derive(Default)]
+/// Counts the changes to functions. A kernel has several kinds of handle, so it is known here by the hash of its name.
 pub struct Preferences {
-    changes: Changes,
+    changes: [AtomicU64; CHANGE_COUNTS],
     /// The driver has no call that reads these back.
     cache_configs: Mutex<HashMap<Function, c_int>>,
 }
 
-/// For each setting, one more than the count of changes when a twin last took it.
-#[derive(Default)]
-pub struct Forwarded(Changes);
+/// What a twin has taken from its kernel.
+pub struct Forwarded {
+    which_count: usize,
+    /// One more than the count of changes when it last took them.
+    seen: AtomicU64,
+}
+
+impl Forwarded {
+    /// For a twin that has taken nothing yet from the kernel of this name.
+    pub fn new(kernel: &str) -> Self {
+        Self { which_count: which_count(kernel), seen: AtomicU64::new(0) }
+    }
+}
+
+fn which_count(kernel: &str) -> usize {
+    FixedState::default().hash_one(kernel) as usize % CHANGE_COUNTS
+}
+
+impl Default for Preferences {
+    fn default() -> Self {
+        Self { changes: [const { AtomicU64::new(0) }; CHANGE_COUNTS], cache_configs: Mutex::default() }
+    }
+}
 
 impl Preferences {
-    pub fn attribute_changed(&self, attribute: c_int) {
-        if let Some(setting) = ATTRIBUTES.iter().position(|&known| known == attribute) {
-            self.changes[setting].fetch_add(1, Ordering::Release);
-        }
+    pub fn changed(&self, handle: Function) {
+        let counts = match driver::name(handle) {
+            Ok((name, _)) => &self.changes[which_count(&name)..][..1],
+            Err(_) => &self.changes[..],
+        };
+        counts.iter().for_each(|count| _ = count.fetch_add(1, Ordering::Release));
     }
 
     pub fn cache_config_changed(&self, handle: Function, config: c_int) {
         lock(&self.cache_configs).insert(handle, config);
-        self.changes[CACHE_CONFIG].fetch_add(1, Ordering::Release);
+        self.changed(handle);
     }
 
     /// `original` is the program's handle, and the `CUfunction` behind it.
     pub fn forward(&self, original: [Function; 2], twin: Function, forwarded: &Forwarded) -> Result<()> {
-        for (setting, (changes, seen)) in self.changes.iter().zip(&forwarded.0).enumerate() {
-            let now = changes.load(Ordering::Acquire) + 1;
-            if seen.load(Ordering::Acquire) != now {
-                match ATTRIBUTES.get(setting) {
-                    Some(&attribute) => copy_attribute(original[1], twin, attribute)?,
-                    None => self.copy_cache_config(original, twin)?,
-                }
-                seen.store(now, Ordering::Release);
-            }
+        let now = self.changes[forwarded.which_count].load(Ordering::Acquire) + 1;
+        if forwarded.seen.load(Ordering::Acquire) != now {
+            ATTRIBUTES.iter().try_for_each(|&attribute| copy_attribute(original[1], twin, attribute))?;
+            self.copy_cache_config(original, twin)?;
+            forwarded.seen.store(now, Ordering::Release);
         }
         Ok(())
     }

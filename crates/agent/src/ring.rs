@@ -1,37 +1,123 @@
 //! The ring of host memory that drains write their results into.
 //!
-//! An entry is 64-bit words: its length, a tag, three totals for each SM, the numbers of the cells that are not zero,
-//! then their counts. A drain takes its place when it has the result, so a slow launch holds up no other, and writes the
-//! length last. The reader zeroes what it has read. A drain that finds the ring full waits, and nothing is dropped.
+//! An entry is 64-bit words: its length and the number of its sums, a [`Tag`], and the sums that are not zero. Those are
+//! three totals for each SM and then the cells of the counters, summed over the SMs. Each has its number in 24 bits,
+//! above 40 bits of its value. If any value needs more, the higher bits of all follow.
+//!
+//! A drain takes its place when it has the result, so a slow launch holds up no other, and writes the first word last.
+//! The reader zeroes what it has read. A drain that finds the ring full waits, and nothing is dropped.
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::{io, ptr, slice};
-
-use warpcount_inject::lock;
-use warpcount_spool::Totals;
 
 use crate::driver::{self, Address};
 use crate::error::Result;
 
 /// A power of two.
 pub const WORDS: usize = 4 << 20;
-// Behind the ring.
+/// Behind the ring stand the count of freed words, and words in which our other kernels leave their answers.
 const FREED: usize = WORDS;
-const ANSWER: usize = WORDS + 1;
+const FIRST_ANSWER: usize = WORDS + 16;
+const ANSWERS: usize = 256;
 const BYTES: usize = WORDS * 8 + 4096;
+const HEADER_WORDS: usize = 2;
+const VALUE_BITS: u32 = 40;
+
+/// Names a batch of launches. In a word, the lowest byte is for a launch's index and the next bit marks a drain aside.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Tag(u64);
+
+impl Tag {
+    const SLOT_BITS: u32 = 16;
+    pub const MOST_SLOTS: usize = 1 << Self::SLOT_BITS;
+    const ASIDE: u64 = 1 << 8;
+    const SHIFT: u32 = 9;
+
+    /// `serial` tells the batches of one slot apart.
+    pub fn new(slot: usize, serial: u64) -> Self {
+        Self((serial << Self::SLOT_BITS | slot as u64) << Self::SHIFT)
+    }
+
+    fn of_word(word: u64) -> Self {
+        Self(word >> Self::SHIFT << Self::SHIFT)
+    }
+
+    pub fn slot(self) -> usize {
+        (self.0 >> Self::SHIFT) as usize % Self::MOST_SLOTS
+    }
+
+    pub fn word(self, is_aside: bool) -> u64 {
+        if is_aside { self.0 | Self::ASIDE } else { self.0 }
+    }
+
+    /// Reads an answer about progress: a batch, and the index of a launch in it that has started.
+    pub fn progress(answer: u64) -> Option<(Self, usize)> {
+        Some((Self::of_word(answer), usize::from(answer as u8).checked_sub(1)?))
+    }
+}
 
 /// What one launch left in its counters.
-pub struct Drained {
-    /// The cells that are not zero, summed over the SMs, in ascending order.
-    pub cells: Vec<(u32, u64)>,
-    pub per_sm: Vec<Totals>,
+#[derive(Clone, Copy)]
+pub struct Entry<'a>(pub &'a [u64]);
+
+impl<'a> Entry<'a> {
+    /// The entries in what [`Ring::take`] has given.
+    pub fn all(mut words: &'a [u64]) -> impl Iterator<Item = Self> {
+        std::iter::from_fn(move || words.split_off(..length(*words.first()?)).map(Self))
+    }
+
+    pub fn tag(self) -> Tag {
+        Tag::of_word(self.0[1])
+    }
+
+    /// The launch's place in its batch.
+    pub fn index(self) -> usize {
+        usize::from(self.0[1] as u8)
+    }
+
+    pub fn is_from_aside(self) -> bool {
+        self.0[1] & Tag::ASIDE != 0
+    }
+
+    pub fn sums(self) -> Sums<'a> {
+        let body = &self.0[HEADER_WORDS..];
+        let (low, high) = body.split_at(body.len().min((self.0[0] >> 32) as usize));
+        Sums { low, high }
+    }
+}
+
+fn length(first_word: u64) -> usize {
+    (first_word as u32 as usize).clamp(HEADER_WORDS, WORDS)
+}
+
+/// Sums that are not zero, in the order of their numbers.
+#[derive(Clone, Copy)]
+pub struct Sums<'a> {
+    pub low: &'a [u64],
+    /// Empty unless a value is very large, or below zero.
+    pub high: &'a [u64],
+}
+
+impl Sums<'_> {
+    /// Those with lower numbers than this, and the others.
+    pub fn split(self, number: u32) -> (Self, Self) {
+        let (low, later_low) = self.low.split_at(self.low.partition_point(|word| word >> VALUE_BITS < number.into()));
+        let (high, later_high) = self.high.split_at(low.len().min(self.high.len()));
+        (Self { low, high }, Self { low: later_low, high: later_high })
+    }
+
+    /// Each as (number, value).
+    pub fn iter(self) -> impl Iterator<Item = (u32, u64)> {
+        self.low.iter().enumerate().map(move |(at, word)| {
+            let high = self.high.get(at).map_or(0, |high| high << VALUE_BITS);
+            ((word >> VALUE_BITS) as u32, high | word & ((1 << VALUE_BITS) - 1))
+        })
+    }
 }
 
 pub struct Ring {
     words: &'static [AtomicU64],
     address: Address,
-    reading: Mutex<()>,
 }
 
 impl Ring {
@@ -45,64 +131,56 @@ impl Ring {
                 return Err(io::Error::last_os_error().into());
             }
             let words = slice::from_raw_parts(memory.cast(), BYTES / 8);
-            Ok(Self { words, address: driver::share(memory, BYTES)?, reading: Mutex::new(()) })
+            Ok(Self { words, address: driver::share(memory, BYTES)? })
         }
     }
 
     /// Whether an entry fits even if none of its cells is zero. One that did not would wait for ever.
     pub fn can_hold(sm_limit: u64, cells: u64) -> bool {
-        2 + 3 * sm_limit + 2 * cells <= WORDS as u64
+        HEADER_WORDS as u64 + 2 * (3 * sm_limit + cells) <= WORDS as u64
     }
 
     pub fn address(&self) -> Address {
         self.address
     }
 
-    /// A word that a kernel can leave one number in.
-    pub fn answer_address(&self) -> Address {
-        self.address + ANSWER as u64 * 8
+    /// A word that a kernel can leave one number in. Keys that are far apart may share a word.
+    pub fn answer_address(&self, key: usize) -> Address {
+        self.address + (FIRST_ANSWER + key % ANSWERS) as u64 * 8
     }
 
-    pub fn answer(&self) -> u64 {
-        self.words[ANSWER].load(Ordering::Acquire)
+    /// Zero if no answer has come since the last was taken.
+    pub fn take_answer(&self, key: usize) -> u64 {
+        let word = &self.words[FIRST_ANSWER + key % ANSWERS];
+        if word.load(Ordering::Relaxed) == 0 { 0 } else { word.swap(0, Ordering::Acquire) }
     }
 
-    /// Hands over each finished entry with its tag, in order.
-    pub fn read(&self, sm_limit: usize, mut deliver: impl FnMut(u64, Drained)) {
-        let _only_reader = lock(&self.reading);
-        loop {
-            let start = self.words[FREED].load(Ordering::Relaxed) as usize;
-            let length = self.words[start % WORDS].load(Ordering::Acquire) as usize;
-            if length == 0 {
-                return;
+    /// Moves finished entries to `taken` until that has `enough` words. Only one thread may do so at a time.
+    pub fn take(&self, taken: &mut Vec<u64>, enough: usize) {
+        let mut freed = self.words[FREED].load(Ordering::Relaxed) as usize;
+        while taken.len() < enough {
+            let start = freed % WORDS;
+            let first_word = self.words[start].load(Ordering::Acquire);
+            if first_word == 0 {
+                break;
             }
-            let take = |offset: usize| {
-                let word = &self.words[(start + offset) % WORDS];
-                let value = word.load(Ordering::Relaxed);
-                word.store(0, Ordering::Relaxed);
-                value
-            };
-            let (_, tag, first_cell) = (take(0), take(1), 2 + 3 * sm_limit);
-            // Weights have signs, so a warp that was moved to another SM can leave a total below zero.
-            let total = |at| take(at).cast_signed().max(0).cast_unsigned();
-            let totals = |at| Totals {
-                inst_executed: total(at),
-                thread_inst_executed: total(at + 1),
-                thread_inst_executed_true: total(at + 2),
-            };
-            let per_sm = (2..first_cell).step_by(3).map(totals).collect();
-            let listed = length.min(WORDS).saturating_sub(first_cell) / 2;
-            let mut cells: Vec<_> =
-                (first_cell..first_cell + listed).map(|at| (take(at) as u32, take(at + listed))).collect();
-            cells.sort_unstable();
-            self.words[FREED].store((start + length) as u64, Ordering::Release);
-            deliver(tag, Drained { cells, per_sm });
+            let end = start + length(first_word);
+            for stretch in [&self.words[start..end.min(WORDS)], &self.words[..end.saturating_sub(WORDS)]] {
+                let words = stretch.as_ptr().cast::<u64>().cast_mut();
+                // SAFETY: the device has finished with these words, and writes to them again only once they are freed.
+                unsafe {
+                    taken.extend_from_slice(slice::from_raw_parts(words, stretch.len()));
+                    words.write_bytes(0, stretch.len());
+                }
+            }
+            freed += end - start;
+            self.words[FREED].store(freed as u64, Ordering::Release);
         }
     }
 
-    /// Gives the pages back, once the context is gone and has unpinned them. They read as zero afterwards.
+    /// Gives the pages back, once the context is gone and has unpinned them. They read as zero afterwards, so no thread
+    /// may be taking entries meanwhile.
     pub fn release(&self) {
-        let _only_reader = lock(&self.reading);
         // SAFETY: the mapping stays, and all of it is atomics.
         unsafe { libc::madvise(self.words.as_ptr().cast_mut().cast(), BYTES, libc::MADV_DONTNEED) };
     }

@@ -1,55 +1,75 @@
 //! Device memory for counters. A slot is all zero whenever no launch is using it.
 //!
-//! A stream's batches follow each other, so they share a slot. Another stream may take it over once all its results
-//! are in. Nothing is freed before its context ends, because freeing waits for the device.
+//! The launches and graphs of a stream follow each other, so they share a slot. Another stream may take it over once all
+//! its results are in. Nothing is freed before its context ends, because freeing waits for the device.
 
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
+use std::ops::{Deref, Range};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard};
 
-use warpcount_inject::cuda::Stream;
+use warpcount_inject::cuda::{Event, Stream};
 use warpcount_inject::lock;
 
 use crate::drain::SLOT_ALIGNMENT;
 use crate::driver::{self, Address, RelaxedCapture};
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::pending::Pending;
+use crate::ring::Tag;
 
 const SMALLEST_SLOT: u64 = 1 << 20;
 /// Small requests are cut from allocations of this size.
 const CHUNK_BYTES: u64 = 16 << 20;
-/// The sizes that a stream's slot goes through while its batches fill it. Larger batches need fewer drains.
-const ROOMIER_SLOTS: [u64; 3] = [6 << 20, 24 << 20, 140 << 20];
-/// A size is skipped if it holds fewer launches like the present one, since it would soon be left behind unused.
-const FEWEST_LAUNCHES: u64 = 8;
-/// With this much in slots, none is made larger than one launch needs.
-const BUDGET_BYTES: u64 = 192 << 20;
-/// A graph keeps its slots, so it takes none that is more than so many times too large.
+/// A context has at most one slot of each of these sizes, for its busiest streams. Larger batches need fewer drains.
+/// Any other slot is made to measure.
+const ROOMY_SLOTS: [u64; 3] = [8 << 20, 24 << 20, 160 << 20];
+/// A graph that keeps a slot for itself takes none that is more than so many times too large.
 const MOST_SLACK: u64 = 4;
 const NO_STREAM: u64 = u64::MAX;
 
-struct Slot {
-    address: Address,
-    bytes: u64,
-    /// The stream of its launches in flight.
-    stream: AtomicU64,
-    in_flight: AtomicU32,
-    claimed: AtomicBool,
-    is_zero: AtomicBool,
-    /// The first clearing counts as in flight, and the next launch takes that count over.
-    is_clearing: AtomicBool,
+pub struct Slot {
+    /// Its place among the context's.
+    pub number: usize,
+    pub address: Address,
+    pub bytes: u64,
+    is_roomy: bool,
+    pending: Mutex<Pending>,
+    pub end_mark: Mutex<EndMark>,
+    next_serial: AtomicU64,
+    /// The id of the stream that used it last.
+    stream_id: AtomicU64,
+    is_claimed: AtomicBool,
+    /// Whether the first clearing has been enqueued.
+    is_cleared: AtomicBool,
+    is_spoilt: AtomicBool,
+}
+
+/// An event behind launches whose stream other threads cannot ask.
+#[derive(Default)]
+pub struct EndMark {
+    pub event: Option<Event>,
+    /// A batch, and how many of its launches stand before the event.
+    pub covers: Option<(Tag, usize)>,
 }
 
 /// The sole right to enqueue work that uses a slot.
 pub struct Claim(Arc<Slot>);
 
-/// Keeps other streams from a slot until it is dropped, with the launch's result.
-pub struct InFlight(Arc<Slot>);
+/// How large a slot should be.
+#[derive(Clone, Copy)]
+pub struct Need {
+    pub least: u64,
+    /// More than this would save no drain.
+    pub wanted: u64,
+}
 
 #[derive(Default)]
 pub struct Slots {
     all: Mutex<Vec<Arc<Slot>>>,
+    /// Held while a slot is chosen or made. The thread that empties the ring must not wait for that.
+    choosing: Mutex<()>,
     /// What is left of the latest chunk.
-    rest: Mutex<std::ops::Range<Address>>,
-    /// The device had no room for a roomier slot, so we ask for none again.
+    rest: Mutex<Range<Address>>,
+    /// The device had no room for a roomy slot, so we ask for none again.
     is_tight: AtomicBool,
 }
 
@@ -74,51 +94,79 @@ impl Slots {
         Ok(rest.start - bytes)
     }
 
+    pub fn all(&self) -> Vec<Arc<Slot>> {
+        lock(&self.all).clone()
+    }
+
+    pub fn get(&self, number: usize) -> Option<Arc<Slot>> {
+        lock(&self.all).get(number).cloned()
+    }
+
     /// A slot for work on any streams, which the caller orders itself.
     pub fn claim_for_graph(&self, bytes: u64) -> Result<Claim> {
-        let mut all = lock(&self.all);
-        let fits =
-            |slot: &&Arc<Slot>| slot.is_free(None) && (bytes..=MOST_SLACK * rounded(bytes)).contains(&slot.bytes);
-        let found = all.iter().filter(fits).min_by_key(|slot| slot.bytes).cloned();
-        Ok(found.map_or_else(|| self.add(&mut all, rounded(bytes)), Ok)?.claim(NO_STREAM))
+        let _choosing = lock(&self.choosing);
+        let sizes = bytes..=MOST_SLACK * rounded(bytes);
+        let fitting = self.free(None).into_iter().filter(|slot| !slot.is_roomy && sizes.contains(&slot.bytes));
+        let found = fitting.min_by_key(|slot| slot.bytes);
+        Ok(found.map_or_else(|| self.add(rounded(bytes), false), Ok)?.claim(NO_STREAM))
     }
 
-    /// A slot of at least `bytes` for the stream of this id, and if possible one larger than `outgrown`.
-    pub fn claim_for_batch(&self, stream: u64, bytes: u64, outgrown: u64) -> Result<Claim> {
-        let mut all = lock(&self.all);
-        let fitting = all.iter().filter(|slot| slot.is_free(Some(stream)) && slot.bytes >= bytes);
-        // A stream that has shown no need for a large slot leaves it to the one that had it.
-        let deserved = fitting.clone().filter(|slot| outgrown > 0 || slot.stream.load(Ordering::Relaxed) == stream);
-        let found = deserved.max_by_key(|slot| slot.bytes).or(fitting.min_by_key(|slot| slot.bytes)).cloned();
-        // Large slots made to measure would soon spend the budget.
-        let is_modest = outgrown == 0 && bytes <= CHUNK_BYTES / 2;
-        let is_enough = found.as_ref().map_or(is_modest, |slot| slot.bytes > outgrown);
-        let sizes = || self.roomier(&all, bytes.max(outgrown + 1));
-        let size = sizes().find(|&size| size >= FEWEST_LAUNCHES * bytes).or(sizes().last()).filter(|_| !is_enough);
-        let roomier = size.and_then(|bytes| {
-            self.add(&mut all, bytes).inspect_err(|_| self.is_tight.store(true, Ordering::Relaxed)).ok()
+    /// The best slot for the stream of this id. `None` if that is the one of `held` bytes that it has already.
+    pub fn claim_for_stream(&self, stream_id: u64, need: Need, held: u64) -> Result<Option<Claim>> {
+        let _choosing = lock(&self.choosing);
+        let mut free = self.free(Some(stream_id));
+        free.retain(|slot| slot.bytes >= need.least && slot.bytes > held);
+        free.sort_by_key(|slot| slot.bytes);
+        // A stream keeps to the slot that it had, because its graphs hold addresses in that one.
+        let ample = free.iter().filter(|slot| slot.bytes >= need.wanted);
+        let familiar = ample.clone().rfind(|slot| slot.stream_id.load(Ordering::Relaxed) == stream_id);
+        let mut best = familiar.or(ample.clone().next()).cloned();
+        if best.is_none() {
+            let to_beat = free.last().map_or(held, |slot| slot.bytes);
+            best = self.add_roomy(need.least.max(to_beat + 1), need.wanted).or(free.pop());
+        }
+        if best.is_none() && held < need.least {
+            best = Some(self.add(rounded(need.least), false)?);
+        }
+        Ok(best.map(|slot| slot.claim(stream_id)))
+    }
+
+    fn free(&self, stream_id: Option<u64>) -> Vec<Arc<Slot>> {
+        lock(&self.all).iter().filter(|slot| slot.is_free(stream_id)).cloned().collect()
+    }
+
+    fn add_roomy(&self, least: u64, wanted: u64) -> Option<Arc<Slot>> {
+        let all = self.all();
+        let is_unmade = |&bytes: &u64| !all.iter().any(|slot| slot.is_roomy && slot.bytes == bytes);
+        let mut sizes = ROOMY_SLOTS.into_iter().filter(|&bytes| bytes >= least).filter(is_unmade);
+        let bytes = sizes.clone().find(|&bytes| bytes >= wanted).or(sizes.next_back())?;
+        if self.is_tight.load(Ordering::Relaxed) {
+            return None;
+        }
+        self.add(bytes, true).inspect_err(|_| self.is_tight.store(true, Ordering::Relaxed)).ok()
+    }
+
+    /// The caller is choosing, so no other slot is added meanwhile.
+    fn add(&self, bytes: u64, is_roomy: bool) -> Result<Arc<Slot>> {
+        let number = lock(&self.all).len();
+        if number == Tag::MOST_SLOTS {
+            return Err(Error::TooManyCounters);
+        }
+        let slot = Arc::new(Slot {
+            number,
+            // The gate stands in front of the counters.
+            address: self.allocate(SLOT_ALIGNMENT + bytes)? + SLOT_ALIGNMENT,
+            bytes,
+            is_roomy,
+            pending: Mutex::default(),
+            end_mark: Mutex::default(),
+            next_serial: AtomicU64::new(1),
+            stream_id: AtomicU64::new(NO_STREAM),
+            is_claimed: AtomicBool::new(false),
+            is_cleared: AtomicBool::new(false),
+            is_spoilt: AtomicBool::new(false),
         });
-        Ok(roomier.or(found).map_or_else(|| self.add(&mut all, rounded(bytes)), Ok)?.claim(stream))
-    }
-
-    /// Whether a batch that has filled this slot could have a larger one.
-    pub fn can_improve_on(&self, claim: &Claim) -> bool {
-        let (all, stream) = (lock(&self.all), claim.0.stream.load(Ordering::Relaxed));
-        all.iter().any(|slot| slot.bytes > claim.bytes() && slot.is_free(Some(stream)))
-            || self.roomier(&all, claim.bytes() + 1).next().is_some()
-    }
-
-    fn roomier(&self, all: &[Arc<Slot>], at_least: u64) -> impl Iterator<Item = u64> + use<> {
-        let budget = if self.is_tight.load(Ordering::Relaxed) { 0 } else { BUDGET_BYTES };
-        let left = budget.saturating_sub(all.iter().map(|slot| slot.bytes).sum());
-        ROOMIER_SLOTS.into_iter().filter(move |size| (at_least..=left).contains(size))
-    }
-
-    fn add(&self, all: &mut Vec<Arc<Slot>>, bytes: u64) -> Result<Arc<Slot>> {
-        let address = self.allocate(bytes)?;
-        let (stream, in_flight, claimed, is_zero, is_clearing) = Default::default();
-        let slot = Arc::new(Slot { address, bytes, stream, in_flight, claimed, is_zero, is_clearing });
-        all.push(Arc::clone(&slot));
+        lock(&self.all).push(Arc::clone(&slot));
         Ok(slot)
     }
 }
@@ -129,66 +177,88 @@ fn rounded(bytes: u64) -> u64 {
 }
 
 impl Slot {
-    fn is_free(&self, stream: Option<u64>) -> bool {
-        !self.claimed.load(Ordering::Acquire)
-            && (Some(self.stream.load(Ordering::Relaxed)) == stream || self.in_flight.load(Ordering::Acquire) == 0)
+    pub fn pending(&self) -> MutexGuard<'_, Pending> {
+        lock(&self.pending)
     }
 
-    /// The list of slots is locked.
-    fn claim(self: Arc<Self>, stream: u64) -> Claim {
-        self.claimed.store(true, Ordering::Relaxed);
-        self.stream.store(stream, Ordering::Relaxed);
+    /// The word by which the drains of this slot keep out of each other's way.
+    pub fn gate(&self) -> Address {
+        self.address - SLOT_ALIGNMENT
+    }
+
+    pub fn new_tag(&self) -> Tag {
+        Tag::new(self.number, self.next_serial.fetch_add(1, Ordering::Relaxed))
+    }
+
+    /// Takes the slot out of use for good, because counts that no drain takes may stay in it.
+    pub fn spoil(&self) {
+        self.is_spoilt.store(true, Ordering::Release);
+    }
+
+    pub fn is_spoilt(&self) -> bool {
+        self.is_spoilt.load(Ordering::Acquire)
+    }
+
+    /// Puts an event behind the open batch, whose stream this is. The slot's context is current.
+    pub fn mark_end(&self, stream: Stream) -> Result<()> {
+        self.mark(stream, Pending::open_and_waiting)
+    }
+
+    /// The same for the thread that has made the batch's last launch, which knows that the driver has accepted it.
+    pub fn mark_own_end(&self, stream: Stream) -> Result<()> {
+        self.mark(stream, Pending::open_batch)
+    }
+
+    fn mark(&self, stream: Stream, launches: fn(&Pending) -> Option<(Tag, usize)>) -> Result<()> {
+        let mut mark = lock(&self.end_mark);
+        let Some(open) = launches(&self.pending()) else { return Ok(()) };
+        mark.covers = None;
+        let event = mark.event.map_or_else(driver::create_event, Ok)?;
+        mark.event = Some(event);
+        driver::record_event(event, stream)?;
+        mark.covers = Some(open);
+        Ok(())
+    }
+
+    fn is_free(&self, stream_id: Option<u64>) -> bool {
+        let is_idle = || {
+            let pending = self.pending();
+            // Until a result has come, only the stream that is to clear it can rely on that.
+            pending.is_empty() && (pending.completed > 0 || !self.is_cleared.load(Ordering::Relaxed))
+        };
+        !self.is_claimed.load(Ordering::Acquire)
+            && (Some(self.stream_id.load(Ordering::Relaxed)) == stream_id || is_idle())
+            && !self.is_spoilt()
+    }
+
+    fn claim(self: Arc<Self>, stream_id: u64) -> Claim {
+        self.is_claimed.store(true, Ordering::Relaxed);
+        self.stream_id.store(stream_id, Ordering::Relaxed);
         Claim(self)
     }
 }
 
 impl Claim {
-    pub fn address(&self) -> Address {
-        self.0.address
-    }
-
-    pub fn bytes(&self) -> u64 {
-        self.0.bytes
-    }
-
-    /// Zeroes a new slot, in the stream's order. Other streams cannot rely on that until a result has come, so if no
-    /// drain follows, the slot stays this stream's for good.
+    /// Zeroes a new slot, in the stream's order.
     pub fn prepare(&self, stream: Stream) -> Result<()> {
-        if !self.0.is_zero.load(Ordering::Relaxed) {
-            driver::clear(self.0.address, self.0.bytes, stream)?;
-            self.0.is_zero.store(true, Ordering::Relaxed);
-            self.0.in_flight.fetch_add(1, Ordering::Relaxed);
-            self.0.is_clearing.store(true, Ordering::Relaxed);
+        if !self.is_cleared.load(Ordering::Relaxed) {
+            driver::clear(self.gate(), SLOT_ALIGNMENT + self.bytes, stream)?;
+            self.is_cleared.store(true, Ordering::Relaxed);
         }
         Ok(())
     }
+}
 
-    pub fn in_flight(&self) -> InFlight {
-        if !self.0.is_clearing.swap(false, Ordering::Relaxed) {
-            self.0.in_flight.fetch_add(1, Ordering::Relaxed);
-        }
-        InFlight(Arc::clone(&self.0))
-    }
+impl Deref for Claim {
+    type Target = Slot;
 
-    /// Work on another stream uses the slot too, so its own stream must wait for the results like any other.
-    pub fn leave_stream(self) {
-        self.0.stream.store(NO_STREAM, Ordering::Relaxed);
-    }
-
-    /// Takes the slot out of use for good, because work that no drain follows may still write to it.
-    pub fn abandon(self) {
-        std::mem::forget(self);
+    fn deref(&self) -> &Slot {
+        &self.0
     }
 }
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        self.0.claimed.store(false, Ordering::Release);
-    }
-}
-
-impl Drop for InFlight {
-    fn drop(&mut self) {
-        self.0.in_flight.fetch_sub(1, Ordering::Release);
+        self.is_claimed.store(false, Ordering::Release);
     }
 }

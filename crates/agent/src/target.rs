@@ -1,13 +1,12 @@
 //! A kernel as one context knows it: the program's handle, and the twin to launch in its place.
 
-use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use warpcount_inject::cuda::{Function, Module, Status};
-use warpcount_inject::{KernelEntry, LaunchShape, lock};
+use warpcount_inject::{KernelCode, KernelEntry, LaunchShape};
 use warpcount_instrument::{Twin, Weight};
-use warpcount_spool::{Counts, Outcome};
+use warpcount_spool::Outcome;
 
 use crate::agent::{Agent, Place};
 use crate::context::ContextState;
@@ -15,15 +14,10 @@ use crate::driver::{self, Address, RelaxedCapture};
 use crate::error::{Error, Result};
 use crate::kernel::Kernel;
 use crate::preferences::Forwarded;
-use crate::ring::Drained;
 
-/// The distinct results of a kernel whose histograms are remembered.
-const REMEMBERED_RESULTS: usize = 16;
 /// In place of a stream's id.
 const NOWHERE: u64 = u64::MAX;
 const EVERYWHERE: u64 = u64::MAX - 1;
-
-type Cells = Vec<(u32, u64)>;
 
 pub enum Target {
     Countable(Countable),
@@ -40,8 +34,8 @@ pub struct Countable {
     /// The stream that can rely on the weights. Until one launch has finished, none can rely on another's upload.
     weights_sent: AtomicU64,
     has_run: AtomicBool,
-    /// Most launches repeat an earlier one's counts.
-    histograms: Mutex<HashMap<Cells, Cells>>,
+    /// No other target of the process has or will have the same.
+    pub id: u64,
 }
 
 impl Target {
@@ -70,33 +64,38 @@ impl Target {
         }
     }
 
-    /// The twin, verified and with the kernel's present attributes.
-    pub fn ready(&self, agent: &Agent) -> Result<(&Countable, &Twin)> {
+    pub fn countable(&self) -> Result<&Countable> {
         match self {
-            Target::Countable(countable) => {
-                let twin = countable.kernel.verified_twin()?;
-                agent.preferences.forward(countable.original, countable.twin, &countable.forwarded)?;
-                Ok((countable, twin))
-            }
+            Target::Countable(countable) => Ok(countable),
             Target::Uncountable { reason, .. } => Err(reason.clone()),
         }
     }
 
-    /// What one of its launches counted.
-    pub fn counts(&self, drained: Drained) -> Result<Counts> {
-        match self {
-            Target::Countable(countable) => {
-                countable.weights_sent.store(EVERYWHERE, Ordering::Relaxed);
-                Ok(Counts { bins: countable.histograms(drained.cells)?, per_sm: drained.per_sm })
-            }
-            Target::Uncountable { reason, .. } => Err(reason.clone()),
+    /// The twin, verified and with the kernel's present attributes.
+    pub fn ready(&self, agent: &Agent) -> Result<(&Countable, &Twin)> {
+        let countable = self.countable()?;
+        let twin = countable.kernel.verified_twin()?;
+        agent.preferences.forward(countable.original, countable.twin, &countable.forwarded)?;
+        Ok((countable, twin))
+    }
+
+    /// One of its launches has had its result, so its weights have arrived on the device.
+    pub fn has_finished(&self) {
+        // Launching threads read this, so it is not written more often than it changes.
+        if let Target::Countable(countable) = self
+            && countable.weights_sent.load(Ordering::Relaxed) != EVERYWHERE
+        {
+            countable.weights_sent.store(EVERYWHERE, Ordering::Relaxed);
         }
+    }
+
+    pub fn code(&self) -> Option<KernelCode<'_>> {
+        self.countable().ok()?.kernel.code()
     }
 
     /// Writes a selected launch to the spool.
     pub fn record(&self, agent: &Agent, context: &ContextState, number: u64, shape: LaunchShape) {
-        let code = || if let Target::Countable(countable) = self { countable.kernel.code() } else { None };
-        agent.recorder.launch(number, self.entry(), code, &context.device, shape);
+        agent.recorder.launch(number, self.entry(), || self.code(), &context.device, shape);
     }
 }
 
@@ -121,8 +120,17 @@ pub fn uncounted(reason: &Error) -> Outcome {
 
 impl Countable {
     fn new(kernel: Arc<Kernel>, original: [Function; 2], twin: Function) -> Self {
-        let (forwarded, weights, has_run, histograms) = Default::default();
-        Self { kernel, original, twin, forwarded, weights, weights_sent: AtomicU64::new(NOWHERE), has_run, histograms }
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        Self {
+            forwarded: Forwarded::new(kernel.entry.name()),
+            kernel,
+            original,
+            twin,
+            weights: OnceLock::new(),
+            weights_sent: AtomicU64::new(NOWHERE),
+            has_run: AtomicBool::new(false),
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+        }
     }
 
     /// True for one caller.
@@ -147,16 +155,8 @@ impl Countable {
         Ok(address)
     }
 
-    fn histograms(&self, cells: Cells) -> Result<Cells> {
-        let mut known = lock(&self.histograms);
-        if let Some(bins) = known.get(&cells) {
-            return Ok(bins.clone());
-        }
-        let bins = self.kernel.verified_twin()?.histograms(&cells)?;
-        if known.len() == REMEMBERED_RESULTS {
-            known.clear();
-        }
-        known.insert(cells, bins.clone());
-        Ok(bins)
+    /// The spool's bins, from the counters of a launch that are not zero.
+    pub fn histograms(&self, counters: &[(u32, u64)]) -> Result<Vec<(u32, u64)>> {
+        Ok(self.kernel.verified_twin()?.histograms(counters)?)
     }
 }

@@ -16,9 +16,11 @@ mod process;
 mod recorder;
 mod regions;
 mod sink;
+mod turns;
 
 pub use fork::PerProcess;
 pub use guard::{Panic, guard, lock};
 pub use image::image_bytes;
 pub use process::{host, rank};
-pub use recorder::{KernelCode, KernelEntry, LaunchShape, Recorder};
+pub use recorder::{KernelCode, KernelEntry, LaunchShape, Outcomes, Recorder};
+pub use turns::Turns;

@@ -7,11 +7,14 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard};
 
-use warpcount_spool::{Code, Device, Engine, Kernel, KernelId, Launch, Outcome, Record, Settings, Spool};
+use warpcount_spool::{
+    Code, Device, Engine, FIRST_LATE_LAUNCH, Kernel, KernelId, Launch, Outcome, Record, Settings, SharedBins, Spool,
+    Totals,
+};
 
 use crate::filter::Filter;
 use crate::sink::Sink;
-use crate::{PerProcess, fork, guard, lock, nvtx};
+use crate::{PerProcess, Turns, fork, guard, lock, nvtx};
 
 static RECORDER: PerProcess<Recorder> = PerProcess::new();
 
@@ -21,6 +24,8 @@ pub struct KernelEntry {
     wanted: bool,
     /// The fork generation that wrote its record, plus one, above the id that it got there.
     recorded: AtomicU64,
+    /// Counts its launches outside graphs.
+    pub turns: Turns,
 }
 
 impl KernelEntry {
@@ -63,12 +68,18 @@ const UNTOUCHED: u8 = 0;
 const STARTED: u8 = 1;
 const STOPPED: u8 = 2;
 
-const MOST_STAGED: usize = 4096;
+/// A few replays of a large graph stage thousands of launches before the collector has woken up.
+const MOST_STAGED: usize = 1 << 16;
 
 struct Output {
     sink: Sink,
     devices: Vec<u32>,
     kernels: u32,
+    /// The launches before this one have been withdrawn.
+    first_launch: u64,
+    late_launches: u64,
+    /// The value of `--every`, until it has been recorded.
+    every: Option<u64>,
 }
 
 pub struct Recorder {
@@ -81,6 +92,7 @@ pub struct Recorder {
     staged: Mutex<Vec<Launch>>,
     /// A bit for each of the first devices that has its record.
     recorded_devices: AtomicU64,
+    is_past_warm_up: AtomicBool,
 }
 
 impl Recorder {
@@ -107,9 +119,20 @@ impl Recorder {
             sink.append(&Record::Problem(format!("--kernels was ignored: {error}")));
             Filter::default()
         });
-        let output = Mutex::new(Output { sink, devices: Vec::new(), kernels: 0 });
+        let every = settings.as_ref().and_then(|settings| settings.every);
+        let output =
+            Mutex::new(Output { sink, devices: Vec::new(), kernels: 0, every, first_launch: 0, late_launches: 0 });
         let (next_number, staged, recorded_devices) = Default::default();
-        Self { settings, filter, next_number, profiler: AtomicU8::new(UNTOUCHED), output, staged, recorded_devices }
+        Self {
+            settings,
+            filter,
+            next_number,
+            profiler: AtomicU8::new(UNTOUCHED),
+            output,
+            staged,
+            recorded_devices,
+            is_past_warm_up: AtomicBool::new(false),
+        }
     }
 
     pub fn settings(&self) -> Option<&Settings> {
@@ -125,7 +148,12 @@ impl Recorder {
 
     /// Applies `--kernels` to a mangled name. Writes nothing.
     pub fn kernel(&self, name: &str) -> KernelEntry {
-        KernelEntry { name: name.to_owned(), wanted: self.filter.takes_kernel(name), recorded: AtomicU64::new(0) }
+        KernelEntry {
+            name: name.to_owned(),
+            wanted: self.filter.takes_kernel(name),
+            recorded: AtomicU64::new(0),
+            turns: Turns::default(),
+        }
     }
 
     /// Takes consecutive launch numbers: one for a launch, one for each kernel node for a graph.
@@ -147,6 +175,20 @@ impl Recorder {
             && self.filter.takes_launch(number)
     }
 
+    /// Applies `--every` to a launch that is selected, or to a replay of a graph with a kernel that is.
+    pub fn takes_turn(&self, turns: &Turns) -> bool {
+        self.every().is_none_or(|every| turns.take(every, self.is_past_warm_up.load(Ordering::Relaxed)))
+    }
+
+    /// Whether the next launch that these turns count will have its turn, as far as can be told now.
+    pub fn is_next_turn(&self, turns: &Turns) -> bool {
+        self.every().is_none_or(|every| turns.is_next(every))
+    }
+
+    fn every(&self) -> Option<u64> {
+        self.settings.as_ref()?.every
+    }
+
     /// Records a selected launch, on the launching thread. `code` is called once for each kernel, and gives `None`
     /// for one that cannot be counted; it must not use the recorder.
     pub fn launch<'a>(
@@ -157,12 +199,39 @@ impl Recorder {
         device: &Device,
         shape: LaunchShape,
     ) {
+        self.stage(self.describe_launch(number, kernel, code, device, shape));
+    }
+
+    /// What [`Self::launch`] would record.
+    pub fn describe_launch<'a>(
+        &self,
+        number: u64,
+        kernel: &KernelEntry,
+        code: impl FnOnce() -> Option<KernelCode<'a>>,
+        device: &Device,
+        shape: LaunchShape,
+    ) -> Launch {
         let ranges = nvtx::enclosing();
         self.device(device);
         let kernel = kernel.id().unwrap_or_else(|| self.output().kernel(kernel, code));
         let LaunchShape { stream, grid, block, dynamic_shared_bytes } = shape;
-        let launch =
-            Launch { number, kernel, device: device.ordinal, stream, grid, block, dynamic_shared_bytes, ranges };
+        Launch { number, kernel, device: device.ordinal, stream, grid, block, dynamic_shared_bytes, ranges }
+    }
+
+    /// From any thread, records a launch that the device has decided on, and gives its number. It is like `cause`, which
+    /// has the number of the program's launch that led to it. `None` if the program has withdrawn that one.
+    pub fn late_launch(&self, cause: &Launch) -> Option<u64> {
+        let mut output = self.output();
+        if cause.number < output.first_launch {
+            return None;
+        }
+        let number = FIRST_LATE_LAUNCH + output.late_launches;
+        output.late_launches += 1;
+        output.sink.append(&Record::Launch(Launch { number, ..cause.clone() }));
+        Some(number)
+    }
+
+    fn stage(&self, launch: Launch) {
         let mut staged = lock(&self.staged);
         staged.push(launch);
         if staged.len() >= MOST_STAGED {
@@ -182,6 +251,11 @@ impl Recorder {
 
     pub fn outcome(&self, launch: u64, outcome: Outcome) {
         self.output().sink.append(&Record::Outcome { launch, outcome });
+    }
+
+    /// For the outcomes of many launches, all of which have been recorded. Other calls wait until it is dropped.
+    pub fn outcomes(&self) -> Outcomes<'_> {
+        Outcomes(self.output())
     }
 
     /// Tells the user something. It reaches the file at once, since the process may be about to die.
@@ -225,13 +299,29 @@ impl Recorder {
     fn withdraw_launches(&self) {
         let first_launch = self.next_number.load(Ordering::Relaxed);
         if first_launch > 0 {
-            self.output().sink.append(&Record::ProfilerStart { first_launch });
+            self.is_past_warm_up.store(true, Ordering::Relaxed);
+            let mut output = self.output();
+            output.first_launch = first_launch;
+            output.sink.append(&Record::ProfilerStart { first_launch });
         }
     }
 
     /// `cudaProfilerStop`.
     pub fn profiler_stop(&self) {
         self.profiler.store(STOPPED, Ordering::Relaxed);
+    }
+}
+
+/// Writes outcomes without taking a lock for each.
+pub struct Outcomes<'a>(MutexGuard<'a, Output>);
+
+impl Outcomes<'_> {
+    pub fn counted(&mut self, launch: u64, bins: &SharedBins, per_sm: &[Totals]) {
+        self.0.sink.append_counts(launch, bins, per_sm);
+    }
+
+    pub fn uncounted(&mut self, launch: u64, reason: String) {
+        self.0.sink.append(&Record::Outcome { launch, outcome: Outcome::Uncounted { reason } });
     }
 }
 
@@ -251,6 +341,9 @@ impl Output {
             self.sink.store_cubin(code.module, cubin);
             code
         });
+        if let Some(every) = self.every.take() {
+            self.sink.append(&Record::Sampled { every });
+        }
         let id = KernelId(self.kernels);
         self.kernels += 1;
         self.sink.append(&Record::Kernel(Kernel { id, name: kernel.name.clone(), code }));

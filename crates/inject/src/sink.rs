@@ -4,7 +4,7 @@
 
 use std::io::{self, Write};
 
-use warpcount_spool::{ModuleHash, Origin, Record, Spool, SpoolError, Writer};
+use warpcount_spool::{ModuleHash, Origin, Record, SharedBins, Spool, SpoolError, Totals, Writer};
 
 use crate::process;
 
@@ -48,6 +48,10 @@ impl Sink {
 
     pub(crate) fn append(&mut self, record: &Record) {
         self.write(|_, writer| writer.append(record));
+    }
+
+    pub(crate) fn append_counts(&mut self, launch: u64, bins: &SharedBins, per_sm: &[Totals]) {
+        self.write(|_, writer| writer.append_counts(launch, bins, per_sm));
     }
 
     pub(crate) fn store_cubin(&mut self, hash: ModuleHash, cubin: &[u8]) {

@@ -48,6 +48,25 @@ pub struct Notice {
     pub message: String,
 }
 
+/// The words by which the note of a sampled process is known. They are part of the profile's format.
+const SAMPLE_NOTE: &str = "this is a sample, recorded with --every ";
+
+impl Notice {
+    /// Says that a process recorded only one in `every` launches.
+    pub fn of_sample(process: ProcessId, every: u64) -> Self {
+        let message = format!(
+            "{SAMPLE_NOTE}{every}: it has the first and then one in {every} launches of each kernel and replays of each \
+             graph. Their counts are exact, and sums cover only them"
+        );
+        Self { kind: NoticeKind::Note, process: Some(process), message }
+    }
+
+    /// The value of `--every`, if this is the note of a sample.
+    pub fn sample_period(&self) -> Option<u64> {
+        self.message.strip_prefix(SAMPLE_NOTE)?.split_once(':')?.0.parse().ok()
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NoticeKind {
     /// An engine reported a fault, such as an illegal access.

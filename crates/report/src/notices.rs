@@ -18,6 +18,8 @@ pub(crate) fn lines(profile: &Profile) -> Vec<String> {
         });
         distinct[place].1.extend(notice.process.filter(|_| several).and_then(|id| profile.process(id).ok()));
     }
+    // No number of other notes may hide that a profile is a sample.
+    distinct.sort_by_key(|(notice, _)| notice.sample_period().is_none());
     let (mut lines, mut seen) = (Vec::new(), HashMap::<_, usize>::new());
     for (notice, processes) in &distinct {
         let seen = seen.entry(prefix(notice.kind)).or_default();

@@ -1,4 +1,6 @@
 //! The layout of a file of records: [`MAGIC`], then for each record a [`Header`] and its postcard encoding.
+//!
+//! The outcomes of counted launches may have [a shorter encoding](crate::packed).
 
 /// Its last byte is the version, which changes whenever a record's encoding does.
 pub(crate) const MAGIC: [u8; 8] = *b"WCSPOOL1";

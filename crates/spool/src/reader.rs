@@ -5,6 +5,7 @@ use std::io::{BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use crate::frame::{Header, MAGIC, is_other_version};
+use crate::packed::Unpacker;
 use crate::{Counts, Outcome, Record, SpoolError};
 
 const BUFFER_BYTES: usize = 128 << 10;
@@ -21,6 +22,7 @@ pub struct Reader {
     /// The first byte of the records to pass over.
     unwanted: Option<u8>,
     payload: Vec<u8>,
+    unpacker: Unpacker,
 }
 
 impl Reader {
@@ -37,6 +39,7 @@ impl Reader {
             damaged_magic: false,
             unwanted: None,
             payload: Vec::new(),
+            unpacker: Unpacker::default(),
         };
         if !reader.stopped {
             let magic = reader.read_array()?;
@@ -88,6 +91,13 @@ impl Reader {
 
     fn read_record(&mut self) -> Result<Option<Record>, SpoolError> {
         while let Some(remaining) = self.read_payload()? {
+            if Unpacker::is_packed(&self.payload) {
+                self.remaining = remaining;
+                match self.unwanted.is_none().then(|| self.unpacker.read(&self.payload)).flatten() {
+                    None => continue,
+                    outcome => return Ok(outcome),
+                }
+            }
             if self.unwanted.is_none_or(|unwanted| self.payload.first() != Some(&unwanted)) {
                 return Ok(postcard::from_bytes(&self.payload).inspect(|_| self.remaining = remaining).ok());
             }

@@ -22,9 +22,14 @@ pub enum Record {
     /// The process ended in order. Launches from later exit handlers may still follow.
     End,
     /// The program's first word to the profiler was `cudaProfilerStart`, or it opened its first region. So its launches
-    /// with lower numbers, which have been written already, do not belong in the profile.
+    /// with lower numbers, which have been written already, do not belong in the profile. Nor do the late
+    /// launches before this record.
     ProfilerStart {
         first_launch: u64,
+    },
+    /// The process records only one in so many launches of each kernel and replays of each graph.
+    Sampled {
+        every: u64,
     },
 }
 
@@ -145,6 +150,10 @@ pub enum GuardProbe {
     /// The histogram of its active lanes whose guard is true.
     Histogram(u32),
 }
+
+/// Launches that the device decides on, as in a conditional graph node, are numbered from here in the order in which their
+/// counts arrive. So they do not change the numbers of the program's own.
+pub const FIRST_LATE_LAUNCH: u64 = 1_000_000_000_000;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Launch {

@@ -14,6 +14,7 @@ const SPOOL: &str = "WARPCOUNT_SPOOL";
 const KERNELS: &str = "WARPCOUNT_KERNELS";
 const LAUNCHES: &str = "WARPCOUNT_LAUNCHES";
 const RANGE: &str = "WARPCOUNT_RANGE";
+const EVERY: &str = "WARPCOUNT_EVERY";
 const ARCH: &str = "WARPCOUNT_ARCH";
 const PROGRESS: &str = "WARPCOUNT_PROGRESS";
 const PROVEN: &str = "WARPCOUNT_PROVEN";
@@ -33,6 +34,8 @@ pub struct Settings {
     pub launches: Option<Range<u64>>,
     /// Record only launches inside an NVTX range of this name.
     pub range: Option<String>,
+    /// Record only the first and then one in so many launches of each kernel, or replays of each graph. At least 2.
+    pub every: Option<u64>,
     /// The architecture to emulate: 90 for sm_90.
     pub arch: Option<u32>,
     /// Whether the progress of long emulated launches is drawn on the standard error.
@@ -56,12 +59,13 @@ impl Settings {
     }
 
     /// Every variable, with `None` for those to remove, so that nothing is inherited from an enclosing run.
-    pub fn variables(&self) -> [(&'static str, Option<OsString>); 9] {
+    pub fn variables(&self) -> [(&'static str, Option<OsString>); 10] {
         [
             (SPOOL, Some(self.spool.clone().into())),
             (KERNELS, self.kernels.clone().map(Into::into)),
             (LAUNCHES, self.launches.as_ref().map(|numbers| format!("{numbers:?}").into())),
             (RANGE, self.range.clone().map(Into::into)),
+            (EVERY, self.every.map(|every| every.to_string().into())),
             (ARCH, self.arch.map(|arch| arch.to_string().into())),
             (PROGRESS, self.progress.then(|| "1".into())),
             (PROVEN, Some(self.proven.iter().map(|arch| format!("{arch} ")).collect::<String>().into())),
@@ -77,6 +81,7 @@ impl Settings {
             kernels: text(KERNELS),
             launches: text(LAUNCHES).and_then(|numbers| parse_launches(&numbers)),
             range: text(RANGE),
+            every: text(EVERY).and_then(|every| every.parse().ok()).filter(|&every| every > 1),
             arch: text(ARCH).and_then(|arch| arch.parse().ok()),
             progress: variable(PROGRESS).is_some(),
             proven: text(PROVEN).unwrap_or_default().split(' ').filter_map(|arch| arch.parse().ok()).collect(),
@@ -109,6 +114,7 @@ mod tests {
             kernels: Some("a|b".into()),
             launches: Some(3..u64::MAX),
             range: Some("step 1".into()),
+            every: Some(100),
             arch: Some(86),
             progress: true,
             proven: vec![80, 120],

@@ -9,7 +9,8 @@ use std::path::PathBuf;
 use warpcount_toolkit::append;
 
 use crate::frame::{Header, MAGIC};
-use crate::{Process, Record, Spool, SpoolError};
+use crate::packed::Packer;
+use crate::{Process, Record, SharedBins, Spool, SpoolError, Totals};
 
 const FLUSH_AT_BYTES: usize = 256 << 10;
 
@@ -19,6 +20,7 @@ pub struct Writer {
     owner: u32,
     buffer: Vec<u8>,
     payload: Vec<u8>,
+    packer: Packer,
     /// After a lost write, later records could refer to missing ones, so none is written.
     broken: bool,
 }
@@ -27,8 +29,14 @@ impl Writer {
     /// Starts a new file. The child of a `fork` needs a writer of its own.
     pub fn create(spool: &Spool, process: Process) -> Result<Self, SpoolError> {
         let path = spool.create_record_file()?;
-        let mut writer =
-            Self { path, owner: std::process::id(), buffer: MAGIC.to_vec(), payload: Vec::new(), broken: false };
+        let mut writer = Self {
+            path,
+            owner: std::process::id(),
+            buffer: MAGIC.to_vec(),
+            payload: Vec::new(),
+            packer: Packer::default(),
+            broken: false,
+        };
         writer.append(&Record::Process(process))?;
         writer.flush()?;
         Ok(writer)
@@ -39,9 +47,25 @@ impl Writer {
     pub fn append(&mut self, record: &Record) -> Result<(), SpoolError> {
         self.payload.clear();
         postcard::to_io(record, &mut self.payload)?;
+        self.frame_payload();
+        if self.buffer.len() >= FLUSH_AT_BYTES || matches!(record, Record::Kernel(_)) { self.flush() } else { Ok(()) }
+    }
+
+    /// Buffers what is read as the [`Record::Outcome`] of a counted launch, in less time and room than `append` takes.
+    pub fn append_counts(&mut self, launch: u64, bins: &SharedBins, per_sm: &[Totals]) -> Result<(), SpoolError> {
+        self.payload.clear();
+        if self.packer.bins(bins, &mut self.payload) {
+            self.frame_payload();
+            self.payload.clear();
+        }
+        self.packer.outcome(launch, bins, per_sm, &mut self.payload);
+        self.frame_payload();
+        if self.buffer.len() >= FLUSH_AT_BYTES { self.flush() } else { Ok(()) }
+    }
+
+    fn frame_payload(&mut self) {
         self.buffer.extend_from_slice(&Header::of(&self.payload).to_bytes());
         self.buffer.extend_from_slice(&self.payload);
-        if self.buffer.len() >= FLUSH_AT_BYTES || matches!(record, Record::Kernel(_)) { self.flush() } else { Ok(()) }
     }
 
     /// Hands the buffered records to the kernel, after which they survive the death of the process.

@@ -3,7 +3,9 @@
 use std::ffi::{c_int, c_void};
 use std::ptr;
 
-use warpcount_inject::cuda::{Graph, GraphExec, GraphNode, KernelNodeParamsV2, Stream};
+use warpcount_inject::cuda::{
+    Context, Function, Graph, GraphExec, GraphNode, KernelNodeParamsV1, KernelNodeParamsV2, Stream,
+};
 
 use super::{call, get};
 use crate::error::Result;
@@ -11,6 +13,15 @@ use crate::error::Result;
 pub const KERNEL_NODE: c_int = 0;
 pub const CHILD_GRAPH_NODE: c_int = 4;
 pub const CONDITIONAL_NODE: c_int = 13;
+
+/// A `CUDA_MEMCPY3D`. Only the driver looks inside.
+pub type CopyParameters = [u64; 25];
+/// A `CUDA_MEMSET_NODE_PARAMS`.
+pub type FillParameters = [u64; 5];
+
+pub fn in_current_context(v1: KernelNodeParamsV1) -> KernelNodeParamsV2 {
+    KernelNodeParamsV2 { v1, kernel: Function::NULL, context: Context::NULL }
+}
 
 /// A graph of ours, destroyed when dropped.
 pub struct OwnGraph(pub Graph);
@@ -53,6 +64,31 @@ impl OwnExec {
         }
     }
 
+    /// # Safety
+    /// The pointers in `parameters` fit its function.
+    pub unsafe fn set_kernel(&self, node: GraphNode, parameters: &KernelNodeParamsV2) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { set_executed_kernel(self.0, node, parameters) }
+    }
+
+    pub fn set_copy(&self, node: GraphNode, parameters: &CopyParameters, context: Context) -> Result<()> {
+        // SAFETY: as in cuda.h.
+        unsafe {
+            call!(cuGraphExecMemcpyNodeSetParams(
+                self.0 => GraphExec, node => GraphNode, parameters => *const CopyParameters, context => Context,
+            ))
+        }
+    }
+
+    pub fn set_fill(&self, node: GraphNode, parameters: &FillParameters, context: Context) -> Result<()> {
+        // SAFETY: as in cuda.h.
+        unsafe {
+            call!(cuGraphExecMemsetNodeSetParams(
+                self.0 => GraphExec, node => GraphNode, parameters => *const FillParameters, context => Context,
+            ))
+        }
+    }
+
     pub fn disable(&self, node: GraphNode) -> Result<()> {
         // SAFETY: as in cuda.h.
         unsafe { call!(cuGraphNodeSetEnabled(self.0 => GraphExec, node => GraphNode, 0 => u32)) }
@@ -64,12 +100,6 @@ impl Drop for OwnExec {
         // SAFETY: as in cuda.h. A graph that cannot be destroyed is only leaked.
         let _ = unsafe { call!(cuGraphExecDestroy(self.0 => GraphExec)) };
     }
-}
-
-pub fn flags(exec: GraphExec) -> Result<u64> {
-    let mut flags = 0;
-    // SAFETY: as in cuda.h.
-    unsafe { call!(cuGraphExecGetFlags(exec => GraphExec, &raw mut flags => *mut u64)) }.map(|()| flags)
 }
 
 /// In the order in which they were added.
@@ -86,8 +116,14 @@ pub fn nodes(graph: Graph) -> Result<Vec<GraphNode>> {
     Ok(nodes)
 }
 
-/// Each as (from, to).
-pub fn edges(graph: Graph) -> Result<Vec<(GraphNode, GraphNode)>> {
+pub struct Edge {
+    pub from: GraphNode,
+    pub to: GraphNode,
+    /// Whether the one node starts only when the other has finished.
+    pub is_ordinary: bool,
+}
+
+pub fn edges(graph: Graph) -> Result<Vec<Edge>> {
     let list = |from: *mut GraphNode, to: *mut GraphNode, kinds: *mut u64, mut count: usize| {
         // SAFETY: as in cuda.h; the lists are null or have room for `count`. An edge's data is 8 bytes.
         unsafe {
@@ -102,7 +138,7 @@ pub fn edges(graph: Graph) -> Result<Vec<(GraphNode, GraphNode)>> {
     if count > 0 {
         list(from.as_mut_ptr(), to.as_mut_ptr(), kinds.as_mut_ptr(), count)?;
     }
-    Ok(from.into_iter().zip(to).collect())
+    Ok((0..count).map(|at| Edge { from: from[at], to: to[at], is_ordinary: kinds[at] == 0 }).collect())
 }
 
 pub fn node_kind(node: GraphNode) -> Result<c_int> {
@@ -165,6 +201,11 @@ pub unsafe fn add_kernel_after(
             graph => Graph, before.as_ptr() => *const GraphNode, before.len() => usize, parameters => *const KernelNodeParamsV2,
         ))
     }
+}
+
+pub fn destroy_node(node: GraphNode) {
+    // SAFETY: as in cuda.h. It fails only in a graph with memory nodes, which a conditional node's body cannot be.
+    let _ = unsafe { call!(cuGraphDestroyNode(node => GraphNode)) };
 }
 
 pub fn add_edge(graph: Graph, from: GraphNode, to: GraphNode) -> Result<()> {

@@ -2,243 +2,337 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
-use warpcount_inject::LaunchShape;
-use warpcount_inject::cuda::{Event, Graph, GraphExec, GraphNode, Status};
+use warpcount_inject::cuda::{Event, Graph, GraphExec, GraphNode, KernelNodeParamsV2, Status};
+use warpcount_inject::{LaunchShape, Turns};
 
+use super::copies::{Copies, Run};
 use super::layout::{Kind, Layout, launched};
 use super::patched::Patched;
-use super::private::Private;
+use super::private::{NodeChange, Source};
+use super::twins::{Probed, Twins};
 use crate::agent::{Agent, Place};
-use crate::context::ContextState;
 use crate::driver::graph::{self, OwnGraph};
 use crate::driver::{self, RelaxedCapture};
-use crate::due::{Receiver, Unrecorded};
 use crate::error::{Error, Result};
-use crate::measure::{Source, Work};
-use crate::slots::Claim;
+use crate::measure::{self, Work};
+use crate::pending::{Accepted, Receiver};
 use crate::target::{Target, uncounted};
 
 const DEVICE_LAUNCH: u64 = 4;
+const UNCLONABLE: Error = Error::Graph("cannot be cloned");
 const UNFOLLOWED: Error = Error::Graph("was updated in a way that cannot be followed");
 
 pub struct Replay {
     flags: u64,
     /// What the program's graph runs now, or why we cannot have a copy of that.
     source: Result<OwnGraph>,
-    /// The program names a node by its handle in the graph that it first instantiated. We name it by its place in
-    /// [`Layout::flatten`], which no update changes.
+    /// The program names a node by its handle in the graph that it first instantiated. We name it by its place.
     places: HashMap<GraphNode, usize>,
     /// The nodes of `source`, by place.
     handles: Vec<GraphNode>,
     disabled: HashSet<usize>,
-    kernels: Vec<KernelNode>,
-    /// As [`Source::Graph`] means it.
+    /// The nodes that take a launch number unless they are disabled, in the order of their places.
+    numbered: Vec<KernelNode>,
+    /// As [`measure::Source::Graph`] means it.
     as_built: bool,
+    /// Whether `source` has changed since `handles` and `numbered` were read from it.
     is_stale: bool,
-    private: Option<(Arc<ContextState>, Result<Private>)>,
-    /// The private graph from before the latest changes.
-    outdated: Option<(Arc<ContextState>, Private)>,
+    copies: Copies,
     /// Only where there is no `source`.
     patched: Option<Patched>,
-    slots: Vec<Claim>,
-    /// The end of the latest launch. The driver orders the launches of one graph, but here there are several.
-    latest: Option<Event>,
+    turns: Turns,
+    latest: Latest,
 }
 
 struct KernelNode {
     place: usize,
     target: Arc<Target>,
     shape: LaunchShape,
+    /// A conditional node takes one number for all that it holds. These are its kernels, if all its bodies are known.
+    inner: Option<Vec<KernelNode>>,
+}
+
+/// The end of the latest launch. The driver orders the launches of one graph, but here there are several.
+#[derive(Default)]
+struct Latest {
+    event: Option<Event>,
+    /// The id of the stream in which the event stands behind that launch, if it does.
+    stream_id: Option<u64>,
 }
 
 impl Replay {
-    pub fn new(agent: &'static Agent, exec: GraphExec, graph: Graph) -> Self {
-        let (places, handles, disabled, kernels, private, patched, slots, latest) = Default::default();
-        let (flags, source) = (graph::flags(exec).unwrap_or(0), Err(Error::Graph("cannot be read")));
-        let mut replay = Self {
-            flags,
-            source,
-            places,
-            handles,
-            disabled,
-            kernels,
-            as_built: false,
-            is_stale: false,
-            private,
-            outdated: None,
-            patched,
-            slots,
-            latest,
-        };
-        replay.places = replay.follow(agent, graph).into_iter().zip(0..).collect();
-        if replay.source.is_err() && flags & DEVICE_LAUNCH == 0 && agent.meter.is_none() {
+    /// `real` is the program's call, which makes an executable graph of `graph` with these flags.
+    pub fn instantiate(
+        agent: &'static Agent,
+        graph: Graph,
+        flags: u64,
+        real: &dyn Fn() -> Result<GraphExec, Status>,
+    ) -> Result<(GraphExec, Self), Status> {
+        let may_patch = flags & DEVICE_LAUNCH == 0 && agent.meter.is_none();
+        let bodies = &agent.graphs.bodies;
+        let plan = |layout: &Layout| {
             let _relaxed = RelaxedCapture::new();
-            replay.patched =
-                Patched::new(agent, exec, graph).inspect_err(|error| replay.source = Err(error.clone())).ok();
+            Patched::new(agent, layout)
+        };
+        // Drains can be put into bodies only before the driver reads them.
+        let early_layout = (may_patch && bodies.has_any()).then(|| Layout::read(graph, bodies).ok()).flatten();
+        let mut patched = early_layout.as_ref().filter(|layout| !layout.bodies().is_empty()).map(plan);
+        let with_drains =
+            early_layout.as_ref().zip(patched.as_ref().and_then(|it| it.as_ref().ok())).map(|(layout, it)| {
+                let _added = it.add_drains(layout)?;
+                real().map_err(|status| Error::Driver { call: "instantiating its graph with drains", status })
+            });
+        let exec = match with_drains {
+            Some(Ok(exec)) => exec,
+            Some(Err(error)) => {
+                patched = Some(Err(error));
+                real()?
+            }
+            None => real()?,
+        };
+
+        let mut replay = Self::new(flags);
+        replay.follow(agent, graph);
+        let Ok(layout) = Layout::read(graph, bodies).inspect_err(|error| cannot_read(agent, error)) else {
+            // The drains that are in its bodies keep their addresses.
+            patched.into_iter().for_each(std::mem::forget);
+            return Ok((exec, replay));
+        };
+        replay.places = layout.flatten().iter().map(|node| (node.handle, node.place)).collect();
+        if patched.is_some() && replay.source.is_ok() {
+            replay.survey(agent, &layout);
+            replay.source = Err(UNCLONABLE);
         }
-        replay
+        if replay.source.is_err() && may_patch {
+            match patched.unwrap_or_else(|| plan(&layout)) {
+                Ok(patched) => replay.patched.insert(patched).swap_in_twins(agent, exec, &layout),
+                Err(error) => replay.source = Err(error),
+            }
+        }
+        Ok((exec, replay))
     }
 
-    /// The program's graph now runs what `graph` says. Gives the nodes of `graph` by place.
-    pub fn follow(&mut self, agent: &Agent, graph: Graph) -> Vec<GraphNode> {
-        self.outdate();
+    fn new(flags: u64) -> Self {
+        Self {
+            flags,
+            source: Err(Error::Graph("cannot be read")),
+            places: HashMap::new(),
+            handles: Vec::new(),
+            disabled: HashSet::new(),
+            numbered: Vec::new(),
+            as_built: false,
+            is_stale: false,
+            copies: Copies::default(),
+            patched: None,
+            turns: Turns::default(),
+            latest: Latest::default(),
+        }
+    }
+
+    /// `real` is the program's call, which makes its executable graph run what `graph` says.
+    pub fn update_all(&mut self, agent: &Agent, graph: Graph, real: &dyn Fn() -> Status) -> Status {
+        // An update needs the same nodes, and so also the drains that we have added.
+        let patched = self.patched.as_ref().filter(|patched| patched.has_drains_in_bodies());
+        let added = patched.map(|patched| patched.add_drains(&Layout::read(graph, &agent.graphs.bodies)?));
+        let status = real();
+        drop(added);
+        if status == Status::SUCCESS {
+            self.follow(agent, graph);
+        }
+        status
+    }
+
+    /// The program's graph now runs what `graph` says.
+    fn follow(&mut self, agent: &Agent, graph: Graph) {
+        self.copies.outdate();
         if let Some(patched) = &mut self.patched {
             patched.lose(|_| true);
         }
         self.source = match self.flags & DEVICE_LAUNCH {
-            0 => OwnGraph::clone_of(graph).map_err(|_| Error::Graph("cannot be cloned")),
+            0 if self.patched.is_some() => Err(UNCLONABLE),
+            0 => OwnGraph::clone_of(graph).map_err(|_| UNCLONABLE),
             _ => Err(Error::Graph("can be launched from the device")),
         };
         self.is_stale = true;
         self.handles.clear();
-        match Layout::read(graph) {
-            Ok(layout) => {
-                if self.source.is_err() {
-                    self.survey(agent, &layout);
-                }
-                layout.flatten().iter().map(|node| node.handle).collect()
-            }
-            Err(error) => {
-                agent.recorder.problem(format!("a graph's launches are not recorded: {error}"));
-                Vec::new()
+        if self.source.is_err() {
+            match Layout::read(graph, &agent.graphs.bodies) {
+                Ok(layout) => self.survey(agent, &layout),
+                Err(error) => cannot_read(agent, &error),
             }
         }
     }
 
-    /// Repeats on our copy what the program has done to one node.
-    pub fn update(&mut self, agent: &Agent, node: GraphNode, change: impl FnOnce(GraphNode) -> Result<()>) {
+    /// Repeats on our clone what the program has done to one node. `change` says the same, if it is a copy or a fill.
+    pub fn update(
+        &mut self,
+        agent: &'static Agent,
+        node: GraphNode,
+        change: Option<NodeChange>,
+        repeat: impl FnOnce(GraphNode) -> Result<()>,
+    ) {
+        let place = self.places.get(&node).copied();
+        let kind = graph::node_kind(node).ok();
+        if let Some(patched) = &mut self.patched {
+            // A child graph's nodes follow its own.
+            let is_child = kind == Some(graph::CHILD_GRAPH_NODE);
+            patched.lose(|other| place.is_none_or(|changed| other == changed || is_child && other > changed));
+        }
         if self.handles.is_empty() {
             self.refresh(agent);
-        }
-        if let Some(patched) = &mut self.patched {
-            let changed = self.places.get(&node).copied();
-            // A child graph's nodes follow its own.
-            let is_child = graph::node_kind(node).is_ok_and(|kind| kind == graph::CHILD_GRAPH_NODE);
-            patched.lose(|place| changed.is_none_or(|changed| place == changed || is_child && place > changed));
         }
         if self.source.is_err() {
             return;
         }
-        let own = self.places.get(&node).and_then(|&place| self.handles.get(place)).copied();
-        let changed = own.ok_or(UNFOLLOWED).and_then(|own| {
-            // A new child graph brings new nodes.
-            if graph::node_kind(own)? == graph::CHILD_GRAPH_NODE {
-                self.handles.clear();
+        let own = place.and_then(|place| Some((place, *self.handles.get(place)?))).ok_or(UNFOLLOWED);
+        let (place, own) = match own.and_then(|(place, own)| repeat(own).map(|()| (place, own))) {
+            Ok(changed) => changed,
+            Err(error) => {
+                self.source = Err(error);
+                return self.copies.outdate();
             }
-            change(own)
-        });
-        match changed {
-            Ok(()) => self.is_stale = true,
-            Err(error) => self.source = Err(error),
+        };
+        let is_same_twin = kind == Some(graph::KERNEL_NODE) && self.follow_kernel(agent, place, own).is_some();
+        match change.or(is_same_twin.then_some(NodeChange::Kernel)) {
+            Some(change) => self.copies.change(place, change),
+            None => {
+                // A new child graph brings new nodes.
+                if kind.is_none_or(|kind| kind == graph::CHILD_GRAPH_NODE) {
+                    self.handles.clear();
+                }
+                self.is_stale = true;
+                self.copies.outdate();
+            }
         }
-        self.outdate();
+    }
+
+    /// Takes a kernel node's new shape. `None` if its drain would have to change too.
+    fn follow_kernel(&mut self, agent: &'static Agent, place: usize, own: GraphNode) -> Option<()> {
+        let twins = self.copies.twins().filter(|twins| driver::current_context() == Some(twins.context.handle))?;
+        let old = twins.get(place)?;
+        let parameters = graph::kernel_parameters(own).ok()?;
+        let new = Probed::new(agent, twins.context, &parameters).ok()?;
+        let at = self.numbered.binary_search_by_key(&place, |kernel| kernel.place).ok()?;
+        (Arc::ptr_eq(&old.target, &new.target) && old.job == new.job)
+            .then(|| self.numbered[at].shape = shape(&parameters))
     }
 
     pub fn set_enabled(&mut self, node: GraphNode, enabled: bool) {
-        self.outdate();
-        match self.places.get(&node) {
-            Some(place) if enabled => _ = self.disabled.remove(place),
-            Some(&place) => _ = self.disabled.insert(place),
-            None => self.source = Err(UNFOLLOWED),
+        let has_changed = match self.places.get(&node) {
+            Some(place) if enabled => self.disabled.remove(place),
+            Some(&place) => self.disabled.insert(place),
+            None => {
+                self.source = Err(UNFOLLOWED);
+                true
+            }
+        };
+        if has_changed {
+            self.copies.outdate();
         }
+    }
+
+    /// The nodes that take a launch number.
+    fn running(&self) -> impl Iterator<Item = &KernelNode> {
+        self.numbered.iter().filter(|kernel| self.disabled.is_empty() || !self.disabled.contains(&kernel.place))
     }
 
     /// `issue` launches the program's own graph.
     pub fn launch(&mut self, agent: &'static Agent, place: &Place, issue: &dyn Fn() -> Status) -> Status {
         let _relaxed = RelaxedCapture::new();
-        self.refresh(agent);
-        let running: Vec<_> =
-            (0..self.kernels.len()).filter(|&index| !self.disabled.contains(&self.kernels[index].place)).collect();
+        let recorder = agent.recorder;
+        // An update adds no kernel and takes none away, so a replay that `--every` leaves out need not read the graph again.
+        if self.numbered.is_empty() || agent.meter.is_some() || recorder.is_next_turn(&self.turns) {
+            self.refresh(agent);
+        }
         if let Some(meter) = &agent.meter {
-            let kernels = running.iter().map(|&index| &self.kernels[index]);
-            let kernels = kernels.map(|kernel| (Arc::clone(&kernel.target), kernel.shape)).collect();
-            return meter.launch(
-                agent,
-                place,
-                &Work { kernels, source: Source::Graph { as_built: self.as_built } },
-                issue,
-            );
+            let kernels = self.running().map(|kernel| (Arc::clone(&kernel.target), kernel.shape)).collect();
+            let work = Work { kernels, source: measure::Source::Graph { as_built: self.as_built } };
+            return meter.launch(agent, place, &work, &self.turns, issue);
         }
-        let numbers = agent.recorder.take_numbers(running.len() as u64);
-        let is_selected =
-            |&(index, number): &(usize, u64)| agent.recorder.selects(self.kernels[index].target.entry(), number);
-        let selected: Vec<_> = running.into_iter().zip(numbers.clone()).filter(is_selected).collect();
+        let count = if self.disabled.is_empty() { self.numbered.len() } else { self.running().count() };
+        let numbers = recorder.take_numbers(count as u64);
+        let is_selected = self.running().zip(numbers.clone()).any(|(kernel, number)| kernel.is_selected(agent, number));
+        let is_recorded = is_selected && recorder.takes_turn(&self.turns);
 
-        if let Some(latest) = self.latest {
-            // If this fails, so does the launch.
-            let _ = driver::wait_for_event(place.stream, latest);
-        }
-        // A result may arrive at once, and must not reach the spool before its launch does.
-        let unrecorded = Arc::new(Unrecorded::default());
-        let numbered: HashMap<_, _> =
-            selected.iter().map(|&(index, number)| (self.kernels[index].place, number)).collect();
-        let receiver = |place| Some(Receiver::Graph(*numbered.get(&place)?, Arc::clone(&unrecorded)));
-        let (status, counting) = match &mut self.patched {
-            Some(patched) => (patched.launch(agent, place, issue, &receiver), Ok(())),
-            None if selected.is_empty() => (issue(), Ok(())),
-            None => match self.launch_private(agent, place, &receiver) {
-                Ok(()) => (Status::SUCCESS, Ok(())),
-                failure => (issue(), failure),
-            },
+        self.latest.await_in(place);
+        let status = if is_recorded {
+            self.refresh(agent);
+            let selected =
+                self.running().zip(numbers.clone()).filter(|(kernel, number)| kernel.is_selected(agent, *number));
+            let selected: Vec<_> = selected.map(|(kernel, number)| (kernel.place, number)).collect();
+            self.launch_twins(agent, place, &selected, issue)
+        } else if self.patched.is_some() {
+            self.launch_twins(agent, place, &[], issue)
+        } else {
+            issue()
         };
         if status != Status::SUCCESS {
-            agent.recorder.return_numbers(numbers);
+            recorder.return_numbers(numbers);
+            if is_recorded {
+                self.turns.give_back();
+            }
             return status;
         }
-        for &(index, number) in &selected {
-            self.record(agent, place, &self.kernels[index], number, &counting);
-        }
-        unrecorded.release(agent.recorder);
-        self.latest = self
-            .latest
-            .or_else(|| driver::create_event().ok())
-            .filter(|&event| driver::record_event(event, place.stream).is_ok());
-        if !selected.is_empty() || self.patched.is_some() {
-            agent.collector.launched(agent, &place.context);
+        if is_recorded || self.patched.is_some() || recorder.is_next_turn(&self.turns) {
+            self.latest.mark(place);
+        } else {
+            // The next launch is of the program's own graph too.
+            self.latest.stream_id = None;
         }
         status
     }
 
-    /// Writes a selected launch to the spool, and why it will have no counts, if so. `counting` is for the whole graph.
-    fn record(&self, agent: &Agent, place: &Place, kernel: &KernelNode, number: u64, counting: &Result<()>) {
-        kernel.target.record(agent, &place.context, number, LaunchShape { stream: place.stream_id, ..kernel.shape });
-        let private = || Some(&self.private.as_ref()?.1.as_ref().ok()?.twins);
-        let twins = self.patched.as_ref().map(|patched| &patched.twins).or_else(private);
-        if let Some(reason) = counting.clone().err().or_else(|| twins?.refusal(kernel.place)) {
-            agent.recorder.outcome(number, uncounted(&reason));
-        }
-    }
-
-    /// An error means that nothing was launched.
-    fn launch_private(
+    /// `selected` are the places and the numbers of the nodes to record, in ascending order.
+    fn launch_twins(
         &mut self,
         agent: &'static Agent,
         place: &Place,
-        receiver: &dyn Fn(usize) -> Option<Receiver>,
-    ) -> Result<()> {
-        let (source, context) = (self.source.as_ref().map_err(Clone::clone)?.0, &place.context);
-        let (built_in, private) = self.private.get_or_insert_with(|| {
-            let outdated = self.outdated.take().filter(|(built_in, _)| Arc::ptr_eq(built_in, context)).map(|it| it.1);
-            let built = Private::build(agent, context, source, self.flags, &self.disabled, &mut self.slots, outdated);
-            (Arc::clone(context), built)
-        });
-        let Private { exec, twins, .. } = private.as_ref().map_err(Clone::clone)?;
-        twins.prepare(agent, built_in, place, &self.slots)?;
-        twins.probed().for_each(|(at, node)| node.expect(context, &self.slots, receiver(at)));
-        exec.launch(place.stream)
-            .inspect_err(|_| twins.probed().for_each(|(_, node)| _ = context.due.withdraw(node.tag)))
-    }
-
-    fn outdate(&mut self) {
-        if let Some((context, Ok(private))) = self.private.take() {
-            self.outdated = Some((context, private));
+        selected: &[(usize, u64)],
+        issue: &dyn Fn() -> Status,
+    ) -> Status {
+        let mut receivers = vec![Receiver::Nobody; self.places.len().max(self.handles.len())];
+        for (kernel, number) in find(&self.numbered, selected) {
+            let Some(inner) = &kernel.inner else {
+                receivers[kernel.place] = Receiver::Launch(number, Arc::clone(&kernel.target));
+                continue;
+            };
+            for kernel in inner.iter().filter(|kernel| kernel.is_selected(agent, number)) {
+                let like = kernel.describe(agent, place, number);
+                receivers[kernel.place] = Receiver::EachExecution(Arc::new(like), Arc::clone(&kernel.target));
+            }
         }
+        // A result may arrive at once, and must not reach the spool before its launch does.
+        let accepted = Accepted::default();
+        let run = Run { place, receiver: &|place| receivers[place].clone(), accepted: &accepted };
+        let (status, failure) = match (&mut self.patched, &self.source) {
+            (Some(patched), _) => (patched.launch(agent, &run, issue), None),
+            (None, Err(error)) => (issue(), Some(error.clone())),
+            (None, Ok(source)) => {
+                let source =
+                    Source { graph: source.0, handles: &self.handles, flags: self.flags, disabled: &self.disabled };
+                match self.copies.launch(agent, source, &run) {
+                    Ok(true) => (Status::SUCCESS, None),
+                    other => (issue(), other.err()),
+                }
+            }
+        };
+        if status == Status::SUCCESS {
+            let twins = self.patched.as_ref().map(|patched| &patched.twins).or(self.copies.twins());
+            let twins = failure.map_or_else(|| twins.ok_or(UNFOLLOWED), Err);
+            find(&self.numbered, selected).for_each(|(kernel, number)| kernel.record(agent, place, number, &twins));
+            accepted.store(true, Ordering::Release);
+            // Without the thread each record is written at once.
+            let _ = agent.collector.start(agent);
+            agent.collector.launched(agent, place.context);
+        }
+        status
     }
 
     fn refresh(&mut self, agent: &Agent) {
         let Some(source) = self.source.as_ref().ok().filter(|_| self.is_stale) else { return };
-        match Layout::read(source.0) {
+        match Layout::read(source.0, &agent.graphs.bodies) {
             Ok(layout) => {
                 self.handles = layout.flatten().iter().map(|node| node.handle).collect();
                 self.survey(agent, &layout);
@@ -252,30 +346,109 @@ impl Replay {
         let context =
             driver::current_context().ok_or(Error::Graph("has no context")).and_then(|handle| agent.context(handle));
         let unknown = |name: &str, reason| Arc::new(Target::Uncountable { entry: agent.recorder.kernel(name), reason });
-        self.kernels.clear();
+        self.numbered.clear();
         self.as_built = agent.meter.is_some() && layout.is_as_built();
-        for (place, node) in layout.flatten().into_iter().enumerate() {
-            let mut shape = LaunchShape { stream: 0, grid: [0; 3], block: [0; 3], dynamic_shared_bytes: 0 };
-            let target = match &node.kind {
+        for node in layout.flatten() {
+            let place = node.place;
+            let kernel = match &node.kind {
                 Kind::Kernel(parameters) => {
-                    (shape.grid, shape.block, shape.dynamic_shared_bytes) =
-                        (parameters.v1.grid, parameters.v1.block, parameters.v1.shared_bytes);
                     let found = context.clone().and_then(|context| context.target(agent, launched(parameters)));
-                    found.unwrap_or_else(|reason| {
-                        unknown(&driver::name(launched(parameters)).unwrap_or_default().0, reason)
-                    })
+                    let name = || driver::name(launched(parameters)).unwrap_or_default().0;
+                    let target = found.unwrap_or_else(|reason| unknown(&name(), reason));
+                    KernelNode { place, target, shape: shape(parameters), inner: None }
                 }
-                Kind::Conditional => unknown("(conditional graph node)", Error::Graph("has conditional nodes")),
+                Kind::Conditional(bodies) => KernelNode {
+                    place,
+                    target: unknown(
+                        "(conditional graph node)",
+                        Error::Graph("does not show the kernels in a conditional node"),
+                    ),
+                    shape: LaunchShape { stream: 0, grid: [0; 3], block: [0; 3], dynamic_shared_bytes: 0 },
+                    inner: bodies.as_ref().map(|_| Vec::new()),
+                },
                 Kind::Child(_) | Kind::Other => continue,
             };
-            self.kernels.push(KernelNode { place, target, shape });
+            match self.numbered.last_mut().filter(|_| node.within.is_some()) {
+                None => self.numbered.push(kernel),
+                // The kernels of a conditional node within another follow it, and are the outer one's too.
+                Some(_) if kernel.inner.is_some() => {}
+                Some(conditional) => conditional.inner.iter_mut().zip([kernel]).for_each(|(inner, it)| inner.push(it)),
+            }
         }
     }
 }
 
-impl Drop for Replay {
+fn cannot_read(agent: &Agent, error: &Error) {
+    agent.recorder.problem(format!("a graph's launches are not recorded: {error}"));
+}
+
+fn shape(parameters: &KernelNodeParamsV2) -> LaunchShape {
+    let own = parameters.v1;
+    LaunchShape { stream: 0, grid: own.grid, block: own.block, dynamic_shared_bytes: own.shared_bytes }
+}
+
+/// The nodes at the `selected` places, with their numbers.
+fn find<'a>(nodes: &'a [KernelNode], selected: &[(usize, u64)]) -> impl Iterator<Item = (&'a KernelNode, u64)> {
+    let mut nodes = nodes.iter();
+    selected.iter().filter_map(move |&(place, number)| Some((nodes.find(|node| node.place == place)?, number)))
+}
+
+impl KernelNode {
+    fn is_selected(&self, agent: &Agent, number: u64) -> bool {
+        match &self.inner {
+            Some(inner) => inner.iter().any(|kernel| kernel.is_selected(agent, number)),
+            None => agent.recorder.selects(self.target.entry(), number),
+        }
+    }
+
+    /// The launch that each execution of a kernel in a conditional node of this number is like.
+    fn describe(&self, agent: &Agent, place: &Place, number: u64) -> warpcount_spool::Launch {
+        let shape = LaunchShape { stream: place.stream_id, ..self.shape };
+        agent.recorder.describe_launch(number, self.target.entry(), || self.target.code(), &place.context.device, shape)
+    }
+
+    /// Writes a selected launch to the spool, and why it will have no counts, if so.
+    fn record(&self, agent: &Agent, place: &Place, number: u64, twins: &Result<&Twins>) {
+        let refusal = |kernel: &KernelNode| match twins {
+            Ok(twins) if twins.get(kernel.place).is_some() => None,
+            Ok(twins) => twins.refusal(kernel.place).cloned().or(kernel.target.countable().err()),
+            Err(error) => Some(error.clone()),
+        };
+        let Some(inner) = &self.inner else {
+            self.target.record(agent, place.context, number, LaunchShape { stream: place.stream_id, ..self.shape });
+            return refusal(self).into_iter().for_each(|reason| agent.recorder.outcome(number, uncounted(&reason)));
+        };
+        // Nothing tells how often a kernel without a twin runs in a conditional node, so it is listed once for the replay.
+        for kernel in inner.iter().filter(|kernel| kernel.is_selected(agent, number)) {
+            if let Some(reason) = refusal(kernel)
+                && let Some(late) = agent.recorder.late_launch(&kernel.describe(agent, place, number))
+            {
+                agent.recorder.outcome(late, uncounted(&reason));
+            }
+        }
+    }
+}
+
+impl Latest {
+    fn await_in(&self, place: &Place) {
+        if let (Some(event), Some(stream_id)) = (self.event, self.stream_id)
+            && stream_id != place.stream_id
+        {
+            // If this fails, so does the launch.
+            let _ = driver::wait_for_event(place.stream, event);
+        }
+    }
+
+    fn mark(&mut self, place: &Place) {
+        self.event = self.event.or_else(|| driver::create_event().ok());
+        let is_recorded = self.event.is_some_and(|event| driver::record_event(event, place.stream).is_ok());
+        self.stream_id = is_recorded.then_some(place.stream_id);
+    }
+}
+
+impl Drop for Latest {
     fn drop(&mut self) {
         // An event that cannot be destroyed is only leaked.
-        let _ = self.latest.map(driver::destroy_event);
+        let _ = self.event.map(driver::destroy_event);
     }
 }

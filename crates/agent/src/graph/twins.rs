@@ -1,94 +1,158 @@
 //! The kernel nodes of a graph that run as twins.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
+use std::ptr;
 use std::sync::Arc;
 
-use warpcount_inject::cuda::{Context, Function, KernelNodeParamsV1, KernelNodeParamsV2};
+use warpcount_inject::cuda::{Context, KernelNodeParamsV1, KernelNodeParamsV2};
 
-use super::layout::launched;
+use super::layout::{Kind, Layout, launched};
 use crate::agent::{Agent, Place};
 use crate::arguments::Arguments;
 use crate::context::ContextState;
+use crate::drain::Job;
 use crate::driver::Address;
-use crate::due::{Due, Receiver};
+use crate::driver::graph::in_current_context;
 use crate::error::{Error, Result};
-use crate::slots::Claim;
+use crate::pending::{Launched, Receiver};
 use crate::target::Target;
 
-/// By the node's place in its flattened layout.
-pub struct Twins(pub HashMap<usize, Result<Probed>>);
+pub struct Twins {
+    pub context: &'static ContextState,
+    /// By place, for each kernel node that is enabled.
+    nodes: Vec<Option<Result<Probed>>>,
+    /// Those of the nodes, each once.
+    targets: Vec<Arc<Target>>,
+}
 
 pub struct Probed {
     pub target: Arc<Target>,
-    pub tag: u64,
-    /// Among the graph's own.
-    pub slot: usize,
+    /// Its counters are still to be placed.
+    pub job: Job,
+    pub bytes: u64,
 }
 
+/// Kernel nodes that are drained together: the place of each, and where it counts.
+#[derive(Default)]
+pub struct NodeBatch(pub Vec<(usize, Job)>);
+
 impl Twins {
-    pub fn probed(&self) -> impl Iterator<Item = (usize, &Probed)> {
-        self.0.iter().filter_map(|(&place, node)| Some((place, node.as_ref().ok()?)))
+    /// `context` is current. The nodes at the `disabled` places are left out.
+    pub fn new(
+        agent: &'static Agent,
+        context: &'static ContextState,
+        layout: &Layout,
+        disabled: &HashSet<usize>,
+    ) -> Self {
+        let nodes = layout.flatten().into_iter().map(|node| match &node.kind {
+            Kind::Kernel(parameters) if !disabled.contains(&node.place) => {
+                Some(Probed::new(agent, context, parameters))
+            }
+            _ => None,
+        });
+        let nodes: Vec<_> = nodes.collect();
+        let mut targets: Vec<_> = nodes.iter().flatten().flatten().map(|node| Arc::clone(&node.target)).collect();
+        targets.sort_unstable_by_key(Arc::as_ptr);
+        targets.dedup_by_key(|target| Arc::as_ptr(target));
+        Self { context, nodes, targets }
     }
 
-    /// Why the node at this place is not counted.
-    pub fn refusal(&self, place: usize) -> Option<Error> {
-        self.0.get(&place).map_or(Some(Error::Graph("does not show the kernels in a conditional node")), |node| {
-            node.as_ref().err().cloned()
-        })
+    pub fn is_empty(&self) -> bool {
+        self.targets.is_empty()
     }
 
-    /// Enqueues what must come before a launch of the graph, which was built in `context`.
-    pub fn prepare(&self, agent: &Agent, context: &Arc<ContextState>, place: &Place, slots: &[Claim]) -> Result<()> {
-        if !Arc::ptr_eq(context, &place.context) {
+    pub fn get(&self, place: usize) -> Option<&Probed> {
+        self.nodes.get(place)?.as_ref()?.as_ref().ok()
+    }
+
+    /// Why the kernel at this place is not counted.
+    pub fn refusal(&self, place: usize) -> Option<&Error> {
+        self.nodes.get(place)?.as_ref()?.as_ref().err()
+    }
+
+    /// The kernels at the places for which `is_lost` holds no longer run as twins, or cannot be counted any more.
+    pub fn lose(&mut self, is_lost: impl Fn(usize) -> bool, reason: &Error) {
+        for (place, node) in self.nodes.iter_mut().enumerate() {
+            if matches!(node, Some(Ok(_))) && is_lost(place) {
+                *node = Some(Err(reason.clone()));
+            }
+        }
+    }
+
+    /// The bytes that the counters of the nodes at these places take.
+    pub fn bytes(&self, places: &[usize]) -> u64 {
+        places.iter().filter_map(|&place| self.get(place)).map(|node| node.bytes).sum()
+    }
+
+    /// The same for the parts of a drain.
+    pub fn parts(&self, places: &[usize]) -> usize {
+        places.iter().filter_map(|&place| self.get(place)).map(|node| node.job.parts()).sum()
+    }
+
+    /// Gives the nodes at these places their counters, one after the other from `next` on.
+    pub fn place(&self, places: &[usize], next: &mut Address) -> NodeBatch {
+        let placed = places.iter().filter_map(|&place| {
+            let node = self.get(place)?;
+            *next += node.bytes;
+            Some((place, node.job.at(*next - node.bytes)))
+        });
+        NodeBatch(placed.collect())
+    }
+
+    /// Enqueues what must come before a launch of the graph.
+    pub fn prepare(&self, agent: &Agent, place: &Place) -> Result<()> {
+        if !ptr::eq(self.context, place.context) {
             return Err(Error::Graph("is launched in several contexts"));
         }
-        self.probed().try_for_each(|(_, node)| {
-            slots[node.slot].prepare(place.stream)?;
-            let (countable, twin) = node.target.ready(agent)?;
-            countable.upload_weights(context, twin, place).map(drop)
+        self.targets.iter().try_for_each(|target| {
+            let (countable, twin) = target.ready(agent)?;
+            countable.upload_weights(self.context, twin, place).map(drop)
         })
     }
 }
 
 impl Probed {
-    pub fn expect(&self, context: &ContextState, slots: &[Claim], receiver: Option<Receiver>) {
-        context.due.expect([(self.tag, Due::new(receiver, &self.target, slots[self.slot].in_flight()))]);
+    /// Fails if the node's kernel cannot be counted.
+    pub fn new(agent: &'static Agent, context: &ContextState, parameters: &KernelNodeParamsV2) -> Result<Self> {
+        if ![Context::NULL, context.handle].contains(&parameters.context) {
+            return Err(Error::Graph("runs it in another context than the stream's"));
+        }
+        let target = context.target(agent, launched(parameters))?;
+        let (countable, twin) = target.ready(agent)?;
+        let bytes = context.channel(agent)?.drain.slot_bytes(twin)?;
+        let job = Job::new(twin, parameters.v1.block, countable.weights(context, twin)?);
+        Ok(Self { target, job, bytes })
+    }
+
+    /// Calls `set` with the parameters that make a node run this twin.
+    ///
+    /// # Safety
+    /// `parameters` are those of a node with this kernel, which does not change meanwhile.
+    pub unsafe fn as_node(
+        &self,
+        agent: &Agent,
+        parameters: &KernelNodeParamsV2,
+        counters: Address,
+        set: impl FnOnce(&KernelNodeParamsV2) -> Result<()>,
+    ) -> Result<()> {
+        let (countable, twin) = self.target.ready(agent)?;
+        let own = parameters.v1;
+        // SAFETY: the caller's promise.
+        unsafe { Arguments::new(own.parameters, own.extra) }.with_counters(twin, counters, |arguments| {
+            let (parameters, extra) = (arguments.parameters(), arguments.extra());
+            set(&in_current_context(KernelNodeParamsV1 { function: countable.twin, parameters, extra, ..own }))
+        })?
     }
 }
 
-/// The node's kernel, if it can be counted, and the bytes of slot that it needs.
-pub fn countable(
-    agent: &'static Agent,
-    context: &ContextState,
-    parameters: &KernelNodeParamsV2,
-) -> Result<(Arc<Target>, u64)> {
-    if ![Context::NULL, context.handle].contains(&parameters.context) {
-        return Err(Error::Graph("runs it in another context than the stream's"));
+impl NodeBatch {
+    /// Each with its index in the batch.
+    pub fn jobs(&self) -> impl Iterator<Item = (usize, Job)> {
+        self.0.iter().map(|&(_, job)| job).enumerate()
     }
-    let target = context.target(agent, launched(parameters))?;
-    let bytes = context.drain(agent)?.slot_bytes(target.ready(agent)?.1)?;
-    Ok((target, bytes))
-}
 
-pub fn in_current_context(v1: KernelNodeParamsV1) -> KernelNodeParamsV2 {
-    KernelNodeParamsV2 { v1, kernel: Function::NULL, context: Context::NULL }
-}
-
-/// Calls `set` with the parameters that make a node run its kernel's twin.
-///
-/// # Safety
-/// `parameters` are a node's, which does not change meanwhile, and `target` is its kernel.
-pub unsafe fn with_twin(
-    agent: &Agent,
-    target: &Target,
-    parameters: &KernelNodeParamsV2,
-    counters: Address,
-    set: impl FnOnce(&KernelNodeParamsV2) -> Result<()>,
-) -> Result<()> {
-    let ((countable, twin), own) = (target.ready(agent)?, parameters.v1);
-    // SAFETY: the caller's promise.
-    unsafe { Arguments::new(own.parameters, own.extra) }.with_counters(twin, counters, |arguments| {
-        let (parameters, extra) = (arguments.parameters(), arguments.extra());
-        set(&in_current_context(KernelNodeParamsV1 { function: countable.twin, parameters, extra, ..own }))
-    })?
+    /// The batch's launches in one replay. `receiver` is asked for each place.
+    pub fn launches(&self, receiver: impl Fn(usize) -> Receiver) -> Vec<Launched> {
+        self.0.iter().map(|&(place, job)| Launched::new(job, receiver(place), false)).collect()
+    }
 }

@@ -1,7 +1,7 @@
 //! The driver's start, the ends of contexts and of the process, and the profiler's switch.
 
 use std::ffi::c_int;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 
 use warpcount_inject::cuda::{Context, Status};
 
@@ -23,10 +23,13 @@ hooks! {
     };
     cuDevicePrimaryCtxReset @ 7000, cuDevicePrimaryCtxReset_v2 @ 11000 (device: c_int) |agent, real|
         destroy(agent, driver::active_primary_context(device), || real(device));
+    cuDevicePrimaryCtxRetain @ 7000 (context: *mut Context, device: c_int) |_, real|
+        after(real(context, device), || _ = count_retains(device, 1));
     cuDevicePrimaryCtxRelease @ 7000, cuDevicePrimaryCtxRelease_v2 @ 11000 (device: c_int) |agent, real| {
         // Only the last release ends the context, and the others must not wait.
         let context = driver::active_primary_context(device);
-        context.inspect(|&context| agent.drain_context(context));
+        let may_be_last = count_retains(device, -1) <= 0;
+        context.filter(|_| may_be_last).inspect(|&context| agent.drain_context(context));
         after(real(device), || {
             if let (Some(context), None) = (context, driver::active_primary_context(device)) {
                 agent.forget_context(context);
@@ -35,6 +38,14 @@ hooks! {
     };
     cuProfilerStart @ 4000 () |agent, real| after(real(), || agent.recorder.profiler_start());
     cuProfilerStop @ 4000 () |agent, real| after(real(), || agent.recorder.profiler_stop());
+}
+
+/// Changes the number of references to the device's primary context that the program is known to hold, and gives it.
+fn count_retains(device: c_int, change: i64) -> i64 {
+    static RETAINS: [AtomicI64; 64] = [const { AtomicI64::new(0) }; 64];
+    let Some(retains) = RETAINS.get(device as usize) else { return 0 };
+    let changed = |retains: i64| (retains + change).max(0);
+    retains.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |retains| Some(changed(retains))).map_or(0, changed)
 }
 
 fn started(agent: &Agent, status: Status) -> Status {

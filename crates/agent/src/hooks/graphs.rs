@@ -1,6 +1,6 @@
-//! Every call that makes, changes, launches or destroys an executable graph.
+//! Every call that makes, changes, launches or destroys an executable graph, or the body of a conditional node.
 
-use std::ffi::{c_char, c_void};
+use std::ffi::{c_char, c_int, c_void};
 
 use warpcount_inject::cuda::{Context, Graph, GraphExec, GraphNode, Status, Stream};
 
@@ -9,26 +9,51 @@ use super::{after, hooks};
 use crate::agent::Agent;
 use crate::driver::{call, graph};
 use crate::error::Result;
+use crate::graph::NodeChange;
 
 /// The new parameters of a node, or its new event. Only the driver looks at them.
 type Change = *const c_void;
 
+/// The start of a `CUgraphNodeParams`. All but `kind` is as for a conditional node.
+#[repr(C)]
+struct NewNode {
+    kind: c_int,
+    reserved: [c_int; 3],
+    handle: u64,
+    condition: c_int,
+    body_count: u32,
+    bodies: *const Graph,
+}
+
 /// Repeats a successful change on our copy of the graph, through the call that does the same to a plain graph.
 macro_rules! repeat {
-    ($status:expr, $agent:ident, $exec:ident, $name:ident($node:ident, $change:ident)) => {
-        update($status, $agent, $exec, $node, |own| call!($name(own => GraphNode, $change => Change)))
+    ($status:expr, $agent:ident, $exec:ident, $name:ident($node:ident, $change:ident) $(, $kept:expr)?) => {
+        update($status, $agent, $exec, $node, || None$(.or(Some($kept)))?, |own| call!($name(own => GraphNode, $change => Change)))
     };
 }
 
 hooks! {
+    cuGraphAddNode @ 12020 (node: *mut GraphNode, graph: Graph, before: *const GraphNode, count: usize, new: *mut NewNode) |agent, real|
+        after(real(node, graph, before, count, new), || note_bodies(agent, graph, *node, new));
+    cuGraphAddNode_v2 @ 12030
+    (node: *mut GraphNode, graph: Graph, before: *const GraphNode, edges: *const c_void, count: usize, new: *mut NewNode) |agent, real|
+        after(real(node, graph, before, edges, count, new), || note_bodies(agent, graph, *node, new));
+    cuGraphDestroy @ 10000 (graph: Graph) |agent, real| {
+        agent.graphs.bodies.forget(graph);
+        real(graph)
+    };
+
     cuGraphInstantiate @ 10000, cuGraphInstantiate_v2 @ 11000
     (exec: *mut GraphExec, graph: Graph, failed: *mut GraphNode, log: *mut c_char, log_size: usize) |agent, real|
-        after(real(exec, graph, failed, log, log_size), || agent.graphs.instantiated(agent, *exec, graph));
+        agent.graphs.instantiate(agent, graph, 0, &|| real(exec, graph, failed, log, log_size).result().map(|()| *exec));
     cuGraphInstantiateWithFlags @ 11040 (exec: *mut GraphExec, graph: Graph, flags: u64) |agent, real|
-        after(real(exec, graph, flags), || agent.graphs.instantiated(agent, *exec, graph));
+        agent.graphs.instantiate(agent, graph, flags, &|| real(exec, graph, flags).result().map(|()| *exec));
     cuGraphInstantiateWithParams @ 12000, cuGraphInstantiateWithParams_ptsz @ 12000
-    (exec: *mut GraphExec, graph: Graph, parameters: *mut c_void) |agent, real|
-        after(real(exec, graph, parameters), || agent.graphs.instantiated(agent, *exec, graph));
+    (exec: *mut GraphExec, graph: Graph, parameters: *mut c_void) |agent, real| {
+        // The flags are the first field.
+        let flags = parameters.cast::<u64>().as_ref().copied().unwrap_or(0);
+        agent.graphs.instantiate(agent, graph, flags, &|| real(exec, graph, parameters).result().map(|()| *exec))
+    };
     cuGraphExecDestroy @ 10000 (exec: GraphExec) |agent, real| {
         // First, since another thread may be given the same handle as soon as it is free.
         agent.graphs.destroyed(exec);
@@ -41,13 +66,13 @@ hooks! {
     };
 
     cuGraphExecUpdate @ 10020 (exec: GraphExec, graph: Graph, failed: *mut GraphNode, result: *mut c_void) |agent, real|
-        after(real(exec, graph, failed, result), || _ = agent.graphs.with(exec, |replay| replay.follow(agent, graph)));
+        update_all(agent, exec, graph, &|| real(exec, graph, failed, result));
     cuGraphExecUpdate_v2 @ 12000 (exec: GraphExec, graph: Graph, result: *mut c_void) |agent, real|
-        after(real(exec, graph, result), || _ = agent.graphs.with(exec, |replay| replay.follow(agent, graph)));
+        update_all(agent, exec, graph, &|| real(exec, graph, result));
     cuGraphNodeSetEnabled @ 11060 (exec: GraphExec, node: GraphNode, enabled: u32) |agent, real|
         after(real(exec, node, enabled), || _ = agent.graphs.with(exec, |replay| replay.set_enabled(node, enabled != 0)));
     cuGraphExecChildGraphNodeSetParams @ 11010 (exec: GraphExec, node: GraphNode, child: Graph) |agent, real|
-        update(real(exec, node, child), agent, exec, node, |own| graph::set_child_graph(own, child));
+        update(real(exec, node, child), agent, exec, node, || None, |own| graph::set_child_graph(own, child));
     cuGraphExecNodeSetParams @ 12020 (exec: GraphExec, node: GraphNode, change: Change) |agent, real|
         repeat!(real(exec, node, change), agent, exec, cuGraphNodeSetParams(node, change));
     cuGraphExecKernelNodeSetParams @ 10010 (exec: GraphExec, node: GraphNode, change: Change) |agent, real|
@@ -55,9 +80,11 @@ hooks! {
     cuGraphExecKernelNodeSetParams_v2 @ 12000 (exec: GraphExec, node: GraphNode, change: Change) |agent, real|
         repeat!(real(exec, node, change), agent, exec, cuGraphKernelNodeSetParams_v2(node, change));
     cuGraphExecMemcpyNodeSetParams @ 10020 (exec: GraphExec, node: GraphNode, change: Change, context: Context) |agent, real|
-        repeat!(real(exec, node, change, context), agent, exec, cuGraphMemcpyNodeSetParams(node, change));
+        repeat!(real(exec, node, change, context), agent, exec, cuGraphMemcpyNodeSetParams(node, change),
+            NodeChange::Copy(*change.cast(), context));
     cuGraphExecMemsetNodeSetParams @ 10020 (exec: GraphExec, node: GraphNode, change: Change, context: Context) |agent, real|
-        repeat!(real(exec, node, change, context), agent, exec, cuGraphMemsetNodeSetParams(node, change));
+        repeat!(real(exec, node, change, context), agent, exec, cuGraphMemsetNodeSetParams(node, change),
+            NodeChange::Fill(*change.cast(), context));
     cuGraphExecHostNodeSetParams @ 10020 (exec: GraphExec, node: GraphNode, change: Change) |agent, real|
         repeat!(real(exec, node, change), agent, exec, cuGraphHostNodeSetParams(node, change));
     cuGraphExecEventRecordNodeSetEvent @ 11010 (exec: GraphExec, node: GraphNode, change: Change) |agent, real|
@@ -72,12 +99,32 @@ hooks! {
         repeat!(real(exec, node, change), agent, exec, cuGraphBatchMemOpNodeSetParams(node, change));
 }
 
+/// # Safety
+/// `new` is what the driver has just added the node with.
+unsafe fn note_bodies(agent: &Agent, graph: Graph, node: GraphNode, new: *const NewNode) {
+    // SAFETY: the driver has pointed the parameters of a conditional node at its bodies.
+    unsafe {
+        if (*new).kind == graph::CONDITIONAL_NODE && !(*new).bodies.is_null() {
+            agent.graphs.bodies.added(
+                graph,
+                node,
+                std::slice::from_raw_parts((*new).bodies, (*new).body_count as usize),
+            );
+        }
+    }
+}
+
+fn update_all(agent: &Agent, exec: GraphExec, graph: Graph, real: &dyn Fn() -> Status) -> Status {
+    agent.graphs.with(exec, |replay| replay.update_all(agent, graph, real)).unwrap_or_else(real)
+}
+
 fn update(
     status: Status,
-    agent: &Agent,
+    agent: &'static Agent,
     exec: GraphExec,
     node: GraphNode,
-    change: impl FnOnce(GraphNode) -> Result<()>,
+    change: impl FnOnce() -> Option<NodeChange>,
+    repeat: impl FnOnce(GraphNode) -> Result<()>,
 ) -> Status {
-    after(status, || _ = agent.graphs.with(exec, |replay| replay.update(agent, node, change)))
+    after(status, || _ = agent.graphs.with(exec, |replay| replay.update(agent, node, change(), repeat)))
 }

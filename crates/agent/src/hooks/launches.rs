@@ -27,7 +27,7 @@ hooks! {
     cuLaunchKernel @ 4000, cuLaunchKernel_ptsz @ 7000
     (function: Function, gx: u32, gy: u32, gz: u32, bx: u32, by: u32, bz: u32, shared: u32, stream: Stream, parameters: List, extra: List)
     |agent, real, default| {
-        let (shape, arguments) = (([gx, gy, gz], [bx, by, bz], shared), Arguments::new(parameters, extra));
+        let (shape, arguments) = (([gx, gy, gz], [bx, by, bz], shared, false), Arguments::new(parameters, extra));
         modern(agent, function, shape, named(stream, default), arguments, |function, arguments| {
             real(function, gx, gy, gz, bx, by, bz, shared, stream, arguments.parameters(), arguments.extra())
         })
@@ -35,7 +35,7 @@ hooks! {
     cuLaunchCooperativeKernel @ 9000, cuLaunchCooperativeKernel_ptsz @ 9000
     (function: Function, gx: u32, gy: u32, gz: u32, bx: u32, by: u32, bz: u32, shared: u32, stream: Stream, parameters: List)
     |agent, real, default| {
-        let (shape, arguments) = (([gx, gy, gz], [bx, by, bz], shared), Arguments::new(parameters, ptr::null_mut()));
+        let (shape, arguments) = (([gx, gy, gz], [bx, by, bz], shared, false), Arguments::new(parameters, ptr::null_mut()));
         modern(agent, function, shape, named(stream, default), arguments, |function, arguments| {
             real(function, gx, gy, gz, bx, by, bz, shared, stream, arguments.parameters())
         })
@@ -45,7 +45,10 @@ hooks! {
         let issue = |function, arguments: Arguments| real(config, function, arguments.parameters(), arguments.extra());
         let arguments = Arguments::new(parameters, extra);
         match config.as_ref() {
-            Some(it) => modern(agent, function, (it.grid, it.block, it.shared_bytes), named(it.stream, default), arguments, issue),
+            Some(it) => {
+                let shape = (it.grid, it.block, it.shared_bytes, may_overlap(it));
+                modern(agent, function, shape, named(it.stream, default), arguments, issue)
+            }
             None => issue(function, arguments),
         }
     };
@@ -58,7 +61,7 @@ hooks! {
     cuLaunchCooperativeKernelMultiDevice @ 9000 (list: *const DeviceLaunch, count: u32, flags: c_int) |agent, real|
         super::after(real(list, count, flags), || {
             for &DeviceLaunch { function, grid, block, shared_bytes, stream, .. } in std::slice::from_raw_parts(list, count as usize) {
-                launch(agent, Request { function, grid, block, shared_bytes, stream, arguments: None }, &|_| Status::SUCCESS);
+                launch(agent, Request { function, grid, block, shared_bytes, stream, arguments: None, may_overlap: false }, &|_| Status::SUCCESS);
             }
         });
 }
@@ -68,18 +71,34 @@ pub fn named(stream: Stream, default: Stream) -> Stream {
     if stream == Stream::NULL { default } else { stream }
 }
 
+/// Whether the launch may start before the one in front of it has finished.
+///
+/// # Safety
+/// `config` is as a launch takes it.
+unsafe fn may_overlap(config: &LaunchConfig) -> bool {
+    const PROGRAMMATIC_STREAM_SERIALIZATION: u32 = 6;
+    let count = if config.attributes.is_null() { 0 } else { config.attribute_count as usize };
+    // SAFETY: the list has `count` entries.
+    let mut attributes = (0..count).map(|index| unsafe { &*config.attributes.add(index) });
+    attributes.any(|attribute| attribute.id == PROGRAMMATIC_STREAM_SERIALIZATION && attribute.value[0] != 0)
+}
+
 fn modern(
     agent: &'static Agent,
     function: Function,
-    (grid, block, shared_bytes): ([u32; 3], [u32; 3], u32),
+    (grid, block, shared_bytes, may_overlap): ([u32; 3], [u32; 3], u32, bool),
     stream: Stream,
     arguments: Arguments,
     issue: impl Fn(Function, Arguments) -> Status,
 ) -> Status {
-    launch(agent, Request { function, grid, block, shared_bytes, stream, arguments: Some(arguments) }, &|twin| {
-        let (function, arguments) = twin.unwrap_or((function, arguments));
-        issue(function, arguments)
-    })
+    launch(
+        agent,
+        Request { function, grid, block, shared_bytes, stream, arguments: Some(arguments), may_overlap },
+        &|twin| {
+            let (function, arguments) = twin.unwrap_or((function, arguments));
+            issue(function, arguments)
+        },
+    )
 }
 
 fn deprecated(
@@ -92,7 +111,15 @@ fn deprecated(
     let stream = named(stream, Stream::LEGACY);
     launch(
         agent,
-        Request { function, grid: [x, y, 1], block: [0; 3], shared_bytes: 0, stream, arguments: None },
+        Request {
+            function,
+            grid: [x, y, 1],
+            block: [0; 3],
+            shared_bytes: 0,
+            stream,
+            arguments: None,
+            may_overlap: false,
+        },
         &|_| issue(),
     )
 }

@@ -62,9 +62,9 @@ hooks! {
         after(real(value, attribute, kernel, device), || load_twin(agent, kernel));
 
     cuFuncSetAttribute @ 9000 (function: Function, attribute: c_int, value: c_int) |agent, real|
-        after(real(function, attribute, value), || agent.preferences.attribute_changed(attribute));
+        after(real(function, attribute, value), || agent.preferences.changed(function));
     cuKernelSetAttribute @ 12000 (attribute: c_int, value: c_int, kernel: Function, device: c_int) |agent, real|
-        after(real(attribute, value, kernel, device), || agent.preferences.attribute_changed(attribute));
+        after(real(attribute, value, kernel, device), || agent.preferences.changed(kernel));
     cuFuncSetCacheConfig @ 3000 (function: Function, config: c_int) |agent, real|
         after(real(function, config), || agent.preferences.cache_config_changed(function, config));
     cuKernelSetCacheConfig @ 12000 (kernel: Function, config: c_int, device: c_int) |agent, real|

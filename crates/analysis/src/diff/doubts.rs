@@ -15,6 +15,7 @@ pub struct Doubt {
 pub enum DoubtKind {
     Architecture,
     Incomplete,
+    Sample,
     Uncounted,
     Unavailable,
     NothingInCommon,
@@ -25,6 +26,7 @@ impl DoubtKind {
         match self {
             Self::Architecture => "architecture",
             Self::Incomplete => "incomplete",
+            Self::Sample => "sample",
             Self::Uncounted => "uncounted",
             Self::Unavailable => "unavailable",
             Self::NothingInCommon => "nothing_in_common",
@@ -42,6 +44,7 @@ pub(super) fn find(diff: &Diff) -> Vec<Doubt> {
     let messages = [
         (DoubtKind::Architecture, Vec::from_iter(architecture(diff))),
         (DoubtKind::Incomplete, incomplete(&diff.old, &diff.new)),
+        (DoubtKind::Sample, samples(&diff.old, &diff.new)),
         (DoubtKind::Uncounted, diff.kernels.iter().filter_map(newly_uncounted).collect()),
         (DoubtKind::Unavailable, (0..diff.measures.len()).filter_map(|it| unavailable(diff, it)).collect()),
         (
@@ -69,6 +72,17 @@ fn incomplete(old: &Side, new: &Side) -> Vec<String> {
     let statuses = old.run.exit_status.zip(new.run.exit_status).filter(|(before, after)| before != after);
     let ending = statuses.map(|(before, after)| format!("the program ended with status {before}, then with {after}"));
     gaps.chain(ending).collect()
+}
+
+/// A sample says nothing of the launches that it left out.
+fn samples(old: &Side, new: &Side) -> Vec<String> {
+    let describe = |(name, side): (&str, &Side)| {
+        let periods = Vec::from_iter(side.sample_periods.iter().map(u64::to_string)).join(" and ");
+        (!periods.is_empty()).then(|| {
+            format!("the {name} profile is a sample (--every {periods}), so its figures cover only some launches")
+        })
+    };
+    [("old", old), ("new", new)].into_iter().filter_map(describe).collect()
 }
 
 /// A kernel that could never be counted is named, but must not fail every build from now on.

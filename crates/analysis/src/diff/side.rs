@@ -18,6 +18,8 @@ pub struct Side {
     pub architectures: BTreeSet<u32>,
     /// Why launches may be missing or wrong.
     pub(super) gaps: Vec<String>,
+    /// The values of `--every` that its processes were recorded with.
+    pub(super) sample_periods: BTreeSet<u64>,
     pub(super) groups: BTreeMap<StableName, Group>,
 }
 
@@ -70,6 +72,7 @@ impl Side {
             origins: profile.processes().map(|process| process.origin.word()).collect(),
             architectures: devices.map(|device| device.arch).filter(|&arch| arch != 0).collect(),
             gaps: gaps.map(|notice| notice.message.clone()).collect(),
+            sample_periods: profile.notices.iter().filter_map(|notice| notice.sample_period()).collect(),
             groups: reader.groups,
         })
     }

@@ -28,8 +28,15 @@ impl<W: Write> Callgrind<W> {
         Self { output: BufWriter::new(output), has_header: false, files, functions, totals: Totals::default() }
     }
 
-    fn write_header(&mut self, command: &str) -> io::Result<()> {
-        writeln!(self.output, "# callgrind format\nversion: 1\ncreator: warpcount\ncmd: {}", printable(command))?;
+    fn write_header(&mut self, profile: &Profile) -> io::Result<()> {
+        writeln!(
+            self.output,
+            "# callgrind format\nversion: 1\ncreator: warpcount\ncmd: {}",
+            printable(&profile.run.command)
+        )?;
+        if let Some(every) = profile.notices.iter().find_map(|notice| notice.sample_period()) {
+            writeln!(self.output, "desc: Sample: one in {every} launches")?;
+        }
         writeln!(self.output, "positions: instr line\nevents: {EVENTS}")
     }
 
@@ -63,7 +70,7 @@ impl<W: Write> Callgrind<W> {
 impl<W: Write> Exporter for Callgrind<W> {
     fn add(&mut self, profile: &Profile, selection: &Selection) -> Result<(), Error> {
         if !std::mem::replace(&mut self.has_header, true) {
-            self.write_header(&profile.run.command)?;
+            self.write_header(profile)?;
         }
         let mut namesakes = HashMap::<_, usize>::new();
         profile.kernels().for_each(|kernel| *namesakes.entry(&kernel.name).or_default() += 1);

@@ -38,7 +38,7 @@ pub(super) fn copy(
     let (mut reader, mut running) = (Reader::open(&survey.path)?, BTreeMap::new());
     while reader.position() < survey.whole_bytes {
         match reader.next_record()?.ok_or(Error::Damaged("a record cannot be decoded"))? {
-            Record::Launch(launch) if launch.number >= survey.first_launch => {
+            Record::Launch(launch) if survey.keeps(launch.number) => {
                 running.insert(launch.number, launch);
             }
             Record::Outcome { launch, outcome } => {
@@ -50,6 +50,7 @@ pub(super) fn copy(
     let lost = Outcome::Uncounted { reason: LOST.to_owned() };
     running.values().try_for_each(|launch| store(launch, &lost))?;
 
+    survey.every.map(|every| writer.notice(&Notice::of_sample(id, every))).transpose()?;
     let notice = |kind, message| writer.notice(&Notice { kind, process: Some(id), message });
     for problem in &survey.problems {
         notice(NoticeKind::Problem, problem.clone())?;

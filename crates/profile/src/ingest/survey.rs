@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
-use warpcount_spool::{Device, Kernel, Process, Reader, Record, SpoolError};
+use warpcount_spool::{Device, FIRST_LATE_LAUNCH, Kernel, Process, Reader, Record, SpoolError};
 use xxhash_rust::xxh3::xxh3_128;
 
 pub(super) struct Survey {
@@ -16,10 +16,14 @@ pub(super) struct Survey {
     pub kernels: Vec<Kernel>,
     /// The program withdrew the launches before it.
     pub first_launch: u64,
+    /// The same for the launches that the device decided on.
+    first_late_launch: u64,
     /// Whether it has a launch, or may have taken one with it when it died.
     pub may_have_launched: bool,
     /// Each once, in the order of their first mention.
     pub problems: Vec<String>,
+    /// The value of `--every`.
+    pub every: Option<u64>,
     pub ended: bool,
     pub torn_bytes: u64,
     pub damaged_magic: bool,
@@ -36,7 +40,9 @@ impl Survey {
         };
         let (mut devices, mut kernels, mut problems) = (Vec::new(), Vec::new(), Vec::new());
         let (mut first_launch, mut ended) = (0, false);
-        let (mut last_launches, mut mentioned) = (HashMap::new(), HashSet::new());
+        let (mut last_launches, mut mentioned) = (HashMap::<_, u64>::new(), HashSet::new());
+        let mut every = None;
+        let mut first_late_launch = FIRST_LATE_LAUNCH;
         while let Some(record) = reader.next_record()? {
             match record {
                 Record::Device(device) => devices.push(device),
@@ -46,7 +52,12 @@ impl Survey {
                     *last = launch.number.max(*last);
                 }
                 Record::Problem(problem) if mentioned.insert(problem.clone()) => problems.push(problem),
-                Record::ProfilerStart { first_launch: first } => first_launch = first,
+                Record::ProfilerStart { first_launch: first } => {
+                    first_launch = first;
+                    let lasts = last_launches.values().map(|last| last.saturating_add(1));
+                    first_late_launch = lasts.fold(first_late_launch, u64::max);
+                }
+                Record::Sampled { every: period } => every = Some(period),
                 Record::End => ended = true,
                 Record::Process(_) | Record::Outcome { .. } | Record::Problem(_) => {}
             }
@@ -62,12 +73,19 @@ impl Survey {
             devices,
             kernels,
             first_launch,
+            first_late_launch,
             may_have_launched,
             problems,
+            every,
             ended,
             torn_bytes,
             damaged_magic: reader.has_damaged_magic(),
         }))
+    }
+
+    /// Whether the launch of this number belongs in the profile.
+    pub fn keeps(&self, number: u64) -> bool {
+        number >= self.first_launch && !(FIRST_LATE_LAUNCH..self.first_late_launch).contains(&number)
     }
 
     /// The file's name holds the process's number and the nanosecond in which it began to record.

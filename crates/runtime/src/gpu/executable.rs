@@ -1,5 +1,8 @@
 //! Instantiated graphs. A launch gives their nodes to the stream one after another.
 
+use std::sync::Arc;
+
+use warpcount_inject::Turns;
 use warpcount_inject::cuda::{Graph, GraphExec, GraphNode, Status, Stream};
 
 use super::graph::Graphs;
@@ -12,6 +15,7 @@ const AUTO_FREE_ON_LAUNCH: u64 = 1;
 pub(super) struct Executable {
     flags: u64,
     steps: Vec<Step>,
+    replays: Arc<Turns>,
 }
 
 struct Step {
@@ -51,7 +55,7 @@ impl Gpu {
     pub fn instantiate(self, graph: Graph, flags: u64) -> Result<GraphExec> {
         let mut state = self.unless_unsafe()?.state();
         let steps = steps(&state.graphs, graph)?;
-        Ok(state.executables.add(GraphExec, Executable { flags, steps }))
+        Ok(state.executables.add(GraphExec, Executable { flags, steps, replays: Arc::default() }))
     }
 
     pub fn destroy_executable(self, executable: GraphExec) -> Result {
@@ -65,7 +69,8 @@ impl Gpu {
     pub fn launch_graph(self, executable: GraphExec, stream: Stream) -> Result {
         let stream = self.resolve_uncaptured(stream)?;
         let mut state = self.state();
-        let Executable { flags, steps } = state.executables.get(executable)?;
+        let Executable { flags, steps, replays } = state.executables.get(executable)?;
+        let replays = Arc::clone(replays);
         let works: Vec<_> = steps.iter().filter(|step| step.enabled).flat_map(|step| step.works.clone()).collect();
         if flags & AUTO_FREE_ON_LAUNCH != 0 {
             for work in &works {
@@ -76,7 +81,7 @@ impl Gpu {
             }
         }
         drop(state);
-        self.submit_all(stream, &works)
+        self.submit_all(stream, &works, Some(&replays))
     }
 
     /// Takes over the parameters of a graph of the same shape.

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use warpcount_emulator::{LaunchError, Refusal, volume};
 use warpcount_inject::cuda::{self, Status};
-use warpcount_inject::{KernelCode, LaunchShape};
+use warpcount_inject::{KernelCode, KernelEntry, LaunchShape};
 use warpcount_spool::Outcome;
 
 use super::monitor::Monitor;
@@ -91,11 +91,15 @@ impl Launch {
         warpcount_emulator::Launch { grid, block, cluster, dynamic_shared_bytes, cooperative, parameters }
     }
 
+    pub(super) fn entry(&self) -> &KernelEntry {
+        self.kernel.function.entry()
+    }
+
     /// Records the launch, on the program's thread, and returns what runs it.
-    pub(super) fn issue(self: Arc<Self>, gpu: Gpu, number: u64, stream: u64) -> Action {
+    pub(super) fn issue(self: Arc<Self>, gpu: Gpu, number: u64, stream: u64, has_turn: bool) -> Action {
         flush_kernel_output();
         let entry = self.kernel.function.entry();
-        let recorded = recorder().selects(entry, number);
+        let recorded = has_turn && recorder().selects(entry, number);
         if recorded {
             let Shape { grid, block, shared_bytes, .. } = self.shape;
             let shape = LaunchShape { stream, grid, block, dynamic_shared_bytes: shared_bytes as u32 };

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use warpcount_inject::Turns;
 use warpcount_inject::cuda::{Event, Graph, Status, Stream};
 
 use super::allocation::Block;
@@ -72,22 +73,25 @@ impl Gpu {
         if self.state().capture(stream, &work)? {
             return Ok(());
         }
-        self.submit_all(stream, &[work])
+        self.submit_all(stream, &[work], None)
     }
 
-    /// Adds work to a stream that is not capturing. Its kernels get consecutive numbers.
-    pub(super) fn submit_all(self, stream: Stream, works: &[Work]) -> Result {
-        let kernels = works.iter().filter(|work| matches!(work, Work::Kernel(_))).count();
-        let mut numbers = recorder().take_numbers(kernels as u64);
-        works.iter().try_for_each(|work| self.submit(stream, work.clone(), &mut numbers))
+    /// Adds work to a stream that is not capturing. Its kernels get consecutive numbers. `replays` is given for a graph.
+    pub(super) fn submit_all(self, stream: Stream, works: &[Work], replays: Option<&Turns>) -> Result {
+        let kernels =
+            works.iter().filter_map(|work| if let Work::Kernel(launch) = work { Some(launch.entry()) } else { None });
+        let mut numbers = recorder().take_numbers(kernels.clone().count() as u64);
+        let selected = kernels.zip(numbers.clone()).find(|&(kernel, number)| recorder().selects(kernel, number));
+        let has_turn = selected.is_some_and(|(kernel, _)| recorder().takes_turn(replays.unwrap_or(&kernel.turns)));
+        works.iter().try_for_each(|work| self.submit(stream, work.clone(), &mut numbers, has_turn))
     }
 
-    fn submit(self, stream: Stream, work: Work, numbers: &mut impl Iterator<Item = u64>) -> Result {
+    fn submit(self, stream: Stream, work: Work, numbers: &mut impl Iterator<Item = u64>, has_turn: bool) -> Result {
         let order = self.state().streams.get(stream)?.order;
         let brief = |action: Action| (Nature::Brief, action);
         let (nature, action) = match work {
             Work::Kernel(launch) => {
-                (Nature::Kernel, launch.issue(self, numbers.next().unwrap_or_default(), order.number))
+                (Nature::Kernel, launch.issue(self, numbers.next().unwrap_or_default(), order.number, has_turn))
             }
             Work::Copy(transfer) => brief(Box::new(move |_| transfer.run(self))),
             Work::Fill(fill) => brief(Box::new(move |_| fill.run(self))),

@@ -41,6 +41,10 @@ pub struct Record {
     pub no_source: bool,
     #[command(flatten)]
     pub filters: Filters,
+    /// Record only the first and then one in N launches of each kernel, and replays of each graph
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    #[arg(help_heading = "Choosing launches")]
+    pub every: Option<u64>,
     #[command(flatten)]
     pub layout: Layout,
 }

@@ -170,6 +170,7 @@ fn settings(flags: &cli::Record, recording: &Recording, proven: Vec<u32>) -> Set
         kernels: flags.filters.kernels.as_ref().map(|pattern| pattern.as_str().to_owned()),
         launches: flags.filters.launches.clone(),
         range: flags.filters.range.clone(),
+        every: flags.every,
         arch: flags.arch.map(|arch| arch.0),
         progress: io::stderr().is_terminal(),
         proven,

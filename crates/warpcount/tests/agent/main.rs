@@ -3,6 +3,10 @@
 mod batches;
 mod conformance;
 mod measure;
+// The agent exports `dlsym` and `_exit`, so it has no test program of its own.
+#[path = "../../../agent/src/sm_totals.rs"]
+#[allow(dead_code)]
+mod sm_totals;
 
 use std::fs;
 use std::os::unix::fs::symlink;

@@ -1,0 +1,89 @@
+//! The way from one context's counters to the spool: its slots, its drain, its ring and the results that are due.
+
+use std::sync::Arc;
+
+use warpcount_inject::Recorder;
+use warpcount_inject::cuda::{Module, Stream};
+use warpcount_spool::Device;
+
+use crate::drain::{Drain, Gate, Job, STATE_BYTES};
+use crate::driver;
+use crate::error::{Error, Result};
+use crate::pending::{Accepted, Draining, Launched};
+use crate::results::Results;
+use crate::ring::{Ring, Tag};
+use crate::slots::{Slot, Slots};
+use crate::sm_totals::SmTotals;
+
+pub struct Channel {
+    pub slots: Arc<Slots>,
+    pub drain: Drain,
+    pub ring: Ring,
+    pub results: Results,
+    /// Ours, for drains aside.
+    pub stream: Stream,
+}
+
+impl Channel {
+    /// `module` is what [`Drain::load`] gave in the current context.
+    pub fn new(recorder: &'static Recorder, device: &Device, slots: Arc<Slots>, module: Module) -> Result<Self> {
+        let ring = Ring::new()?;
+        let stream = driver::create_urgent_stream()?;
+        let drain = Drain::new(module, &ring, slots.allocate(STATE_BYTES)?, stream)?;
+        let results = Results::new(recorder, SmTotals::new(drain.sm_limit, device.sm_count));
+        Ok(Self { slots, drain, ring, results, stream })
+    }
+
+    /// Announces a batch of a graph's launches, before the graph is launched.
+    pub fn expect(&self, slot: &Slot, tag: Tag, launches: Vec<Launched>, draining: Draining, replay: &Accepted) {
+        if !matches!(draining, Draining::Until(_)) {
+            self.results.expect(launches.len());
+        }
+        slot.pending().expect(tag, launches, draining, Some(replay));
+    }
+
+    /// Undoes [`Self::expect`] for a replay that the driver has refused.
+    pub fn withdraw(&self, slot: &Slot, replay: &Accepted) {
+        self.results.settle(slot.pending().withdraw(replay));
+    }
+
+    /// Closes the slot's open batch, and enqueues its drain behind it on its `stream`.
+    pub fn drain_open_batch(&self, slot: &Slot, stream: Stream) {
+        let closed = slot.pending().close();
+        if let Some((tag, jobs)) = closed {
+            self.launch_drain(slot, tag, Gate::InLine(slot.gate()), jobs, stream);
+        }
+    }
+
+    /// If that fails, the batch's launches are recorded as uncounted.
+    pub fn launch_drain(&self, slot: &Slot, tag: Tag, gate: Gate, jobs: Vec<(usize, Job)>, stream: Stream) {
+        if let Err(error) = self.drain.launch(&self.drain.describe(tag, gate, jobs), stream) {
+            self.fail(slot, tag, &error);
+        }
+    }
+
+    /// Records that the launches of this batch will have no results.
+    pub fn fail(&self, slot: &Slot, tag: Tag, reason: &Error) {
+        slot.spoil();
+        let receivers = slot.pending().fail(tag);
+        self.results.fail(receivers, reason);
+    }
+
+    /// Records the results that have arrived. Gives whether more are waiting in the ring.
+    pub fn collect(&self) -> bool {
+        self.results.collect(&self.ring, &self.slots)
+    }
+
+    /// Whether a drain may yet write to the ring, even if only an empty result.
+    pub fn is_busy(&self) -> bool {
+        self.results.due() > 0 || self.slots.all().iter().any(|slot| !slot.pending().is_empty())
+    }
+
+    /// Stops expecting anything. The slots in use stay out of it, since the device may yet write to them.
+    pub fn give_up(&self) {
+        for slot in self.slots.all().iter().filter(|slot| !slot.pending().is_empty()) {
+            slot.spoil();
+            self.results.settle(slot.pending().clear());
+        }
+    }
+}

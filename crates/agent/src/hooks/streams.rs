@@ -1,0 +1,33 @@
+//! The calls after which our threads must not name a stream: it may be gone, or capturing.
+
+use std::ffi::{c_int, c_void};
+
+use warpcount_inject::cuda::{Event, Graph, GraphNode, Status, Stream};
+
+use super::hooks;
+use crate::agent::Agent;
+
+hooks! {
+    cuStreamDestroy @ 2000, cuStreamDestroy_v2 @ 4000 (stream: Stream) |agent, real| leave(agent, stream, true, || real(stream));
+    cuStreamBeginCapture @ 10000, cuStreamBeginCapture_ptsz @ 10000 (stream: Stream) |agent, real|
+        leave(agent, stream, false, || real(stream));
+    cuStreamBeginCapture_v2 @ 10010, cuStreamBeginCapture_v2_ptsz @ 10010 (stream: Stream, mode: c_int) |agent, real|
+        leave(agent, stream, false, || real(stream, mode));
+    cuStreamBeginCaptureToGraph @ 12030, cuStreamBeginCaptureToGraph_ptsz @ 12030
+    (stream: Stream, graph: Graph, after: *const GraphNode, edges: *const c_void, count: usize, mode: c_int) |agent, real|
+        leave(agent, stream, false, || real(stream, graph, after, edges, count, mode));
+    // A stream joins a capture by waiting for one of its events.
+    cuStreamWaitEvent @ 3020, cuStreamWaitEvent_ptsz @ 7000 (stream: Stream, event: Event, flags: u32) |agent, real| {
+        let _changing = agent.stream_guard.change();
+        real(stream, event, flags)
+    };
+}
+
+fn leave(agent: &Agent, stream: Stream, is_ending: bool, real: impl FnOnce() -> Status) -> Status {
+    let _changing = agent.stream_guard.change();
+    // The driver refuses these calls for the legacy stream.
+    if stream != Stream::LEGACY {
+        agent.contexts().iter().for_each(|context| context.leave_stream(stream, is_ending));
+    }
+    real()
+}

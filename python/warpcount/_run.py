@@ -44,6 +44,7 @@ def run(
     kernels: str | None = None,
     launches: Launches | None = None,
     range: str | None = None,
+    every: int | None = None,
     time: bool = False,
     hardware: bool = False,
     strict: bool = False,
@@ -70,7 +71,7 @@ def run(
 
     # The command reads `%p` and the like in the name.
     arguments = flags(output=str(path).replace("%", "%%"), engine=engine, arch=arch, time=time, hardware=hardware)
-    arguments += flags(kernels=kernels, launches=launches, range=range, strict=strict, label=label)
+    arguments += flags(kernels=kernels, launches=launches, range=range, every=every, strict=strict, label=label)
     compiling = nvcc_flags if isinstance(nvcc_flags, str) else shlex.join(nvcc_flags)
     arguments += flags(no_source=not source, nvcc_flags=compiling or None)
     returncode, said = _relay([executable(), "run", *arguments, "--", *command], cwd, env)

@@ -1,4 +1,4 @@
-// Launches `count` of gpu/loads.cu or gpu/large.cu through the driver, in several ways. Usage: client CUBIN [more|many|idle|exec|release]
+// Launches `count` of gpu/loads.cu or gpu/large.cu through the driver, in several ways. Usage: client CUBIN [SCENE]
 #include <cuda.h>
 #include <dlfcn.h>
 #include <unistd.h>
@@ -79,6 +79,100 @@ unsigned many(CUcontext context) {
   return 70 * 71 / 2 + 6 + 8;
 }
 
+template <class Body> CUgraph capture(CUstream stream, Body body) {
+  CUgraph graph;
+  CU(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  body();
+  CU(cuStreamEndCapture(stream, &graph));
+  return graph;
+}
+
+// Graphs of one drain and of several take turns with plain launches in two streams, and are updated in between.
+unsigned graphs(CUcontext context) {
+  CUstream streams[2];
+  CUevent event;
+  CUdeviceptr filled;
+  for (auto &stream : streams) CU(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
+  CU(cuEventCreate(&event, 0));
+  CU(cuMemAlloc(&filled, 4));
+  CUgraph small = capture(streams[0], [&] {
+    for (unsigned threads : {3, 40}) launch(cuLaunchKernel, 2, threads, streams[0]);
+  });
+  CUgraph large = capture(streams[0], [&] {
+    CU(cuEventRecord(event, streams[0]));
+    CU(cuStreamWaitEvent(streams[1], event, 0));
+    for (unsigned threads = 1; threads <= 70; threads++) launch(cuLaunchKernel, 1, threads, streams[0]);
+    launch(cuLaunchKernel, 5, 1, streams[1]);
+    CU(cuEventRecord(event, streams[1]));
+    CU(cuStreamWaitEvent(streams[0], event, 0));
+  });
+  CUgraphNode nodes[2], child, fill;
+  size_t two = 2;
+  CU(cuGraphAddChildGraphNode(&child, large, nullptr, 0, small));
+  CU(cuGraphGetNodes(small, nodes, &two));
+  CUDA_MEMSET_NODE_PARAMS filling = {filled, 0, 0, 4, 1, 1};
+  CU(cuGraphAddMemsetNode(&fill, small, nodes + 1, 1, &filling, context));
+  CUgraphExec small_exec, large_exec;
+  CU(cuGraphInstantiate(&small_exec, small, 0));
+  CU(cuGraphInstantiate(&large_exec, large, 0));
+  unsigned threads = 0, seen;
+  for (unsigned round = 1; round <= 6; round++) {
+    CUstream stream = streams[round / 5];
+    CUDA_KERNEL_NODE_PARAMS changed = {count, round, 1, 1, 40, 1, 1, 0, arguments};
+    filling.value = round;
+    CU(cuGraphExecKernelNodeSetParams(small_exec, nodes[1], &changed));
+    CU(cuGraphExecMemsetNodeSetParams(small_exec, fill, &filling, context));
+    CU(cuGraphLaunch(small_exec, stream));
+    threads += 6 + 40 * round;
+    if (round % 2) launch(cuLaunchKernel, 1, 11, stream), threads += 11;
+    if (round % 3 == 0) CU(cuGraphLaunch(large_exec, stream));
+    // Unlike a wait, this leaves the open batch to the next replay.
+    while (cuStreamQuery(stream) != CUDA_SUCCESS) usleep(100);
+    CU(cuMemcpyDtoHAsync(&seen, filled, 4, stream));
+    CHECK(seen == round);
+  }
+  return threads + 2 * (70 * 71 / 2 + 5 + 86);
+}
+
+// The mock runs the body of a conditional node three times.
+unsigned conditional() {
+  CUgraph graph;
+  CUgraphNode node;
+  CUgraphExec exec;
+  CUDA_KERNEL_NODE_PARAMS outer = {count, 1, 1, 1, 5, 1, 1, 0, arguments}, inner = {count, 2, 1, 1, 35, 1, 1, 0, arguments};
+  CUgraphNodeParams loop = {CU_GRAPH_NODE_TYPE_CONDITIONAL};
+  loop.conditional.size = 1;
+  CU(cuGraphCreate(&graph, 0));
+  CU(cuGraphAddKernelNode(&node, graph, nullptr, 0, &outer));
+  CU(cuGraphAddNode(&node, graph, &node, nullptr, 1, &loop));
+  CU(cuGraphAddKernelNode(&node, loop.conditional.phGraph_out[0], nullptr, 0, &inner));
+  CU(cuGraphInstantiate(&exec, graph, 0));
+  size_t nodes;
+  CU(cuGraphGetNodes(loop.conditional.phGraph_out[0], nullptr, &nodes));
+  CHECK(nodes == 1);
+  for (int k = 0; k < 2; k++) CU(cuGraphLaunch(exec, nullptr));
+  launch(cuLaunchKernel, 1, 6);
+  return 2 * (5 + 3 * 70) + 6;
+}
+
+// After 70 launches, queues 200 more, of which the stream gets through 40. The others wait until the program lets them go.
+unsigned held_up(bool is_killed) {
+  volatile unsigned *passes;
+  CU(cuMemAllocHost((void **)&passes, 4));
+  for (unsigned k = 0; k < 70; k++) launch(cuLaunchKernel, 1, 2);
+  CU(cuCtxSynchronize());
+  sleep(2);
+  for (unsigned k = 0; k < 200; k++) {
+    if (k == 0 || k == 40) CU(cuStreamWaitValue32(nullptr, (CUdeviceptr)passes, 1 + k, CU_STREAM_WAIT_VALUE_GEQ));
+    launch(cuLaunchKernel, 1, 1 + k % 50);
+  }
+  *passes = 1;
+  sleep(5);
+  if (is_killed) puts("client: ok"), fflush(stdout), raise(SIGKILL);
+  *passes = 41;
+  return 140 + 4 * 50 * 51 / 2;
+}
+
 // Ends without having waited for two more launches.
 void leave(const std::string &how) {
   for (unsigned threads : {5, 6}) launch(cuLaunchKernel, 1, threads);
@@ -107,7 +201,12 @@ int main(int count_of_words, char **words) {
 
   launch(cuLaunchKernel, 1, 33);
   std::string mode = count_of_words > 2 ? words[2] : "";
-  unsigned expected = 100 + 33 + (mode == "more" ? more(context) : mode == "many" ? many(context) : 0);
+  unsigned expected = 100 + 33;
+  if (mode == "more") expected += more(context);
+  if (mode == "many") expected += many(context);
+  if (mode == "graphs") expected += graphs(context);
+  if (mode == "conditional") expected += conditional();
+  if (mode == "held" || mode == "held-and-killed") expected += held_up(mode != "held");
   CU(cuCtxSynchronize());
   CU(cuMemcpyDtoH(&seen, total, 4));
   CHECK(seen == expected);

@@ -1,5 +1,5 @@
 // A libcuda.so.1 for testing the agent. The CPU engine's driver, linked behind this one, does the work;
-// this one fails in the way that MOCK_FAULT names.
+// this one fails in the way that MOCK_FAULT names, and has a simple kind of conditional node.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -31,4 +31,40 @@ static int is_agents(Word image) { return !strncmp((char *)image, "\177ELF", 4) 
 static int holds(Word image, const char *text) { return !!memmem((void *)image, ((Word *)image)[5], text, strlen(text)); }
 FAILS(cuModuleLoadData, is_agents(b) && (wanted("load") || holds(b, "never_launched")), 200)
 FAILS(cuMemAlloc_v2, wanted("memory") && b > 8 << 20, 2)
-FAILS(cuLaunchKernel, (wanted("twin") && is_named(a, "_warpcount_")) || (wanted("drain") && is_named(a, "warpcount_drain")), 701)
+
+int cuLaunchKernel(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i, Word j, Word k) {
+  if ((wanted("twin") && is_named(a, "_warpcount_")) || (wanted("drain") && is_named(a, "warpcount_drain"))) return 701;
+  int status = behind("cuLaunchKernel")(a, b, c, d, e, f, g, h, i, j, k);
+  // The only launch seems to have run 2^45 times. The address of its counters follows its two arguments.
+  if (wanted("huge") && is_named(a, "_warpcount_"))
+    for (int word = 0; word < 1 << 17; word++) (*((Word ***)j)[2])[word] <<= 45;
+  return status;
+}
+
+// One graph may have a conditional node. It is an empty node, and its body runs three times after the whole graph.
+static Word conditional, owner, body, owner_exec, body_exec;
+#define BEHIND(name, ...) ((int (*)(Word, ...))behind(#name))(__VA_ARGS__)
+
+int cuGraphAddNode_v2(Word *node, Word graph, Word before, Word edges, Word count, Word *parameters) {
+  if ((int)parameters[0] != 13) return BEHIND(cuGraphAddNode_v2, (Word)node, graph, before, edges, count, parameters);
+  int status = BEHIND(cuGraphCreate, (Word)&body, 0) || BEHIND(cuGraphAddEmptyNode, (Word)node, graph, before, count);
+  conditional = *node, owner = graph, parameters[4] = (Word)&body;
+  return status;
+}
+int cuGraphNodeGetType(Word node, int *type) { return node == conditional ? *type = 13, 0 : BEHIND(cuGraphNodeGetType, node, type); }
+FAILS(cuGraphClone, b == owner, 801)
+int cuGraphInstantiateWithFlags(Word *exec, Word graph, Word flags) {
+  int status = BEHIND(cuGraphInstantiateWithFlags, (Word)exec, graph, flags);
+  if (status || graph != owner) return status;
+  owner_exec = *exec;
+  return BEHIND(cuGraphInstantiateWithFlags, (Word)&body_exec, body, flags);
+}
+int cuGraphExecKernelNodeSetParams_v2(Word exec, Word node, Word parameters) {
+  int status = BEHIND(cuGraphExecKernelNodeSetParams_v2, exec, node, parameters);
+  return status && exec == owner_exec ? BEHIND(cuGraphExecKernelNodeSetParams_v2, body_exec, node, parameters) : status;
+}
+int cuGraphLaunch(Word exec, Word stream) {
+  int status = BEHIND(cuGraphLaunch, exec, stream);
+  for (int round = 0; round < 3 && !status && exec == owner_exec; round++) status = BEHIND(cuGraphLaunch, body_exec, stream);
+  return status;
+}

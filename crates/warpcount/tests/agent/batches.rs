@@ -19,3 +19,27 @@ fn launches_that_nobody_waits_for_survive_a_kill_an_exec_and_the_end_of_their_co
         assert_eq!(run.output.status.success(), is_orderly, "{ending}: {}", run.said());
     }
 }
+
+#[test]
+fn launches_that_are_drained_aside_and_in_line_get_their_counts_once() {
+    let run = Run::new(&["--strict"], &[("MOCK_UNRECORDED", "1")], &["held"]);
+    assert!(run.output.status.success(), "{}", run.said());
+    assert_eq!(invariants::launches_are_apart(&run.table("launches"), &run.table("instructions")).unwrap(), 271);
+}
+
+/// Only the last launch that finished is lost, since no later one has started to show that it did.
+#[test]
+fn finished_launches_survive_a_kill_while_their_drain_is_far_off() {
+    let run = Run::new(&[], &[("MOCK_UNRECORDED", "1")], &["held-and-killed"]);
+    assert_eq!(invariants::launches_are_apart(&run.table("launches"), &run.table("instructions")).unwrap(), 71 + 39);
+}
+
+#[test]
+fn counts_of_more_than_forty_bits_arrive_whole() {
+    let counts = |fault| {
+        let launches = Run::new(&["--strict"], &[("MOCK_FAULT", fault)], &[]).table("launches");
+        let launch = launches.rows().next().unwrap();
+        ["thread_inst_executed", "sm__inst_executed.max"].map(|column| launch[column].parse::<u64>().unwrap())
+    };
+    assert_eq!(counts("huge"), counts("none").map(|count| count << 45));
+}

@@ -2,6 +2,7 @@
 
 mod batches;
 mod conformance;
+mod graphs;
 mod measure;
 // The agent exports `dlsym` and `_exit`, so it has no test program of its own.
 #[path = "../../../agent/src/sm_totals.rs"]

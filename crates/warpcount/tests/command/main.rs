@@ -21,6 +21,7 @@ mod metrics;
 mod names;
 mod page;
 mod python;
+mod samples;
 mod sandbox;
 mod spools;
 mod styles;

@@ -45,6 +45,18 @@ __global__ void halves(const unsigned *in, unsigned *out) {
   out[threadIdx.x] = sum * 32 + k;
 }
 
+// Sums from both ends of the warp. Each shuffle also delivers a predicate, and one is on its way while the probe of the
+// other runs.
+__global__ void scan(const unsigned *in, unsigned *out) {
+  unsigned up = in[threadIdx.x], down = up;
+#pragma unroll
+  for (int step = 1; step < 32; step *= 2)
+    asm volatile("{ .reg .pred p, q; .reg .b32 t, u;"
+                 "shfl.sync.up.b32 t|p, %0, %2, 0, ~0; shfl.sync.down.b32 u|q, %1, %2, 31, ~0;"
+                 "@p add.u32 %0, %0, t; @q add.u32 %1, %1, u; }" : "+r"(up), "+r"(down) : "r"(step));
+  out[threadIdx.x] = up + down;
+}
+
 struct Step { __device__ virtual unsigned take(unsigned v) const { return v + 1; } };
 struct Leap : Step { __device__ unsigned take(unsigned v) const override { return mix(v); } };
 __global__ void virtual_call(unsigned *out) {
@@ -99,6 +111,12 @@ int main() {
     for (float x = values[i]; k < i % 8 + 20 && x < 4000.f; k++) x = x * 1.25f + 1.f;
     EXPECT(got[i] == sum * 32 + k);
   }
+
+  scan<<<1, 32>>>(in, out);
+  got = download(out, 32);
+  unsigned total = 0;
+  for (unsigned i = 0; i < 32; i++) total += values[i];
+  for (unsigned i = 0; i < 32; i++) EXPECT(got[i] == total + values[i]);
 
   virtual_call<<<1, 33>>>(out);
   got = download(out, 33);

@@ -71,7 +71,8 @@ impl Taking {
     }
 
     pub fn depends_on_lane(self) -> bool {
-        self.0.iter().any(|condition| condition.predicate != Condition::TRUE.predicate)
+        let is_never_taken = self.0.contains(&Condition::TRUE.negation());
+        !is_never_taken && self.0.iter().any(|condition| condition.predicate != Condition::TRUE.predicate)
     }
 }
 

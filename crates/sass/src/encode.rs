@@ -176,10 +176,13 @@ pub fn save_predicate(to: u8, predicate: u8) -> Word {
     instruction(0x803, 0).set(DESTINATION, to).set(SOURCE_A, RZ).set(IMMEDIATE, 1u32 << predicate)
 }
 
-/// `R2P PR, Ra, bit`
+/// `ISETP.NE.U32.AND Pd, PT, Ra, 0, PT`, which undoes [`save_predicate`].
+///
+/// `R2P` would not do. Whatever its mask, it writes back all seven predicates as it has read them, and so loses one
+/// that a shuffle delivers in between.
 #[inline]
 pub fn restore_predicate(predicate: u8, from: u8) -> Word {
-    instruction(0x804, 0).set(SOURCE_A, from).set(IMMEDIATE, 1u32 << predicate)
+    instruction(0x80c, 0x0070_5070).set(PREDICATE_OUT, predicate).set(SOURCE_A, from).set(PREDICATE_IN, PT)
 }
 
 /// `ULDC URd, c[0x0][0x28]`: the first stack pointer, before Blackwell.

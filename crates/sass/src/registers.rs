@@ -68,6 +68,8 @@ pub struct RegisterSet([u64; 6]);
 impl RegisterSet {
     pub const EMPTY: RegisterSet = RegisterSet([0; 6]);
     pub const GENERAL: RegisterSet = RegisterSet([u64::MAX, u64::MAX, u64::MAX, u64::MAX, 0, 0]);
+    /// `P0` to `P6`.
+    pub const PREDICATES: RegisterSet = RegisterSet([0, 0, 0, 0, 0, 0x7f << (PREDICATE % 64)]);
     pub const ALL: RegisterSet = RegisterSet([u64::MAX; 6]);
 
     #[inline]

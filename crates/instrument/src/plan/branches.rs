@@ -113,7 +113,7 @@ impl Planner<'_, '_> {
                 let ways = self.count(place, Counted::Ways { registers, taking }, moment)?;
                 Some(self.plan.derivation.publish(ways))
             }
-            _ if taking.depends_on_lane() && decoded.guard != Guard::Never => {
+            _ if taking.depends_on_lane() => {
                 let fell = self.count(place, lanes_of(taking, true), moment)?;
                 Some(self.plan.derivation.ways([taken, fell], active))
             }

@@ -39,7 +39,7 @@ pub struct Counting<'c, 'p, 'a> {
 
 impl Inserted {
     /// Whether it is that instruction, but for its control.
-    fn is(&self, word: Word) -> bool {
+    pub(super) fn is(&self, word: Word) -> bool {
         self.word == word.with_control(self.word.control())
     }
 

@@ -119,6 +119,8 @@ impl<'h, 'p, 'a> Hazards<'h, 'p, 'a> {
         let inherited = without_stack(decoded.reads & self.used) - flight.written;
         let needs_rest = (inherited - ready) | without_stack(decoded.writes);
         rule(!needs_rest.intersects(flight.program.all()), "a register of the kernel is still in flight")?;
+        let rewrites_predicates = decoded.mnemonic == "R2P" && flight.program.all().intersects(RegisterSet::PREDICATES);
+        rule(!rewrites_predicates, "R2P writes all predicates back while one of them is in flight")?;
         let is_readable = flight.cycle >= settled || (inherited - late - next_reads).is_empty();
         rule(is_readable, "a register of the kernel is read too early")?;
         let overwritten = decoded.writes & self.used;

@@ -1,6 +1,6 @@
 //! Inserted code leaves every live register as it found it.
 
-use warpcount_sass::encode::{MEMORY_OFFSET, STACK_POINTER};
+use warpcount_sass::encode::{self, MEMORY_OFFSET, STACK_POINTER};
 use warpcount_sass::{Guard, Register, RegisterSet};
 
 use super::{Inserted, Violation, require};
@@ -31,11 +31,20 @@ pub fn check(inserted: &[Inserted], live: RegisterSet) -> Result<(), Violation> 
     inserted.split_inclusive(|each| !each.decoded.flow.is_next()).try_for_each(|code| check_straight(code, live))
 }
 
+fn restores_predicate(each: &Inserted) -> bool {
+    match (each.decoded.writes.iter().next(), each.decoded.reads.iter().next()) {
+        (Some(Register::Predicate(predicate)), Some(Register::General(from))) => {
+            each.is(encode::restore_predicate(predicate, from))
+        }
+        _ => false,
+    }
+}
+
 fn check_straight(inserted: &[Inserted], live: RegisterSet) -> Result<(), Violation> {
     let mut contents = Contents::default();
     // A uniform register keeps one lane's value, so only that lane may be changed.
     let mut saved_for: Vec<(Register, Guard)> = Vec::new();
-    for Inserted { position, word, decoded } in inserted {
+    for each @ Inserted { position, word, decoded } in inserted {
         let is_operand = |&register: &Register| {
             Some(register) != decoded.guard.register() && register != Register::General(STACK_POINTER)
         };
@@ -51,6 +60,7 @@ fn check_straight(inserted: &[Inserted], live: RegisterSet) -> Result<(), Violat
             }
             "LDL" => results().zip(slots).collect(),
             "MOV" | "R2UR" | "P2R" | "R2P" => results().zip(operands()).collect(),
+            "ISETP" if restores_predicate(each) => results().zip(operands()).collect(),
             _ => Vec::new(),
         };
         for &(register, guard) in &saved_for {

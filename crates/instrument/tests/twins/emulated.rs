@@ -34,6 +34,7 @@ fn shape(kernel: &str) -> (u32, [u32; 3]) {
         ("stress", (1, [stress::THREADS as u32, 1, 1])),
         ("tensor_tile", (1, [32, 1, 1])),
         ("split_shuffle", (1, [64, 1, 1])),
+        ("scan", (1, [64, 1, 1])),
         ("halves", (1, [64, 1, 1])),
         ("meeting", (1, [64, 1, 1])),
         ("collective", (1, [64, 1, 1])),

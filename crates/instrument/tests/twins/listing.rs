@@ -29,7 +29,7 @@ const INSERTED: [&str; 25] = [
     "IMAD",
     "LDC",
     "P2R",
-    "R2P",
+    "ISETP",
     "STL.64",
     "LDL.64",
     "SEL",

@@ -24,7 +24,10 @@ pub struct Case {
 impl Case {
     pub fn new(source: &str, flags: &[&str], frugality: Frugality) -> Self {
         let label = format!("{source} {flags:?} {frugality:?}");
-        let original = fs::read(warpcount_testkit::cubin(source, flags)).unwrap();
+        Self::of(label, fs::read(warpcount_testkit::cubin(source, flags)).unwrap(), frugality)
+    }
+
+    pub fn of(label: String, original: Vec<u8>, frugality: Frugality) -> Self {
         let cubin = Cubin::parse(&original).unwrap();
         let result = rewrite(&cubin, &Options { frugality, ..Options::default() }).unwrap();
         let rewritten = Cubin::parse(&result.cubin).unwrap();

@@ -111,12 +111,42 @@ fn a_probe_that_takes_a_live_predicate_is_found() {
 }
 
 #[test]
+fn restoring_a_predicate_with_r2p_during_a_shuffle_is_found() {
+    let case = Case::new("programs/shapes.cu", GOLDEN_FLAGS, Frugality::SavedPredicate);
+    // `R2P PR, Ra, mask`, of the same register and for the same predicate.
+    let with_r2p = |word: Word| {
+        let (register, predicate) = (word.get(Field::new(24, 8)), word.get(Field::new(81, 3)));
+        let r2p = Word(0x7804).with(Field::new(24, 8), register).with(Field::new(32, 32), 1 << predicate);
+        r2p.with_control(word.control())
+    };
+    let restores = |mnemonics: &[&str]| -> Vec<usize> {
+        (1..mnemonics.len()).filter(|&at| mnemonics[at - 1..=at] == ["REDG", "ISETP"]).collect()
+    };
+    let verdict = |number: usize| verdict_at(&case, "scan", |_, mnemonics| restores(mnemonics)[number], with_r2p);
+    // The first probe comes before any shuffle, and there the old instruction does no harm.
+    assert_eq!(verdict(0), "passed");
+    assert!((1..=10).any(|number| verdict(number).contains("R2P writes all predicates")));
+}
+
+#[test]
 fn an_unknown_instruction_costs_only_its_own_kernel() {
     let case = Case::new("corpus/basics.cu", GOLDEN_FLAGS, Frugality::Fastest);
     let strange = with_word(&case.original, &case.twins[1].0, 2, |word| word.with(Field::OPCODE, 0));
     let kernels = rewrite(&Cubin::parse(&strange).unwrap(), &Options::default()).unwrap().kernels;
     assert!(matches!(kernels[1].twin, Err(Refusal::Instruction { offset: 0x20, .. })));
     assert_eq!(kernels.iter().filter(|kernel| kernel.twin.is_ok()).count(), 3);
+}
+
+#[test]
+fn a_branch_that_is_never_taken_may_name_a_predicate() {
+    let case = Case::new("corpus/control.cu", GOLDEN_FLAGS, Frugality::Fastest);
+    let cubin = Cubin::parse(&case.original).unwrap();
+    let is_guarded_branch = |word: Word| word.opcode() == 0x947 && word.get(Field::GUARD) != 7;
+    let find = |kernel| Some((kernel, Word::all(cubin.code(kernel)).position(is_guarded_branch)?));
+    let (kernel, position) = cubin.kernels().find_map(find).unwrap();
+    // `@!PT BRA P0`, as cuBLAS's fp8 products have it.
+    let never = |word: Word| word.guarded(Condition::TRUE.negation()).with(Field::new(87, 4), 0);
+    Case::of("never".into(), with_word(&case.original, kernel.name, position, never), Frugality::Fastest);
 }
 
 #[test]

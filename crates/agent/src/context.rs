@@ -1,6 +1,6 @@
 //! What the agent keeps for one CUDA context: its kernels' twins, its memory, and the results that are due.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -18,7 +18,7 @@ use crate::channel::Channel;
 use crate::drain::Drain;
 use crate::driver::{self, Current, RelaxedCapture};
 use crate::error::Result;
-use crate::slots::Slots;
+use crate::slots::{NO_STREAM, Slots};
 use crate::target::Target;
 
 /// A drain takes microseconds, unless the program's kernels leave it no room.
@@ -36,6 +36,8 @@ pub struct ContextState {
     sweeper: Sweeper,
     guard: &'static StreamGuard,
     legacy_stream_id: OnceLock<u64>,
+    /// The id of the stream of the latest counted launch, until a launch that is not counted follows it there.
+    counted_stream_id: AtomicU64,
     is_closed: AtomicBool,
 }
 
@@ -53,6 +55,7 @@ impl ContextState {
             sweeper: Sweeper::default(),
             guard,
             legacy_stream_id: OnceLock::new(),
+            counted_stream_id: AtomicU64::new(NO_STREAM),
             is_closed: AtomicBool::new(false),
         })
     }
@@ -139,6 +142,19 @@ impl ContextState {
             if is_ending {
                 slot.pending().stream.take_if(|&mut named| named == stream);
             }
+        }
+    }
+
+    pub fn after_counted_launch(&self, stream_id: u64) {
+        self.counted_stream_id.store(stream_id, Ordering::Relaxed);
+    }
+
+    /// A kernel that does not count may keep its stream busy for ever, and nothing would show that the counted launch
+    /// before it has finished. So an event is put between them.
+    pub fn before_uncounted_launch(&self, stream: Stream, stream_id: u64) {
+        if self.counted_stream_id.load(Ordering::Relaxed) == stream_id {
+            self.counted_stream_id.store(NO_STREAM, Ordering::Relaxed);
+            self.leave_stream(stream, false);
         }
     }
 

@@ -62,6 +62,7 @@ pub fn launch(agent: &'static Agent, request: Request, issue: Issue<'_>) -> Stat
         Some(Err(reason)) => Some(reason),
         None => None,
     };
+    place.context.before_uncounted_launch(place.stream, place.stream_id);
     let status = issue(None);
     if status != Status::SUCCESS {
         agent.recorder.return_numbers(numbers);
@@ -99,6 +100,7 @@ fn count(
         enqueuer.add(Launched::new(job.at(counters), receiver, !request.may_overlap), counters + bytes);
         Ok(())
     });
+    context.after_counted_launch(place.stream_id);
     agent.collector.launched(agent, context);
     launched
 }

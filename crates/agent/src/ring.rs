@@ -108,10 +108,10 @@ impl Sums<'_> {
 
     /// Each as (number, value).
     pub fn iter(self) -> impl Iterator<Item = (u32, u64)> {
-        self.low.iter().enumerate().map(move |(at, word)| {
-            let high = self.high.get(at).map_or(0, |high| high << VALUE_BITS);
-            ((word >> VALUE_BITS) as u32, high | word & ((1 << VALUE_BITS) - 1))
-        })
+        let read =
+            |word: u64, high: u64| ((word >> VALUE_BITS) as u32, high << VALUE_BITS | word & ((1 << VALUE_BITS) - 1));
+        let wide = self.low.iter().zip(self.high).map(move |(&word, &high)| read(word, high));
+        wide.chain(self.low[self.high.len().min(self.low.len())..].iter().map(move |&word| read(word, 0)))
     }
 }
 

@@ -24,7 +24,8 @@ const CHUNK_BYTES: u64 = 16 << 20;
 const ROOMY_SLOTS: [u64; 3] = [8 << 20, 24 << 20, 160 << 20];
 /// A graph that keeps a slot for itself takes none that is more than so many times too large.
 const MOST_SLACK: u64 = 4;
-const NO_STREAM: u64 = u64::MAX;
+/// In place of a stream's id.
+pub const NO_STREAM: u64 = u64::MAX;
 
 pub struct Slot {
     /// Its place among the context's.

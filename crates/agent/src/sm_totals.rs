@@ -30,12 +30,12 @@ impl SmTotals {
     /// `sums` are those that are not zero, as (number, value). The result adds up to what they do.
     pub fn read(&mut self, sums: impl Iterator<Item = (u32, u64)>) -> &[Totals] {
         self.sums.fill(0);
-        let mut any_is_negative = false;
-        for (number, value) in sums {
-            self.sums[number as usize] = value.cast_signed();
-            any_is_negative |= value.cast_signed() < 0;
-        }
-        if any_is_negative {
+        let all = &mut self.sums[..];
+        let bits = sums.fold(0, |bits, (number, value)| {
+            all[number as usize] = value.cast_signed();
+            bits | value
+        });
+        if bits.cast_signed() < 0 {
             (0..3).for_each(|which| self.move_deficits(which));
         }
         self.totals.clear();

@@ -4,7 +4,9 @@
 //! the totals of another, so each distinct triple is written once in a launch. The reader turns this form back into
 //! [`Record::Outcome`]. A number is never used for other bins, so a lost record can lose counts but not change them.
 
+use std::array;
 use std::collections::HashMap;
+use std::hint::select_unpredictable;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::{Counts, Outcome, Record, Totals};
@@ -16,6 +18,8 @@ const OUTCOME_MARK: u8 = 0x7f;
 const REMEMBERED_BINS: u64 = 4096;
 /// Stands for an SM whose totals follow. Any other byte is the index of earlier totals, where 0 means an idle SM.
 const NEW_TOTALS: u8 = u8::MAX;
+/// Each of the three totals takes as many bytes as its largest value in the launch needs.
+const MOST_SM_BYTES: usize = 1 + 3 * 8;
 
 /// The bins of [`Counts`], which any number of launches may share.
 #[derive(Debug)]
@@ -36,17 +40,24 @@ impl SharedBins {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(crate) struct Packer {
     /// The numbers of the bins that the reader will remember, by their remainders.
-    written: HashMap<u64, u64>,
-    distinct: Vec<Totals>,
+    written: Vec<Option<u64>>,
+    /// The totals of the present launch by their index.
+    distinct: Box<[[u64; 3]; 256]>,
+}
+
+impl Default for Packer {
+    fn default() -> Self {
+        Self { written: vec![None; REMEMBERED_BINS as usize], distinct: Box::new([[0; 3]; 256]) }
+    }
 }
 
 impl Packer {
     /// Appends the payload that defines these bins, and gives false if the reader needs none.
     pub fn bins(&mut self, bins: &SharedBins, payload: &mut Vec<u8>) -> bool {
-        if self.written.insert(bins.number % REMEMBERED_BINS, bins.number) == Some(bins.number) {
+        if self.written[(bins.number % REMEMBERED_BINS) as usize].replace(bins.number) == Some(bins.number) {
             return false;
         }
         payload.push(BINS_MARK);
@@ -63,27 +74,42 @@ impl Packer {
         payload.push(OUTCOME_MARK);
         push_number(payload, launch);
         push_number(payload, bins.number);
-        self.distinct.clear();
-        self.distinct.push(Totals::default());
+        let all = per_sm.iter().fold([0; 3], |all, totals| array::from_fn(|at| all[at] | fields(totals)[at]));
+        let widths = all.map(|bits: u64| (u64::BITS - bits.leading_zeros()).div_ceil(8) as usize);
+        payload.extend(widths.map(|width| width as u8));
+
+        // Whether an SM's totals are new cannot be foreseen, so the loop has no branch on it. They are always written,
+        // and the next SM overwrites them if they were known.
+        let mut end = payload.len();
+        payload.resize(end + per_sm.len() * MOST_SM_BYTES, 0);
         // The latest index for each hash. A collision only repeats an entry.
         let mut recent = [0u8; 256];
+        let mut next_index = 1;
         for totals in per_sm {
-            let mixed = totals.inst_executed ^ totals.thread_inst_executed_true.rotate_left(24);
+            let fields = fields(totals);
+            let mixed = fields[0] ^ fields[2].rotate_left(24);
             let index = &mut recent[(mixed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as usize];
-            if self.distinct[usize::from(*index)] == *totals {
-                payload.push(*index);
-                continue;
+            let known = self.distinct[usize::from(*index)];
+            let is_new = (known[0] ^ fields[0]) | (known[1] ^ fields[1]) | (known[2] ^ fields[2]) != 0;
+            let bytes = &mut payload[end..end + MOST_SM_BYTES];
+            bytes[0] = select_unpredictable(is_new, NEW_TOTALS, *index);
+            let mut length = 1;
+            for (field, width) in fields.into_iter().zip(widths) {
+                bytes[length..length + 8].copy_from_slice(&field.to_le_bytes());
+                length += width;
             }
-            payload.push(NEW_TOTALS);
-            push_number(payload, totals.inst_executed);
-            push_number(payload, totals.thread_inst_executed);
-            push_number(payload, totals.thread_inst_executed_true);
-            if self.distinct.len() < usize::from(NEW_TOTALS) {
-                *index = self.distinct.len() as u8;
-                self.distinct.push(*totals);
-            }
+            end += select_unpredictable(is_new, length, 1);
+            let is_kept = is_new & (next_index < NEW_TOTALS);
+            self.distinct[usize::from(next_index)] = fields;
+            *index = select_unpredictable(is_kept, next_index, *index);
+            next_index += u8::from(is_kept);
         }
+        payload.truncate(end);
     }
+}
+
+fn fields(totals: &Totals) -> [u64; 3] {
+    [totals.inst_executed, totals.thread_inst_executed, totals.thread_inst_executed_true]
 }
 
 /// Seven bits in each byte, the lowest first, which is how postcard reads a number.
@@ -121,13 +147,18 @@ impl Unpacker {
     }
 }
 
-fn read_totals(mut bytes: &[u8]) -> Option<Vec<Totals>> {
+fn read_totals(bytes: &[u8]) -> Option<Vec<Totals>> {
+    let (&widths, mut bytes) = bytes.split_first_chunk::<3>()?;
     let mut distinct = vec![Totals::default()];
     let mut per_sm = Vec::new();
     while let Some(&index) = bytes.split_off_first() {
         if index == NEW_TOTALS {
-            let totals;
-            (totals, bytes) = postcard::take_from_bytes(bytes).ok()?;
+            let [executed, active, on] = widths.map(|width| {
+                let field = bytes.split_off(..usize::from(width))?;
+                Some(field.iter().rfold(0, |higher: u64, &byte| higher << 8 | u64::from(byte)))
+            });
+            let totals =
+                Totals { inst_executed: executed?, thread_inst_executed: active?, thread_inst_executed_true: on? };
             distinct.push(totals);
             per_sm.push(totals);
         } else {

@@ -176,6 +176,13 @@ unsigned held_up(bool is_killed) {
 // Ends without having waited for two more launches.
 void leave(const std::string &how) {
   for (unsigned threads : {5, 6}) launch(cuLaunchKernel, 1, threads);
+  if (how == "blocked") {
+    // The test leaves this launch out, and the stream never becomes idle again.
+    CUdeviceptr never;
+    CU(cuMemAlloc(&never, 4));
+    launch(cuLaunchKernel, 1, 7);
+    CU(cuStreamWaitValue32(nullptr, never, 1, CU_STREAM_WAIT_VALUE_GEQ));
+  }
   fflush(stdout);
   if (how == "exec") execlp("test", "test", "1", "=", "1", "-a", "2", "=", "2", nullptr);
   if (how == "release") CU(cuDevicePrimaryCtxRelease(0));
@@ -211,5 +218,5 @@ int main(int count_of_words, char **words) {
   CU(cuMemcpyDtoH(&seen, total, 4));
   CHECK(seen == expected);
   puts("client: ok");
-  if (mode == "idle" || mode == "exec" || mode == "release") leave(mode);
+  if (mode == "idle" || mode == "blocked" || mode == "exec" || mode == "release") leave(mode);
 }

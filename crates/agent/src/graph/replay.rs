@@ -60,6 +60,8 @@ struct Latest {
     event: Option<Event>,
     /// The id of the stream in which the event stands behind that launch, if it does.
     stream_id: Option<u64>,
+    /// Whether the event was left out, to save its cost.
+    is_unmarked: bool,
 }
 
 impl Replay {
@@ -254,7 +256,12 @@ impl Replay {
         let count = if self.disabled.is_empty() { self.numbered.len() } else { self.running().count() };
         let numbers = recorder.take_numbers(count as u64);
         let is_selected = self.running().zip(numbers.clone()).any(|(kernel, number)| kernel.is_selected(agent, number));
-        let is_recorded = is_selected && recorder.takes_turn(&self.turns);
+        let mut is_recorded = is_selected && recorder.takes_turn(&self.turns);
+        // The end of a warm-up brings a turn early. If nothing marks the end of the latest launch, the next one has it.
+        if is_recorded && self.latest.is_unmarked {
+            self.turns.give_back();
+            is_recorded = false;
+        }
 
         self.latest.await_in(place);
         let status = if is_recorded {
@@ -266,6 +273,7 @@ impl Replay {
         } else if self.patched.is_some() {
             self.launch_twins(agent, place, &[], issue)
         } else {
+            place.context.before_uncounted_launch(place.stream, place.stream_id);
             issue()
         };
         if status != Status::SUCCESS {
@@ -280,6 +288,7 @@ impl Replay {
         } else {
             // The next launch is of the program's own graph too.
             self.latest.stream_id = None;
+            self.latest.is_unmarked = true;
         }
         status
     }
@@ -323,6 +332,7 @@ impl Replay {
             let twins = failure.map_or_else(|| twins.ok_or(UNFOLLOWED), Err);
             find(&self.numbered, selected).for_each(|(kernel, number)| kernel.record(agent, place, number, &twins));
             accepted.store(true, Ordering::Release);
+            place.context.after_counted_launch(place.stream_id);
             // Without the thread each record is written at once.
             let _ = agent.collector.start(agent);
             agent.collector.launched(agent, place.context);
@@ -443,6 +453,7 @@ impl Latest {
         self.event = self.event.or_else(|| driver::create_event().ok());
         let is_recorded = self.event.is_some_and(|event| driver::record_event(event, place.stream).is_ok());
         self.stream_id = is_recorded.then_some(place.stream_id);
+        self.is_unmarked = false;
     }
 }
 

@@ -43,3 +43,10 @@ fn counts_of_more_than_forty_bits_arrive_whole() {
     };
     assert_eq!(counts("huge"), counts("none").map(|count| count << 45));
 }
+
+#[test]
+fn a_stream_that_stays_busy_with_work_that_is_not_counted_loses_no_launch_at_exit() {
+    let run = Run::new(&["--strict", "--launches=..3"], &[("MOCK_UNRECORDED", "1")], &["blocked"]);
+    assert!(run.output.status.success(), "{}", run.said());
+    assert_eq!(describe(&run.table("launches"), "uncounted"), ["0 ", "1 ", "2 "]);
+}

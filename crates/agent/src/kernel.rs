@@ -42,7 +42,9 @@ impl Rewriting {
         let suffix = format!("{TWIN_MARK}{:016x}", hash.0 as u64);
         let wanted = |name: &str| recorder.kernel(name).is_wanted();
         let parsed = Cubin::parse(&original)?;
-        let rewrite = |threads| rewrite(&parsed, &Options { suffix: &suffix, wanted: &wanted, frugality, threads });
+        let rewrite = |threads| {
+            rewrite(&parsed, &Options { suffix: &suffix, wanted: &wanted, frugality, observed: None, threads })
+        };
         let is_large = original.len() >= PARALLEL_BYTES && parsed.kernels().count() > 1;
         let result = if is_large { with_helpers(rewrite) } else { rewrite(1) }?;
         let cubin = Arc::new(Self { original, rewritten: result.cubin, recorded, hash });

@@ -25,7 +25,7 @@ pub struct Blocks {
     /// In ascending order: the instructions that a computed address may lead to.
     pub entries: Vec<usize>,
     /// Whether the code computes addresses, which its twin must then keep valid.
-    computes_addresses: bool,
+    pub computes_addresses: bool,
     edges: Vec<usize>,
     /// For each instruction that starts a block, its number.
     numbers: Vec<u32>,
@@ -103,11 +103,6 @@ impl Blocks {
 
     pub fn has_predecessor(&self, block: usize) -> bool {
         self.edges.contains(&block)
-    }
-
-    /// How many words of the twin stand before its prologue.
-    pub fn front(&self) -> usize {
-        if self.computes_addresses { self.numbers.len() } else { 0 }
     }
 
     pub fn ends_block(&self, index: usize) -> bool {

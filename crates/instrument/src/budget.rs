@@ -1,23 +1,13 @@
 //! What a whole kernel leaves to its probes.
-//!
-//! The twin never needs a larger register allocation than the kernel, so the same launches fit, cooperative ones too.
 
 use std::str::FromStr;
 
 use warpcount_sass::encode::STACK_POINTER;
 use warpcount_sass::{Family, Guard, Register, RegisterSet};
 
+use crate::allocation::usable_everywhere;
 use crate::scratch::dead_predicate;
 use crate::unit::Unit;
-
-/// A function's register count is this much above the registers that it may use.
-pub const HARDWARE_REGISTERS: u32 = 2;
-const ALLOCATION_STEP: u32 = 8;
-/// Up to here registers never limit how many threads an SM holds.
-const FREE_ALLOCATION: u32 = 32;
-const MOST_REGISTERS: u32 = 255;
-/// `USETMAXREG` can shrink a warp to this many.
-const SMALLEST_RESIZE: u32 = 24;
 
 /// The driver's functions count their uniform registers from the bottom, and stay far below this one.
 const ABOVE_THE_DRIVER: u8 = 48;
@@ -28,7 +18,9 @@ pub enum Frugality {
     /// The fastest probe that fits.
     #[default]
     Fastest,
-    /// No register is set aside for the whole kernel.
+    /// The same with every forecast turned round, so that the paths that should be rare are the usual ones.
+    Contrary,
+    /// No register is set aside for the whole kernel, and from here on no guard has a filter.
     DeadRegisters,
     /// No general register counts as dead.
     BorrowedRegisters,
@@ -45,8 +37,9 @@ pub enum Frugality {
 impl Frugality {
     /// The environment variable that gives the agent one of [`Self::NAMES`].
     pub const VARIABLE: &str = "WARPCOUNT_PROBES";
-    pub const NAMES: [(&str, Frugality); 7] = [
+    pub const NAMES: [(&str, Frugality); 8] = [
         ("fastest", Self::Fastest),
+        ("contrary", Self::Contrary),
         ("dead", Self::DeadRegisters),
         ("borrowed", Self::BorrowedRegisters),
         ("saved", Self::SavedPredicate),
@@ -56,11 +49,16 @@ impl Frugality {
     ];
 }
 
-impl FromStr for Frugality {
-    type Err = ();
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{} is {:?}, which is none of {}", Frugality::VARIABLE, .0, Frugality::NAMES.map(|(name, _)| name).join(", "))]
+pub struct UnknownForm(String);
 
-    fn from_str(name: &str) -> Result<Self, ()> {
-        Self::NAMES.iter().find(|(known, _)| *known == name).map(|&(_, frugality)| frugality).ok_or(())
+impl FromStr for Frugality {
+    type Err = UnknownForm;
+
+    fn from_str(name: &str) -> Result<Self, UnknownForm> {
+        let found = Self::NAMES.iter().find(|(known, _)| *known == name);
+        found.map(|&(_, frugality)| frugality).ok_or_else(|| UnknownForm(name.to_owned()))
     }
 }
 
@@ -109,7 +107,7 @@ pub struct Budget {
     pub rounds: Option<Rounds>,
     /// Whether shortcuts may use `BRA.U` and `BRA.DIV`, which have been measured only on Hopper.
     pub has_unanimous_branches: bool,
-    /// The general registers that a probe may take, a pair at a time.
+    /// The general registers that a probe may take, a pair at a time, where they exist.
     pub pairs: RegisterSet,
     /// What a probe must treat as live everywhere.
     pub withheld: RegisterSet,
@@ -120,28 +118,18 @@ pub fn pair(even: u8) -> RegisterSet {
     [Register::General(even), Register::General(even + 1)].into_iter().collect()
 }
 
-/// The largest register count that takes no more of an SM than the kernel's.
-pub fn allocation(unit: &Unit<'_>) -> u32 {
-    unit.kernel().registers.min(MOST_REGISTERS).next_multiple_of(ALLOCATION_STEP).clamp(FREE_ALLOCATION, MOST_REGISTERS)
-}
-
-/// How many general registers exist at every instruction.
-pub fn usable_registers(unit: &Unit<'_>) -> u32 {
-    (if unit.resizes { SMALLEST_RESIZE } else { allocation(unit) }) - HARDWARE_REGISTERS
-}
-
 impl Budget {
     pub fn new(unit: &Unit<'_>, frugality: Frugality) -> Self {
         let (used, untouchable) = (unit.used, unit.untouchable);
         // R0 shares its pair with the stack pointer.
-        let mut pairs = RegisterSet::general_below(usable_registers(unit) as u8) - pair(0) - untouchable;
+        let mut pairs = RegisterSet::general_below(u8::MAX) - pair(0) - untouchable;
         let is_hopper = unit.family == Family::Hopper && frugality < Frugality::Vector;
         let mut free = unused_uniform_pairs(used).filter(|&even| !unit.leaves || even >= ABOVE_THE_DRIVER);
         let needed = (is_hopper && free.clone().count() >= 2).then(|| free.next().zip(free.next())).flatten();
-        let may_reserve = needed.is_some() && frugality == Frugality::Fastest;
+        let may_reserve = needed.is_some() && frugality < Frugality::DeadRegisters;
         let mut reserve = || {
             let is_unused = |&even: &u8| (pairs - used) & pair(even) == pair(even);
-            (0..u8::MAX - 1).step_by(2).find(is_unused).inspect(|&even| pairs.remove_pair(even))
+            (0..usable_everywhere(unit) - 1).step_by(2).find(is_unused).inspect(|&even| pairs.remove_pair(even))
         };
         let (one, second) = if may_reserve { (reserve(), reserve()) } else { (None, None) };
         let elected = dead_predicate(used).filter(|_| may_reserve);
@@ -160,7 +148,9 @@ impl Budget {
         pairs |= second.filter(|_| rounds.is_none()).map(pair).unwrap_or_default();
 
         let withheld = match frugality {
-            Frugality::Fastest | Frugality::DeadRegisters | Frugality::Vector => RegisterSet::EMPTY,
+            Frugality::Fastest | Frugality::Contrary | Frugality::DeadRegisters | Frugality::Vector => {
+                RegisterSet::EMPTY
+            }
             Frugality::BorrowedRegisters => RegisterSet::GENERAL,
             Frugality::SavedPredicate | Frugality::Spilled | Frugality::Stackless => RegisterSet::ALL,
         };
@@ -175,8 +165,8 @@ impl Budget {
 
 fn unused_uniform_pairs(used: RegisterSet) -> impl Iterator<Item = u8> + Clone {
     let unused = move |number| !used.contains(Register::Uniform(number));
-    // The first four belong to the system.
-    (2..31).rev().map(|half| half * 2).filter(move |&even| unused(even) && unused(even + 1))
+    // The compiler leaves the first four alone, so even a kernel that takes all others has two pairs to spare.
+    (0..31).rev().map(|half| half * 2).filter(move |&even| unused(even) && unused(even + 1))
 }
 
 /// Recursive code may declare a stack of no bytes.

@@ -5,9 +5,6 @@
 
 use warpcount_spool::BINS;
 
-/// The bin for all lanes of a warp.
-pub const FULL: u32 = BINS - 1;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Histogram(pub u32);
 
@@ -39,8 +36,6 @@ pub enum Unprobed {
     Nothing,
     /// Bin 0.
     NoneTrue,
-    /// Bin 32.
-    AllTrue,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -104,7 +99,7 @@ impl Derivation {
         self.terms.push(Term { sum, part, sign });
     }
 
-    pub fn sum(&mut self, parts: [(Histogram, i8); 2]) -> Histogram {
+    pub fn sum<const N: usize>(&mut self, parts: [(Histogram, i8); N]) -> Histogram {
         let sum = self.histogram();
         parts.into_iter().for_each(|(part, sign)| self.add(sum, part, sign));
         sum
@@ -115,9 +110,11 @@ impl Derivation {
         self.guards.push(Guarded { guard, active, unprobed });
     }
 
-    /// The guards whose probes leave out a full warp, each with its active lanes.
-    pub fn guards_without_full_bin(&self) -> impl Iterator<Item = (Histogram, Histogram)> {
-        self.guards.iter().filter(|it| it.unprobed == Unprobed::AllTrue).map(|it| (it.guard, it.active))
+    /// For each histogram, those that it is the sum of, each with its sign.
+    pub fn parts(&self) -> Vec<Vec<(Histogram, i8)>> {
+        let mut parts = vec![Vec::new(); self.histogram_count()];
+        self.terms.iter().for_each(|term| parts[term.sum.index()].push((term.part, term.sign)));
+        parts
     }
 
     pub fn ways(&mut self, edges: [Histogram; 2], branch: Histogram) -> u32 {
@@ -141,8 +138,8 @@ impl Derivation {
         let row_of = |&(cell, _): &(u32, u64)| cell / self.columns.len() as u32;
         let mut counters = counters.to_vec();
         counters.sort_unstable();
-        let [mut row, totals, none_true, full] = [(); 4].map(|()| vec![0i64; self.histogram_count()]);
-        let mut sums = Sums { totals, none_true, full, bins: Vec::new() };
+        let [mut row, totals, none_true] = [(); 3].map(|()| vec![0i64; self.histogram_count()]);
+        let mut sums = Sums { totals, none_true, bins: Vec::new() };
         for cells in counters.chunk_by(|left, right| row_of(left) == row_of(right)) {
             let lanes = Some(row_of(&cells[0])).filter(|&lanes| lanes < BINS).ok_or(Unbalanced)?;
             row.fill(0);
@@ -175,9 +172,6 @@ impl Derivation {
             sums.totals[number] = sums.totals[number].checked_add(count).filter(|_| count > 0).ok_or(Unbalanced)?;
             sums.bins.extend(self.is_wanted[number].then_some((number as u32 * BINS + lanes, count as u64)));
         }
-        if lanes == FULL {
-            sums.full.copy_from_slice(row);
-        }
         Ok(())
     }
 }
@@ -187,7 +181,6 @@ struct Sums {
     /// Of the bins from 1 up.
     totals: Vec<i64>,
     none_true: Vec<i64>,
-    full: Vec<i64>,
     bins: Vec<(u32, u64)>,
 }
 
@@ -204,14 +197,10 @@ impl Sums {
 
     fn complete_guard(&mut self, Guarded { guard, active, unprobed }: Guarded) -> Result<(), Unbalanced> {
         let rest = self.total(active) - self.total(guard);
-        let none_true = if unprobed == Unprobed::NoneTrue { rest } else { self.none_true[guard.index()].into() };
-        // Only a full warp can have the guard in all lanes, and then the probe must have added nothing.
-        let may_be_full = unprobed == Unprobed::AllTrue && self.full[guard.index()] == 0;
-        let most = if may_be_full { self.full[active.index()] } else { 0 };
-        let all_true = i64::try_from(rest - none_true).ok().filter(|it| (0..=most).contains(it)).ok_or(Unbalanced)?;
-        self.push(guard, 0, none_true)?;
-        self.totals[guard.index()] += all_true;
-        self.push(guard, FULL, all_true.into())
+        if unprobed == Unprobed::Nothing && rest != self.none_true[guard.index()].into() {
+            return Err(Unbalanced);
+        }
+        self.push(guard, 0, rest)
     }
 }
 
@@ -239,13 +228,12 @@ mod tests {
     }
 
     #[test]
-    fn the_full_bin_gets_what_is_left_of_the_full_warps() {
-        let (derivation, block, guard) = derivation(Unprobed::AllTrue);
-        let bins = derivation.bins(&[(32 * 4 + 1, 10), (5 * 4 + 3, 2), (3, 1)]);
-        let expected = [(guard * BINS, 1), (guard * BINS + 5, 2), (guard * BINS + 32, 7), (block * BINS + 32, 10)];
-        assert_eq!(bins, Ok(expected.to_vec()));
-        let no_warp_was_full = [(31 * 4 + 1, 10), (5 * 4 + 3, 2)];
-        assert_eq!(derivation.bins(&no_warp_was_full), Err(Unbalanced));
+    fn bin_0_gets_what_the_other_bins_leave() {
+        let (derivation, block, guard) = derivation(Unprobed::NoneTrue);
+        let bins = derivation.bins(&[(32 * 4 + 1, 10), (5 * 4 + 3, 2)]);
+        assert_eq!(bins, Ok(vec![(guard * BINS, 8), (guard * BINS + 5, 2), (block * BINS + 32, 10)]));
+        let guard_ran_more_than_its_block = [(32 * 4 + 1, 1), (5 * 4 + 3, 2)];
+        assert_eq!(derivation.bins(&guard_ran_more_than_its_block), Err(Unbalanced));
     }
 
     #[test]

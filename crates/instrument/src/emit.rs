@@ -1,13 +1,14 @@
-//! Lays out a twin's code: the original instructions, the prologue, the copy, and what stands out of line.
+//! Lays out a twin's code: the prologue, the copy, what stands out of line, and the table.
 //!
 //! Relative targets stay inside the copy. Computed addresses (returns, jump tables, pointers) keep their values and lead
-//! into the original part, where the first instruction of each block has become a jump into the copy. A
-//! kernel that computes none needs no such part.
+//! into the *table*: the kernel's own code, in which the first instruction of each block has become a jump into the
+//! copy. A kernel that computes none needs no table.
 //!
 //! The hardware joins groups that it has put off at one address. So each block has one way in for those, as it had in
 //! the kernel, and the original instruction that lets them fall through stands right before it.
 
 mod addresses;
+mod filters;
 mod links;
 mod shortcuts;
 
@@ -24,15 +25,17 @@ use crate::roles::{Role, Roles};
 use crate::scratch::WATCH_SCOREBOARD;
 use crate::unit::Unit;
 use crate::{Refusal, probe};
-use links::{Label, Link, Target};
+use links::{LABELS, Label, Link, Target};
 
 pub struct Code {
     pub words: Vec<Word>,
-    /// How many of them stand before the prologue.
-    pub front: usize,
+    /// Where the table starts.
+    pub table: usize,
     /// Where each instruction stands in the copy.
     pub positions: Vec<u32>,
     pub roles: Roles,
+    /// Where each filter stands.
+    pub filters: Vec<u32>,
     /// Those of the inserted instructions.
     pub relocations: Vec<Relocation>,
 }
@@ -45,28 +48,28 @@ struct Emitter<'u, 'a> {
     control: &'u [usize],
     code: Code,
     /// The positions of each block's labels.
-    labels: Vec<[u32; 4]>,
+    labels: Vec<[u32; LABELS]>,
+    /// The position of each filter's probes.
+    asides: Vec<u32>,
     links: Vec<Link>,
+    /// The instructions that run in the table, as [`Self::run_in_place`] says.
+    in_place: Vec<usize>,
 }
 
 pub fn emit(unit: &Unit<'_>, blocks: &Blocks, plan: &Plan) -> Result<Code, Refusal> {
-    let inserted = plan.derivation.columns.len() * 16 + 64;
-    let mut words = Vec::with_capacity(blocks.front() + unit.len() + inserted);
-    words.extend(&unit.words[..blocks.front()]);
+    let words = Vec::with_capacity(2 * unit.len() + plan.derivation.columns.len() * 16 + 64);
     let count = blocks.real().len();
     let roles = Roles::with_capacity(plan.derivation.columns.len() * 2 + count);
-    let code = Code { words, front: blocks.front(), positions: vec![0; unit.len()], roles, relocations: Vec::new() };
-    let (labels, links) = (vec![[0; 4]; count], Vec::with_capacity(count * 6));
-    let mut emitter = Emitter { unit, blocks, plan, control: &unit.control, code, labels, links };
+    let (filters, relocations, asides, in_place) = Default::default();
+    let code = Code { words, table: 0, positions: vec![0; unit.len()], roles, filters, relocations };
+    let (labels, links) = (vec![[0; LABELS]; count], Vec::with_capacity(count * 6));
+    let mut emitter = Emitter { unit, blocks, plan, control: &unit.control, code, labels, asides, links, in_place };
 
-    if blocks.front() > 0 {
-        emitter.jump_at(0, Target::Fixed(blocks.front()));
-        (1..count)
-            .for_each(|block| emitter.jump_at(blocks.all[block].range.start, Target::Block(block, Label::Arrival)));
-    }
     probe::prologue(unit, plan, &mut emitter.code.words);
     emitter.probes(0, Place::Prologue, 0);
     (0..count).try_for_each(|block| emitter.body(block))?;
+    // What is likelier to run comes first, so that it shares few lines of the instruction cache with the rest.
+    emitter.asides(true);
     (0..count).for_each(|block| emitter.detour(block));
     for block in 0..count {
         if emitter.arrives_out_of_line(block) {
@@ -74,12 +77,11 @@ pub fn emit(unit: &Unit<'_>, blocks: &Blocks, plan: &Plan) -> Result<Code, Refus
             emitter.jump(encode::branch(), Target::Block(block, Label::Body), blocks.all[block].range.start);
         }
         if plan.endings[block].has_shortcut() && plan.has(block, Place::Missed) {
-            let last = blocks.all[block].range.end - 1;
-            emitter.label(block, Label::Missed);
-            emitter.probes(block, Place::Missed, last);
-            emitter.original(last, Label::Arrival)?;
+            emitter.missed(block)?;
         }
     }
+    emitter.asides(false);
+    emitter.table();
     emitter.finish()
 }
 
@@ -108,13 +110,14 @@ impl Emitter<'_, '_> {
         let (mut next, last) = (range.start, range.end - 1);
         for site in self.plan.sites(block) {
             if let Place::Before(index) = site.place {
-                self.originals(next..index)?;
+                self.originals_with_filters(next..index)?;
                 self.interrupt();
                 probe::probe(self.unit, self.plan, site, &mut self.code.words);
                 next = index;
             }
         }
-        self.originals(next..last)?;
+        self.originals_with_filters(next..last)?;
+        self.filters_before(last);
 
         if let Ok(call) = self.plan.pointer_calls.binary_search_by_key(&last, |call| call.call) {
             self.follow_pointer(&self.plan.pointer_calls[call]);
@@ -132,6 +135,18 @@ impl Emitter<'_, '_> {
         Ok(())
     }
 
+    /// The way of the groups that miss the block's shortcut, which ends with the original instruction.
+    fn missed(&mut self, block: usize) -> Result<(), Refusal> {
+        let last = self.blocks.all[block].range.end - 1;
+        if self.plan.endings[block] == Ending::Thins {
+            self.whole_exit(block, last);
+        }
+        self.label(block, Label::Missed);
+        self.probes(block, Place::Missed, last);
+        self.label(block, Label::Original);
+        self.original(last, Label::Arrival)
+    }
+
     /// The block's probes of one place, which come before the instruction `next`.
     fn probes(&mut self, block: usize, place: Place, next: usize) {
         let sites = if self.plan.has(block, place) { self.plan.sites(block) } else { &[] };
@@ -144,14 +159,14 @@ impl Emitter<'_, '_> {
 
     /// An operand cannot stay cached across what is inserted next.
     fn interrupt(&mut self) {
-        if let Some(last) = self.code.words[self.blocks.front()..].last_mut() {
+        if let Some(last) = self.code.words.last_mut() {
             *last = last.without_reuse();
         }
     }
 
     /// The words that have no role yet come before the instruction `next`.
     fn claim(&mut self, next: usize) {
-        self.code.roles.extend_to(self.code.words.len() - self.blocks.front(), Role::Inserted(next as u32));
+        self.code.roles.extend_to(self.code.words.len(), Role::Inserted(next as u32));
     }
 
     /// Their relative operands are still to be linked.
@@ -159,7 +174,7 @@ impl Emitter<'_, '_> {
         self.claim(range.start);
         let first = self.code.words.len();
         self.code.words.extend(&self.unit.words[range.clone()]);
-        self.code.roles.extend_to(self.code.words.len() - self.blocks.front(), Role::Copy(range.start as u32));
+        self.code.roles.extend_to(self.code.words.len(), Role::Copy(range.start as u32));
         if !self.plan.watched.is_empty() {
             for (word, decoded) in self.code.words[first..].iter_mut().zip(&self.unit.decoded[range]) {
                 if decoded.timing == Timing::Queued
@@ -200,7 +215,7 @@ impl Emitter<'_, '_> {
         match self.unit.relative_target(index) {
             Some(target) => {
                 let target =
-                    if is_indexed(flow) { Target::Fixed(target) } else { Target::Block(self.blocks.at(target), label) };
+                    if is_indexed(flow) { Target::Table(target) } else { Target::Block(self.blocks.at(target), label) };
                 self.links.push(Link { position: self.code.positions[index], other: Some(index as u32), target });
             }
             None if flow == (Flow::LoadAddress { distance: None }) => self.run_in_place(index)?,

@@ -25,7 +25,7 @@ pub enum Ending {
     Chooses(usize),
     /// A branch that lanes may disagree on. With `vote`, a dead predicate, the shortcut needs no `BRA.U`.
     Splits { target: usize, vote: Option<u8> },
-    /// A guarded `EXIT`, whose shortcut is for groups that all stay.
+    /// A guarded `EXIT`, whose shortcut is for groups that all stay or all leave.
     Thins,
     /// A place where groups meet, whose shortcut is for a warp that is whole.
     Meets,
@@ -42,6 +42,11 @@ impl Ending {
     /// Whether a whole group may go on into the next block.
     pub fn falls(self) -> bool {
         !matches!(self, Ending::Jumps(_) | Ending::Scatters)
+    }
+
+    /// Whether a whole group has a choice between going on into the next block and jumping or exiting.
+    pub fn is_two_way(self) -> bool {
+        matches!(self, Ending::Chooses(_) | Ending::Splits { .. } | Ending::Thins)
     }
 
     /// Where a whole group may jump.

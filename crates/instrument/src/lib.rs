@@ -1,20 +1,22 @@
 //! The rewriter: a cubin in; out, the same cubin with a counting twin beside each kernel.
 //!
 //! A twin takes the address of its counters as one more parameter. Its code is a copy of the kernel's, with
-//! probes. The phases are `unit`, `blocks`, `liveness` and `pending`, `endings`, `network`, `plan`, `emit`,
-//! `package` and `verify`; each reads only what earlier ones made. A kernel that any of them does not understand gets no
-//! twin.
+//! probes. The phases are `unit`, `blocks`, `liveness` and `pending`, `endings`, `forecast`, `network`, `plan`,
+//! `emit`, `package` and `verify`; each reads only what earlier ones made. A kernel that any of them does not understand
+//! gets no twin.
 
+mod allocation;
 mod blocks;
 mod budget;
 mod derivation;
 mod description;
 mod emit;
 mod endings;
-mod frequency;
+mod forecast;
 mod liveness;
 mod metadata;
 mod network;
+mod observed;
 mod package;
 mod parallel;
 mod pending;
@@ -30,8 +32,10 @@ mod verify;
 
 use warpcount_cubin::{CallGraph, Cubin, Error};
 
-pub use budget::Frugality;
+pub use budget::{Frugality, UnknownForm};
 pub use derivation::Unbalanced;
+pub use observed::{Executions, Observed};
+pub use probe::SPILL_BYTES;
 pub use refusal::Refusal;
 pub use twin::{COUNTER_ALIGNMENT, Twin, Weight};
 pub use verify::{Verifier, Violation};
@@ -49,13 +53,15 @@ pub struct Options<'a> {
     /// Whether the kernel of this name needs a twin.
     pub wanted: &'a dyn Fn(&str) -> bool,
     pub frugality: Frugality,
+    /// What earlier launches did, for a cubin of which one kernel is wanted.
+    pub observed: Option<&'a Observed>,
     /// How many threads may work on kernels at once. The result does not depend on it.
     pub threads: usize,
 }
 
 impl Default for Options<'_> {
     fn default() -> Self {
-        Self { suffix: "_wc", wanted: &|_| true, frugality: Frugality::default(), threads: 1 }
+        Self { suffix: "_wc", wanted: &|_| true, frugality: Frugality::default(), observed: None, threads: 1 }
     }
 }
 
@@ -79,11 +85,11 @@ pub fn rewrite(cubin: &Cubin<'_>, options: &Options<'_>) -> Result<Rewritten, Er
     let calls = CallGraph::new(cubin)?;
     let originals: Vec<_> = cubin.kernels().map(|kernel| (kernel, (options.wanted)(kernel.name))).collect();
     let mut package = Package::new(cubin)?;
-    let frugality = options.frugality;
+    let Options { frugality, observed, .. } = *options;
     let draft = |&(kernel, is_wanted): &(_, bool)| -> Draft<'_> {
         let unit = if is_wanted { Unit::new(cubin, &calls, kernel)? } else { return Err(Refusal::NotWanted) };
         let blocks = Blocks::new(&unit)?;
-        let plan = plan::plan(&unit, &blocks, frugality)?;
+        let plan = plan::plan(&unit, &blocks, frugality, observed)?;
         let code = emit::emit(&unit, &blocks, &plan)?;
         Ok((unit, plan, code))
     };

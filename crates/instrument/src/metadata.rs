@@ -99,14 +99,15 @@ fn moved_list(piece: &Piece<'_>, code: &Code, record: &Attribute<'_>) -> Result<
         words.iter_mut().step_by(step).try_for_each(into_copy)?;
         Ok(Some(words))
     } else if kind == attribute::INDIRECT_BRANCH_TARGETS {
-        // The branch stands in both parts of the twin, and tools expect a table for each.
-        let (mut words, mut in_front, start) = (record.words(), Vec::<u32>::new(), piece.range.start as u32 * STEP);
+        // The branch stands in the copy and in the table, and tools expect the targets of each.
+        let (mut words, mut in_table) = (record.words(), Vec::<u32>::new());
+        let start = (code.table + piece.range.start) as u32 * STEP;
         for (branch, targets) in branch_tables(&mut words).ok_or(Refusal::Attribute(kind))? {
             targets.iter_mut().for_each(|target| *target += start);
-            in_front.extend([*branch + start, 0, targets.len() as u32].iter().chain(&*targets));
+            in_table.extend([*branch + start, 0, targets.len() as u32].iter().chain(&*targets));
             into_copy(branch)?;
         }
-        Ok(Some([words, in_front].concat()))
+        Ok(Some([words, in_table].concat()))
     } else {
         Ok(matches!(kind, attribute::EXTERNS | attribute::COOPERATIVE_MASKS).then(|| record.words()))
     }

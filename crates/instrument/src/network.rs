@@ -1,14 +1,14 @@
 //! Picks the edges that get probes, and derives the others.
 //!
-//! Whole groups of each size flow through the blocks like a current. Where groups appear, and where they turn out to
-//! split, a probe counts them. Of the remaining edges a spanning tree needs none: at each of its leaves, what is known
-//! gives the last edge. The tree takes the edges that would cost most.
+//! This is Ball and Larus's edge profiling, once for each number of lanes: as many whole groups of one size leave a
+//! block as enter it. Where groups appear, and where they turn out to split, a probe counts them. Of the remaining
+//! edges a spanning tree needs none: at each of its leaves, what is known gives the last edge. The tree takes the edges
+//! that would cost most.
 
 use crate::blocks::Blocks;
 use crate::derivation::{Derivation, Histogram};
 use crate::endings::Ending;
-use crate::frequency::frequencies;
-use crate::unit::Unit;
+use crate::forecast::Frequency;
 
 /// Against a probe in a block, which can stand where the warp waits anyway.
 const FALL_COST: f32 = 1.01;
@@ -33,8 +33,6 @@ pub struct Passage {
     pub fell: Option<Edge>,
     /// Those that miss the shortcut.
     pub missed: Option<Histogram>,
-    /// A guess.
-    pub is_in_loop: bool,
 }
 
 impl Passage {
@@ -60,7 +58,7 @@ struct Link {
     cost: Option<f32>,
 }
 
-pub fn network(unit: &Unit<'_>, blocks: &Blocks, endings: &[Ending], derivation: &mut Derivation) -> Network {
+pub fn network(blocks: &Blocks, endings: &[Ending], frequencies: &[Frequency], derivation: &mut Derivation) -> Network {
     let (start, end) = (|number: usize| 2 * number as u32 + 1, |number: usize| 2 * number as u32 + 2);
     let mut links = Vec::with_capacity(endings.len() * 5);
     let mut link = |from, to, cost| {
@@ -73,19 +71,19 @@ pub fn network(unit: &Unit<'_>, blocks: &Blocks, endings: &[Ending], derivation:
     let entry = link(OUTSIDE, start(0), None);
     let mut passages = vec![Passage::default(); endings.len()];
     let (is_reached, has_arrivals) = reach(blocks, endings);
-    for (number, frequency) in frequencies(unit, blocks, endings).into_iter().enumerate() {
+    for (number, frequency) in frequencies.iter().enumerate() {
         if !is_reached[number] {
             continue;
         }
         let (passage, ending, here) = (&mut passages[number], endings[number], end(number));
-        passage.is_in_loop = frequency.is_in_loop;
         passage.arrivals = has_arrivals[number].then(|| link(OUTSIDE, start(number), None));
         passage.body = edge(link(start(number), here, Some(frequency.runs)));
         passage.missed = ending.has_shortcut().then(|| link(here, OUTSIDE, None));
-        if let Some(target) = ending.target().filter(|_| ending.falls()) {
-            passage.taken = edge(link(here, start(target), Some(frequency.runs * frequency.taken * TAKEN_COST)));
-            let falls = frequency.runs * (1.0 - frequency.taken);
-            passage.fell = edge(link(here, start(number + 1), Some(falls * FALL_COST)));
+        if ending.is_two_way() {
+            // A group that exits goes outside.
+            let target = ending.target().map_or(OUTSIDE, start);
+            passage.taken = edge(link(here, target, Some(frequency.taken * TAKEN_COST)));
+            passage.fell = edge(link(here, start(number + 1), Some(frequency.fell * FALL_COST)));
         } else {
             // A probe in the block would count the same.
             let next = ending.target().or(ending.falls().then_some(number + 1));

@@ -77,7 +77,9 @@ impl<'c, 'a> Package<'c, 'a> {
         self.add_section_symbol(text, &text_name);
         let Copies { sections: copies, renamed } = self.copy_tied(unit, &tied, records, text, name)?;
 
-        let retarget = |relocation: &Relocation, is_call: bool| retarget(unit, relocation, is_call, symbol, &renamed);
+        let retarget = |relocation: &Relocation, is_call: bool| {
+            retarget(unit, relocation, is_call, (symbol, code.table), &renamed)
+        };
         let mut relocations = code.relocations.clone();
         for (&index, list) in &unit.relocations {
             let offset = |relocation: &Relocation| u64::from(code.positions[index]) * STEP + relocation.offset % STEP;
@@ -199,19 +201,19 @@ impl<'c, 'a> Package<'c, 'a> {
     }
 }
 
-/// Points calls, return addresses and jump tables into the twin. The address of a function stays what it is, because
+/// Points calls, return addresses and jump tables into the twin's table. The address of a function stays what it is, because
 /// the program may store it, compare it or pass it to another kernel.
 fn retarget(
     unit: &Unit<'_>,
     relocation: &Relocation,
     is_call: bool,
-    twin: SymbolIndex,
+    (twin, table): (SymbolIndex, usize),
     renamed: &HashMap<SymbolIndex, SymbolIndex>,
 ) -> Relocation {
     let is_function = |target| unit.pieces.iter().any(|piece| piece.range.start == target);
     match unit.relocated_target(relocation) {
         Some(target) if is_call || !is_function(target) => {
-            Relocation { symbol: twin, addend: Some((target as u64 * STEP) as i64), ..*relocation }
+            Relocation { symbol: twin, addend: Some(((table + target) as u64 * STEP) as i64), ..*relocation }
         }
         _ => Relocation { symbol: *renamed.get(&relocation.symbol).unwrap_or(&relocation.symbol), ..*relocation },
     }

@@ -1,23 +1,28 @@
 //! Where in its block each probe stands.
 //!
-//! The active lanes are the same all through a block, and a guard from its first use until it is written. Within that
-//! span a probe costs least where the warp waits for a load anyway, and most before a memory barrier, which would wait
-//! for it.
+//! The active lanes are the same all through a block, and a predicate from its first use as a guard until it is
+//! written. Within that span a probe costs least where the warp waits for a load anyway, and most before a memory
+//! barrier, which would wait for it.
 
 use warpcount_sass::{Guard, Timing};
 
 use crate::blocks::Block;
+use crate::forecast::{Outlook, accesses_memory};
 use crate::unit::Unit;
 
-/// A guard with one value. [`Guard::Always`] stands for the block's active lanes.
+/// A predicate with one value. [`Guard::Always`] stands for the block's active lanes.
 #[derive(Clone, Copy)]
 pub struct Span {
+    /// That of its first use.
     pub guard: Guard,
+    /// Whether another instruction has the opposite guard.
+    pub has_opposite: bool,
     pub first_use: usize,
-    /// The instruction that its probe stands before.
+    /// The instruction that its probe or its filter stands before.
     pub before: usize,
-    /// The span of the opposite uniform guard, which makes a probe needless.
-    pub opposite: Option<usize>,
+    pub outlook: Outlook,
+    /// The guard of its first load or store.
+    on_memory: Option<Guard>,
     is_hidden: bool,
 }
 
@@ -31,13 +36,25 @@ pub struct Placement {
     open: Vec<usize>,
 }
 
+impl Span {
+    fn new(guard: Guard, index: usize) -> Self {
+        let outlook = Outlook::Mixed;
+        Span { guard, has_opposite: false, first_use: index, before: index, outlook, on_memory: None, is_hidden: false }
+    }
+
+    /// Whether any of its instructions has this guard.
+    pub fn uses(&self, guard: Guard) -> bool {
+        guard == self.guard || self.has_opposite
+    }
+}
+
 impl Placement {
-    /// `is_probed` says whether its active lanes need a probe. With `derives_last`, the guard of the last instruction is left out: its shortcut tells it.
+    /// `is_probed` says whether its active lanes need a probe. With `derives_last`, the guard of the last instruction is
+    /// left out: its shortcut tells it.
     pub fn place(&mut self, unit: &Unit<'_>, block: &Block, is_probed: bool, derives_last: bool) {
         let Self { spans, uses, open } = self;
-        let span = |guard, index| Span { guard, first_use: index, before: index, opposite: None, is_hidden: false };
         spans.clear();
-        spans.push(span(Guard::Always, block.range.start));
+        spans.push(Span::new(Guard::Always, block.range.start));
         uses.clear();
         open.clear();
         open.push(0);
@@ -51,16 +68,15 @@ impl Placement {
             if decoded.guard == Guard::Never {
                 uses.push((index, None));
             } else if decoded.guard != Guard::Always && index < end {
-                let find = |guard| open.iter().copied().find(|&number| spans[number].guard == guard);
-                let opposite = match decoded.guard {
-                    Guard::Uniform { predicate, negated } => find(Guard::Uniform { predicate, negated: !negated }),
-                    _ => None,
-                };
-                let number = find(decoded.guard).unwrap_or_else(|| {
+                let is_same = |&number: &usize| spans[number].guard.register() == decoded.guard.register();
+                let number = open.iter().copied().find(is_same).unwrap_or_else(|| {
                     open.push(spans.len());
-                    spans.push(Span { opposite, ..span(decoded.guard, index) });
+                    spans.push(Span::new(decoded.guard, index));
                     spans.len() - 1
                 });
+                let span = &mut spans[number];
+                span.has_opposite |= span.guard != decoded.guard;
+                span.on_memory = span.on_memory.or_else(|| accesses_memory(unit, index).then_some(decoded.guard));
                 uses.push((index, Some(number)));
             }
 
@@ -81,6 +97,17 @@ impl Placement {
             }
             if open.len() > 1 && decoded.writes.has_predicate() {
                 open.retain(|&number| spans[number].guard.register().is_none_or(|it| !decoded.writes.contains(it)));
+            }
+        }
+    }
+
+    /// Gives a filter to each guard that seldom has another value. `outlook` takes the first use, and the guard of the
+    /// first load or store.
+    pub fn add_filters(&mut self, outlook: impl Fn(usize, Option<Guard>) -> Outlook) {
+        for span in &mut self.spans[1..] {
+            span.outlook = outlook(span.first_use, span.on_memory);
+            if span.outlook != Outlook::Mixed {
+                span.before = span.first_use;
             }
         }
     }

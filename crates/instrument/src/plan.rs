@@ -1,6 +1,7 @@
 //! Decides which probes a twin gets, what each one counts and which registers it takes.
 
 mod branches;
+mod guards;
 mod sites;
 
 use std::borrow::Cow;
@@ -10,19 +11,26 @@ use warpcount_sass::{Guard, RegisterSet};
 use warpcount_spool::GuardProbe;
 
 use crate::Refusal;
+use crate::allocation::{HARDWARE_REGISTERS, Usable};
 use crate::blocks::Blocks;
-use crate::budget::{Budget, Frugality, HARDWARE_REGISTERS, Rounds};
-use crate::derivation::{Derivation, Histogram, Unprobed};
+use crate::budget::{Budget, Frugality, Rounds};
+use crate::derivation::{Derivation, Histogram};
 use crate::description::Description;
 use crate::endings::{Ending, endings};
+use crate::forecast::{Forecast, Outlook, is_short_loop};
 use crate::liveness::Liveness;
 use crate::network::{Network, Passage, network};
+use crate::observed::Observed;
 use crate::pending::States;
 use crate::placement::{Placement, Span};
+use crate::scratch::Moment;
 use crate::twin::{MOST_PROBES, row_length};
 use crate::unit::Unit;
-use sites::Moment;
+pub use guards::Filter;
 pub use sites::{Counted, Place, PointerCall, Refresh, Site};
+
+/// The drain reads all rows of a probe that does not mark them, 35 KB on a GPU of 132 SMs.
+const MOST_DENSE: usize = 64;
 
 pub struct Plan {
     pub budget: Budget,
@@ -31,6 +39,8 @@ pub struct Plan {
     sites: Vec<Site>,
     /// For each block, its part of those and the bits of their places.
     sites_of: Vec<(Range<usize>, u8)>,
+    /// In the order of the code.
+    pub filters: Vec<Filter>,
     pub pointer_calls: Vec<PointerCall>,
     /// Registers whose late readers need a scoreboard.
     pub watched: RegisterSet,
@@ -45,6 +55,10 @@ impl Plan {
         &self.sites[self.sites_of[block].0.clone()]
     }
 
+    pub fn sites_of(&self, filter: &Filter) -> &[Site] {
+        &self.sites[filter.sites.clone()]
+    }
+
     /// Whether the block has a probe at a place of this kind.
     pub fn has(&self, block: usize, place: Place) -> bool {
         self.sites_of[block].1 & place.bit() != 0
@@ -52,6 +66,10 @@ impl Plan {
 
     /// The twin's register count.
     pub fn registers(&self, unit: &Unit<'_>) -> u32 {
+        // Where a warp has grown beyond the kernel's count, probes take only registers that the kernel has shown.
+        if unit.resizes {
+            return unit.kernel().registers;
+        }
         let needed = self.sites.iter().map(|site| u32::from(site.scratch.highest_register()) + 1 + HARDWARE_REGISTERS);
         needed.fold(unit.kernel().registers, u32::max)
     }
@@ -76,7 +94,7 @@ impl Plan {
         let rank = |site: &Site| match site.counted {
             _ if site.refresh == Refresh::Start => Some(0),
             Counted::Round => None,
-            counted if counted.is_active() || site.marks_row() => Some(2),
+            counted if counted.is_active() || site.marks_row => Some(2),
             _ => Some(1),
         };
         for wanted in 0..3 {
@@ -96,17 +114,26 @@ struct Planner<'p, 'a> {
     blocks: &'p Blocks,
     liveness: Liveness<'p>,
     states: &'p States,
+    usable: Usable,
+    forecast: Forecast<'p>,
     network: Network,
+    /// How many more probes may go without marking their rows.
+    dense_left: usize,
+    /// Whether the block at hand runs often.
+    is_hot: bool,
     plan: Plan,
 }
 
-/// A probe among a block's instructions.
-#[derive(Clone, Copy)]
-struct Inside {
-    before: usize,
-    /// The probe that counts the warps that start has none.
-    span: Option<usize>,
-    histogram: Histogram,
+/// What stands among a block's instructions. Where several stand before one, they are in this order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Inside {
+    /// The probe that counts the warps that start.
+    Start,
+    /// The probe of the active lanes.
+    Active,
+    /// The probes of the span of this number.
+    Votes(usize),
+    Filter(usize),
 }
 
 /// What one block needs, kept for the next.
@@ -115,32 +142,53 @@ struct Buffers {
     placement: Placement,
     /// Before each instruction.
     live: Vec<RegisterSet>,
-    inside: Vec<Inside>,
-    /// For each span.
-    histograms: Vec<u32>,
+    /// Each with the instruction that it stands before.
+    inside: Vec<(usize, Inside)>,
+    /// For each span, the histograms of its guard and of the opposite one.
+    histograms: Vec<[Histogram; 2]>,
 }
 
-pub fn plan(unit: &Unit<'_>, blocks: &Blocks, frugality: Frugality) -> Result<Plan, Refusal> {
+pub fn plan(
+    unit: &Unit<'_>,
+    blocks: &Blocks,
+    frugality: Frugality,
+    observed: Option<&Observed>,
+) -> Result<Plan, Refusal> {
     let budget = Budget::new(unit, frugality);
     let (liveness, states) = (Liveness::new(unit, blocks), States::new(unit, &unit.words, blocks));
     let endings = endings(unit, blocks, &budget, &liveness, &states.on_entry);
+    let forecast = Forecast::new(unit, blocks, &endings, observed, frugality);
     let mut derivation = Derivation::new(endings.len());
-    let network = network(unit, blocks, &endings, &mut derivation);
+    let network = network(blocks, &endings, &forecast.blocks, &mut derivation);
     let plan = Plan {
         budget,
         sites: Vec::with_capacity(endings.len() * 4 + unit.guarded),
         sites_of: Vec::with_capacity(endings.len()),
         endings,
+        filters: Vec::new(),
         pointer_calls: Vec::new(),
         watched: RegisterSet::EMPTY,
         description: Description::new(unit, blocks.real().len()),
         derivation,
         dense: 0,
     };
-    let mut planner = Planner { unit, blocks, liveness, states: &states, network, plan };
+    let usable = Usable::new(unit, blocks);
+    let mut planner = Planner {
+        unit,
+        blocks,
+        liveness,
+        states: &states,
+        usable,
+        forecast,
+        network,
+        dense_left: MOST_DENSE,
+        is_hot: false,
+        plan,
+    };
     let mut buffers = Buffers::default();
     for number in 0..blocks.real().len() {
         let first = planner.plan.sites.len();
+        planner.is_hot = planner.forecast.blocks[number].is_hot;
         planner.add_block(number, &mut buffers)?;
         let Plan { sites, sites_of, .. } = &mut planner.plan;
         sites_of.push((first..sites.len(), sites[first..].iter().fold(0, |bits, site| bits | site.place.bit())));
@@ -151,7 +199,7 @@ pub fn plan(unit: &Unit<'_>, blocks: &Blocks, frugality: Frugality) -> Result<Pl
 
 impl Planner<'_, '_> {
     fn add_block(&mut self, number: usize, buffers: &mut Buffers) -> Result<(), Refusal> {
-        let Buffers { placement, inside, histograms, .. } = buffers;
+        let Buffers { placement, inside, .. } = buffers;
         let (unit, block) = (self.unit, &self.blocks.all[number]);
         let Passage { arrivals, body: Some(body), .. } = self.network.passages[number] else {
             self.describe_unreached(block.range.clone());
@@ -159,6 +207,11 @@ impl Planner<'_, '_> {
         };
         let derives_last = matches!(self.plan.endings[number], Ending::Splits { .. } | Ending::Thins);
         placement.place(unit, block, body.is_probed || number == 0, derives_last);
+        // A collective region allows no branch.
+        if self.plan.budget.has_unanimous_branches && !block.is_collective {
+            let is_short_loop = is_short_loop(self.blocks, &self.plan.endings, number);
+            placement.add_filters(|first_use, on_memory| self.forecast.guard(first_use, on_memory, is_short_loop));
+        }
         if let Some(histogram) = arrivals {
             self.add_arrival(number, histogram)?;
         }
@@ -169,49 +222,42 @@ impl Planner<'_, '_> {
         } else if number == 0 {
             let before = placement.setup(unit, block);
             placement.spans[0].before = placement.spans[0].before.max(before);
-            inside.push(Inside { before, span: None, histogram: self.network.entry });
+            inside.push((before, Inside::Start));
         }
         if body.is_probed && !self.add_rounds(number, body.histogram)? {
-            inside.push(Inside { before: placement.spans[0].before, span: Some(0), histogram: body.histogram });
+            inside.push((placement.spans[0].before, Inside::Active));
         }
-        let derivation = &mut self.plan.derivation;
-        histograms.clear();
-        histograms.push(derivation.publish(body.histogram));
-        for (place, span) in placement.spans.iter().enumerate().skip(1) {
-            let histogram = if let Some(opposite) = span.opposite {
-                let rest = derivation.sum([(body.histogram, 1), (Histogram(histograms[opposite]), -1)]);
-                derivation.complete_guard(rest, body.histogram, Unprobed::NoneTrue);
-                rest
-            } else {
-                let own = derivation.histogram();
-                inside.push(Inside { before: span.before, span: Some(place), histogram: own });
-                own
-            };
-            histograms.push(derivation.publish(histogram));
+        for (number, span) in placement.spans.iter().enumerate().skip(1) {
+            let kind = if span.outlook == Outlook::Mixed { Inside::Votes(number) } else { Inside::Filter(number) };
+            inside.push((span.before, kind));
         }
-        inside.sort_unstable_by_key(|probe| (probe.before, probe.span));
-
-        self.plan.description.add_block(block.range.end, histograms[0]);
-        for &(index, span) in &placement.uses {
-            self.plan
-                .description
-                .add_guard(index, span.map_or(GuardProbe::Never, |it| GuardProbe::Histogram(histograms[it])));
-        }
+        inside.sort_unstable();
         if !inside.is_empty() {
             self.add_sites_inside(number, buffers)?;
+        }
+
+        let Plan { description, derivation, .. } = &mut self.plan;
+        description.add_block(block.range.end, derivation.publish(body.histogram));
+        for &(index, span) in &buffers.placement.uses {
+            let probe = span.map_or(GuardProbe::Never, |span| {
+                let is_opposite = unit.decoded[index].guard != buffers.placement.spans[span].guard;
+                GuardProbe::Histogram(derivation.publish(buffers.histograms[span][usize::from(is_opposite)]))
+            });
+            description.add_guard(index, probe);
         }
         self.add_ending(number)
     }
 
     fn add_sites_inside(&mut self, block: usize, buffers: &mut Buffers) -> Result<(), Refusal> {
-        let Buffers { placement, live, inside, .. } = buffers;
-        let passage = self.network.passages[block];
+        let Buffers { placement, live, inside, histograms } = buffers;
+        let active = self.network.passages[block].active();
+        histograms.resize(placement.spans.len(), [Histogram::EMPTY; 2]);
         self.liveness.within(block, live);
         let (start, mut pending) = (self.blocks.all[block].range.start, Cow::Borrowed(&self.states.on_entry[block]));
         // Guards that the kernel has used must last until their probes.
         let mut deferred = placement.spans[1..].iter().filter(|span| span.first_use < span.before).peekable();
         let (mut issued, mut late) = (start, Vec::<&Span>::new());
-        for &Inside { before: index, span, histogram } in inside.iter() {
+        for &(index, kind) in inside.iter() {
             if issued < index {
                 pending =
                     Cow::Owned(pending.after_all(&self.unit.words[issued..index], &self.unit.decoded[issued..index]));
@@ -220,11 +266,16 @@ impl Planner<'_, '_> {
             late.extend(std::iter::from_fn(|| deferred.next_if(|span| span.first_use < index)));
             late.retain(|span| span.before >= index);
             let live = live[index - start] | late.iter().filter_map(|span| span.guard.register()).collect();
-            let (place, moment) = (Place::Before(index), Moment { index, live, pending: &pending });
-            match span {
-                None => self.add_site(place, Counted::Active, histogram, moment)?.refresh = Refresh::Start,
-                Some(0) => _ = self.add_site(place, Counted::Active, histogram, moment)?,
-                Some(span) => self.add_guard(placement.spans[span], histogram, &passage, moment)?,
+            let place = Place::Before(index);
+            let moment = Moment { index, live, pending: &pending, usable: self.usable.before(index) };
+            match kind {
+                Inside::Start => {
+                    self.add_site(place, Counted::Active, self.network.entry, moment)?.refresh = Refresh::Start;
+                }
+                Inside::Active => _ = self.add_site(place, Counted::Active, active, moment)?,
+                Inside::Votes(span) | Inside::Filter(span) => {
+                    histograms[span] = self.add_guards(&placement.spans[span], active, moment)?;
+                }
             }
         }
         Ok(())

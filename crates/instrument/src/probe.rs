@@ -5,6 +5,7 @@
 //! so uniform registers are safe in divergent code.
 
 mod rounds;
+mod timeline;
 mod uniform;
 mod vector;
 
@@ -55,7 +56,7 @@ pub fn probe(unit: &Unit<'_>, plan: &Plan, site: &Site, out: &mut Vec<Word>) {
     let slots = || scratch.spilled().iter().zip(1..).map(|(&pair, slot)| (pair, -8 * slot));
     let spills = !scratch.spilled().is_empty();
 
-    if scratch.address.is_some() || scratch.predicate_kept_in.is_some() || spills {
+    if scratch.address.is_some() || spills {
         out.push(encode::nop().stalling(SETTLE));
     }
     let mut wait = scratch.wait;
@@ -70,18 +71,12 @@ pub fn probe(unit: &Unit<'_>, plan: &Plan, site: &Site, out: &mut Vec<Word>) {
     if spills {
         out.push(encode::nop().waiting(own).stalling(SCOREBOARD));
     }
-    if let Some(register) = scratch.predicate_kept_in {
-        out.push(encode::save_predicate(register, scratch.predicate).waiting(wait).stalling(SCOREBOARD));
-    }
 
     match (scratch.address, plan.budget.uniforms) {
-        (None, Some(uniforms)) => probe.count_with_uniforms(uniforms, out),
+        (None, Some(uniforms)) => probe.count_with_uniforms(uniforms, if spills { 0 } else { SETTLE }, out),
         (address, _) => probe.count_with_vectors(address.unwrap_or_default(), out),
     }
 
-    if let Some(register) = scratch.predicate_kept_in {
-        out.push(encode::restore_predicate(scratch.predicate, register).stalling(SETTLE));
-    }
     for (pair, slot) in slots() {
         let wait = if slot == -8 { own } else { 0 };
         out.push(encode::load_from_stack(pair, top, slot).waiting(wait).holding_until_written(scoreboard).stalling(4));
@@ -104,7 +99,7 @@ impl Probe<'_, '_> {
 
     /// The counters that it adds to, in bytes from the start of the row.
     fn offsets(&self) -> impl Iterator<Item = i32> {
-        self.site.marks_row().then_some(0).into_iter().chain([(self.site.column * COUNTER_BYTES) as i32])
+        self.site.marks_row.then_some(0).into_iter().chain([(self.site.column * COUNTER_BYTES) as i32])
     }
 }
 

@@ -15,7 +15,7 @@ impl Role {
     }
 }
 
-/// From the prologue on, up to the padding.
+/// From the prologue on, up to the table.
 #[derive(Clone, Debug)]
 pub struct Roles {
     /// The role of each run's first word, and its length. Copies follow the kernel's order.

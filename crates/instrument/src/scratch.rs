@@ -12,6 +12,16 @@ use crate::pending::{Pending, SCOREBOARDS};
 pub const WATCH_SCOREBOARD: u8 = 5;
 const PREDICATES: u8 = 7;
 
+/// The kernel's registers before some instruction.
+#[derive(Clone, Copy)]
+pub struct Moment<'m> {
+    pub index: usize,
+    pub live: RegisterSet,
+    pub pending: &'m Pending,
+    /// The general registers that exist there.
+    pub usable: RegisterSet,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Scratch {
     /// Picks the lane that adds to the counter.
@@ -39,8 +49,7 @@ impl Scratch {
     pub fn find(
         budget: &Budget,
         operands: Option<RegisterSet>,
-        live: RegisterSet,
-        pending: &Pending,
+        Moment { live, pending, usable, .. }: Moment<'_>,
         watched: &mut RegisterSet,
     ) -> Option<Scratch> {
         let is_vector = operands.is_some() || budget.uniforms.is_none();
@@ -51,7 +60,7 @@ impl Scratch {
         }
 
         let taken = live | budget.withheld | pending.all();
-        let mut pool = Pool { budget, pending, operands, taken, left: budget.pairs, disturbed: None };
+        let mut pool = Pool { budget, pending, operands, taken, left: budget.pairs & usable, disturbed: None };
         if let Some(free) = elected.or_else(|| dead_predicate(taken | budget.reserved())) {
             scratch.predicate = free;
         } else {

@@ -4,9 +4,10 @@
 
 use warpcount_spool::{BINS, Function, GuardProbe};
 
-use crate::derivation::{Derivation, FULL, Unbalanced};
+use crate::derivation::{Derivation, Unbalanced};
 use crate::description::Description;
 use crate::emit::Code;
+use crate::observed::Observed;
 use crate::plan::Plan;
 use crate::roles::Roles;
 use crate::unit::Unit;
@@ -35,10 +36,15 @@ pub struct Twin {
     pub dense: usize,
     /// Where each instruction of the functions stands in the twin, counted in instructions.
     pub positions: Vec<u32>,
-    /// How many instructions stand before the twin's own code, to keep computed addresses valid.
-    pub front: usize,
+    /// Where the twin's own code ends. The table that keeps computed addresses valid follows, if it needs one.
+    pub table: usize,
+    /// Whether its probes may take [`crate::SPILL_BYTES`] of a stack whose depth the driver does not know. The
+    /// context's limit must then be raised by as much, or recursive code would have less room.
+    pub needs_more_stack: bool,
     pub(crate) description: Description,
     pub(crate) roles: Roles,
+    /// The positions of the filters' branches.
+    pub(crate) filters: Vec<u32>,
     pub(crate) derivation: Derivation,
 }
 
@@ -62,9 +68,11 @@ impl Twin {
             probe_count: plan.derivation.columns.len(),
             dense: plan.dense,
             positions: code.positions,
-            front: code.front,
+            table: code.table,
+            needs_more_stack: plan.spills() && unit.has_stack_of_unknown_depth(),
             description: plan.description,
             roles: code.roles,
+            filters: code.filters,
             derivation: plan.derivation,
         }
     }
@@ -84,6 +92,11 @@ impl Twin {
         self.derivation.bins(counters)
     }
 
+    /// What its launches did, from their [histograms](Self::histograms) summed bin by bin, in ascending order.
+    pub fn observed(&self, bins: &[(u32, u64)], launches: u64) -> Observed {
+        Observed::new(&self.description.instructions(), bins, launches)
+    }
+
     /// One for each counter of a row. With these the drain computes each SM's totals.
     pub fn weights(&self) -> Vec<Weight> {
         let [mut executed, mut predicated_on] = [(); 2].map(|()| vec![0; self.derivation.histogram_count()]);
@@ -95,20 +108,9 @@ impl Twin {
                 GuardProbe::Never => {}
             }
         }
-        // Where a guard's probe leaves out full warps, every execution counts as one, and the probe takes that back.
-        let mut flat = vec![0; executed.len()];
-        for (guard, active) in self.derivation.guards_without_full_bin() {
-            let lanes = predicated_on[guard.0 as usize] * i64::from(FULL);
-            flat[active.0 as usize] += lanes;
-            flat[guard.0 as usize] -= lanes;
-        }
-        let [executed, predicated_on, flat] =
-            [executed, predicated_on, flat].map(|it| self.derivation.column_weights(it));
-        let weight = |column: usize| Weight {
-            executed: executed[column],
-            predicated_on: predicated_on[column],
-            true_lanes: flat[column],
-        };
+        let [executed, predicated_on] = [executed, predicated_on].map(|it| self.derivation.column_weights(it));
+        let weight =
+            |column: usize| Weight { executed: executed[column], predicated_on: predicated_on[column], true_lanes: 0 };
         (0..self.probe_count).map(weight).collect()
     }
 }

@@ -6,7 +6,10 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use warpcount_cubin::{CallGraph, Cubin, Function, Relocation, SymbolIndex, attribute};
-use warpcount_sass::{Decoded, Family, Flow, Guard, INSTRUCTION_BYTES, RegisterSet, Timing, Word, decode_all};
+use warpcount_sass::encode::STACK_POINTER;
+use warpcount_sass::{
+    Decoded, Family, Flow, Guard, INSTRUCTION_BYTES, Register, RegisterSet, Timing, Word, decode_all,
+};
 
 use crate::Refusal;
 
@@ -126,6 +129,15 @@ impl<'a> Unit<'a> {
     /// Whether the call may enter the driver's code, as for `printf`.
     pub fn may_leave(&self, index: usize) -> bool {
         matches!(self.decoded[index].flow, Flow::AbsoluteCall { .. }) && self.relocated_callee(index).is_none()
+    }
+
+    /// Whether it may call functions that push frames of their own. Those may recurse, and the cubin does not always
+    /// say so.
+    pub fn has_stack_of_unknown_depth(&self) -> bool {
+        /// The kernel loads the stack pointer, and makes room for its own frame.
+        const OWN_MOVES: usize = 2;
+        let moves = self.decoded.iter().filter(|decoded| decoded.writes.contains(Register::General(STACK_POINTER)));
+        self.kernel().stack_bytes.is_none() || self.leaves || moves.count() > OWN_MOVES
     }
 
     fn append(&mut self, cubin: &Cubin<'a>, function: Function<'a>, is_pointed_at: bool) -> Result<(), Refusal> {

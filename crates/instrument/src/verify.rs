@@ -3,13 +3,14 @@
 //! An emulator cannot see a missing stall or scoreboard, and a GPU shows one only now and then.
 
 mod counting;
+mod filters;
 mod hazards;
 mod layout;
 mod paths;
 mod values;
 
 use warpcount_cubin::{CallGraph, Cubin, Function};
-use warpcount_sass::{Decoded, Flow, Guard, INSTRUCTION_BYTES, Register, Word, decode};
+use warpcount_sass::{Decoded, Flow, Guard, INSTRUCTION_BYTES, Word, decode, with_distance};
 
 use crate::blocks::Blocks;
 use crate::liveness::Liveness;
@@ -17,6 +18,7 @@ use crate::pending::States;
 use crate::roles::Role;
 use crate::unit::Unit;
 use crate::{Refusal, Twin};
+use counting::LateGuard;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Violation {
@@ -30,8 +32,14 @@ pub enum Violation {
     Code { offset: usize, rule: &'static str },
 }
 
+impl Violation {
+    fn at(position: usize, rule: &'static str) -> Self {
+        Violation::Code { offset: position * INSTRUCTION_BYTES, rule }
+    }
+}
+
 fn require(holds: bool, position: usize, rule: &'static str) -> Result<(), Violation> {
-    if holds { Ok(()) } else { Err(Violation::Code { offset: position * INSTRUCTION_BYTES, rule }) }
+    if holds { Ok(()) } else { Err(Violation::at(position, rule)) }
 }
 
 pub struct Verifier<'c, 'a> {
@@ -58,13 +66,13 @@ struct Pair<'p, 'a> {
 }
 
 impl Pair<'_, '_> {
-    /// What the twin claims each word to be, from the prologue on.
+    /// What the twin claims each word to be, up to the table.
     fn roles(&self) -> impl Iterator<Item = (usize, Role)> {
-        (self.blocks.front()..).zip(self.roles.iter().copied())
+        self.roles.iter().copied().enumerate()
     }
 
     fn role(&self, position: usize) -> Option<Role> {
-        self.roles.get(position.checked_sub(self.blocks.front())?).copied()
+        self.roles.get(position).copied()
     }
 
     fn decode(&self, position: usize) -> Result<Decoded, Violation> {
@@ -78,6 +86,14 @@ impl Pair<'_, '_> {
         Ok(distance.map(|distance| (position as i64 + 1 + distance / INSTRUCTION_BYTES as i64) as usize))
     }
 
+    /// Whether that word was inserted, and is this one but for its target and its control.
+    fn is(&self, position: usize, wanted: Word) -> bool {
+        matches!(self.role(position), Some(Role::Inserted(_))) && {
+            let word = self.words[position].with_control(wanted.control());
+            with_distance(word, self.unit.family, 0).unwrap_or(word) == wanted
+        }
+    }
+
     /// Where an unconditional branch leads; `None` for any other instruction.
     fn jump_target(&self, position: usize) -> Result<Option<usize>, Violation> {
         let decoded = self.decode(position)?;
@@ -89,10 +105,12 @@ impl Pair<'_, '_> {
     /// they come before.
     fn runs(&self) -> Result<Vec<Run>, Violation> {
         let mut is_target = vec![false; self.words.len()];
-        for position in 0..self.blocks.front() + self.roles.len() {
+        let table = self.twin.table;
+        let end = table + if self.blocks.computes_addresses { self.unit.len() } else { 0 };
+        for position in 0..end {
             let is_plain = |index: usize| self.unit.decoded[index].flow.is_next();
             if !matches!(self.role(position), Some(Role::Copy(index)) if is_plain(index as usize))
-                && (position >= self.blocks.front() || self.words[position] != self.unit.words[position])
+                && (position < table || self.words[position] != self.unit.words[position - table])
                 && let Some(flag) = self.target(position)?.and_then(|target| is_target.get_mut(target))
             {
                 *flag = true;
@@ -134,6 +152,7 @@ impl<'c, 'a> Verifier<'c, 'a> {
         layout::check_metadata(&pair, &runs, self.original, self.rewritten)?;
         let counting = counting::Counting::new(&pair, &runs)?;
 
+        let filters = filters::Filters::new(&pair, &counting)?;
         let (liveness, mut live) = (Liveness::new(&unit, &blocks), Vec::new());
         let mut hazards = hazards::Hazards::new(&pair, &runs);
         let mut runs = runs.iter().peekable();
@@ -142,18 +161,21 @@ impl<'c, 'a> Verifier<'c, 'a> {
         {
             liveness.within(number, &mut live);
             // Guards that have been used, and whose probes are still to come.
-            let mut late: Vec<(Register, usize)> = Vec::new();
+            let mut late: Vec<LateGuard> = Vec::new();
             for (index, &live) in block.range.clone().zip(&live) {
                 while let Some(run) = runs.next_if(|run| run.before == index) {
-                    late.retain(|&(_, probe)| probe >= run.code[0].position);
-                    let late = late.iter().map(|&(predicate, _)| predicate).collect();
+                    late.retain(|guard| guard.probe_before > index || guard.probe_position >= run.code[0].position);
+                    let late = late.iter().map(|guard| guard.predicate).collect();
                     values::check(&run.code, (live | late) - hazards.constants)?;
                     hazards.check(run, &pending, late)?;
                 }
-                late.extend(counting.check_guard(block, index)?);
+                late.retain(|guard| guard.probe_before > index);
+                if !filters.counts_guard(block, index) {
+                    late.extend(counting.check_guard(block, index, &filters)?);
+                }
                 pending.issue(running[index], &unit.decoded[index]);
             }
         }
-        paths::check(&pair, &counting)
+        paths::check(&pair, &counting, &filters)
     }
 }

@@ -221,6 +221,17 @@ pub enum Guard {
 }
 
 impl Guard {
+    /// The guard that holds wherever this one does not.
+    #[must_use]
+    pub fn opposite(self) -> Self {
+        match self {
+            Guard::Always => Guard::Never,
+            Guard::Never => Guard::Always,
+            Guard::Lane { predicate, negated } => Guard::Lane { predicate, negated: !negated },
+            Guard::Uniform { predicate, negated } => Guard::Uniform { predicate, negated: !negated },
+        }
+    }
+
     #[inline]
     pub fn register(self) -> Option<Register> {
         match self {

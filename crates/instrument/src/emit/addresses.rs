@@ -1,4 +1,4 @@
-//! The instructions that depend on where code stands: calls through pointers, and `LEPC`.
+//! The instructions that depend on where code stands: the table, calls through pointers, and `LEPC`.
 
 use warpcount_cubin::Relocation;
 use warpcount_sass::INSTRUCTION_BYTES;
@@ -28,17 +28,34 @@ impl Emitter<'_, '_> {
         }
     }
 
-    /// Before Hopper `LEPC` loads its own address, and the code adds constants to it. So it must run where it stood.
+    /// Before Hopper `LEPC` loads its own address, and the code adds constants to it. So it runs in the table.
     pub(super) fn run_in_place(&mut self, index: usize) -> Result<(), Refusal> {
         let (after, entries) = (index + 1, &self.blocks.entries);
         if after == self.unit.len() || [index, after].iter().any(|place| entries.binary_search(place).is_ok()) {
             return Err(Refusal::at(index, "LEPC stands where a call returns"));
         }
-        let position = self.code.words.len() - 1;
-        self.links.retain(|link| ![index, after].contains(&(link.position as usize)));
-        self.code.words[index] = self.code.words[position].without_reuse();
-        self.jump_at(position, Target::Fixed(index));
-        self.jump_at(after, Target::Fixed(position + 1));
+        self.jump_at(self.code.words.len() - 1, Target::Table(index));
+        self.in_place.push(index);
         Ok(())
+    }
+
+    /// It comes last, so that the kernel starts without a jump and its usual path stays together.
+    pub(super) fn table(&mut self) {
+        let table = self.code.words.len();
+        self.code.table = table;
+        if !self.blocks.computes_addresses {
+            return;
+        }
+        self.code.words.extend(&self.unit.words);
+        let runs_in_place = |index: usize| self.in_place.iter().any(|&own| (own..=own + 1).contains(&index));
+        let starts = self.blocks.real().iter().map(|block| block.range.start).enumerate();
+        let starts: Vec<_> = starts.filter(|&(_, start)| !runs_in_place(start)).collect();
+        for (block, start) in starts {
+            self.jump_at(table + start, Target::Block(block, Label::Arrival));
+        }
+        for index in std::mem::take(&mut self.in_place) {
+            self.code.words[table + index] = self.unit.words[index].without_reuse();
+            self.jump_at(table + index + 1, Target::Fixed(self.code.positions[index] as usize + 1));
+        }
     }
 }

@@ -21,11 +21,19 @@ pub(super) enum Label {
     /// The detour of a taken branch that has a probe.
     Detour,
     Missed,
+    /// The kernel's own instruction, after the probes of the groups that missed.
+    Original,
 }
+
+pub(super) const LABELS: usize = Label::Original as usize + 1;
 
 #[derive(Clone, Copy)]
 pub(super) enum Target {
     Block(usize, Label),
+    /// The probes of the filter of this number.
+    Aside(usize),
+    /// Where the instruction of this index stands in the table.
+    Table(usize),
     /// This position in the twin.
     Fixed(usize),
 }
@@ -46,8 +54,13 @@ impl Emitter<'_, '_> {
 
     /// Inserts a branch before the instruction `next`.
     pub(super) fn jump(&mut self, word: Word, target: Target, next: usize) {
+        self.quick_jump(word.stalling(word.control().stall.max(BRANCH_STALL)), target, next);
+    }
+
+    /// The same with the word's own stall. A `BRA.U` needs none: nothing behind it runs if it is taken.
+    pub(super) fn quick_jump(&mut self, word: Word, target: Target, next: usize) {
         self.interrupt();
-        self.code.words.push(if word.control().stall < BRANCH_STALL { word.stalling(BRANCH_STALL) } else { word });
+        self.code.words.push(word);
         self.link_last(target);
         self.claim(next);
     }
@@ -63,6 +76,8 @@ impl Emitter<'_, '_> {
             let position = position as usize;
             let target = match target {
                 Target::Block(block, label) => self.labels[block][label as usize] as usize,
+                Target::Aside(filter) => self.asides[filter] as usize,
+                Target::Table(index) => self.code.table + index,
                 Target::Fixed(position) => position,
             };
             let distance = (target as i64 - position as i64 - 1) * INSTRUCTION_BYTES as i64;

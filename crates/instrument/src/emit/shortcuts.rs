@@ -33,9 +33,10 @@ impl Emitter<'_, '_> {
             Ending::Splits { target, .. } => {
                 self.stand_in(hopper::branch_if_all(taking.0), taken(target), last);
                 self.probes(block, Place::Untaken, last);
-                self.stand_in(hopper::branch_if_any(taking.0), missed, last);
+                // The branch before it has waited and stalled for the instruction.
+                self.quick_jump(hopper::branch_if_any(taking.0), missed, last);
             }
-            Ending::Thins => self.stand_in(hopper::branch_if_any(taking.0), missed, last),
+            Ending::Thins => self.stand_in(hopper::branch_if_any(taking.0), detour, last),
             _ => {
                 self.jump(hopper::branch_unless_whole(), missed, last);
                 self.copy(last..last + 1);
@@ -56,6 +57,15 @@ impl Emitter<'_, '_> {
         let start = self.blocks.all[target].range.start;
         self.probes(block, Place::Taken, start);
         self.jump(encode::branch(), Target::Block(target, Label::Body), start);
+    }
+
+    /// Some lanes exit. If all do, the group needs none of the probes that tell how it parted.
+    pub(super) fn whole_exit(&mut self, block: usize, last: usize) {
+        self.label(block, Label::Detour);
+        let stays = [Condition::of(self.unit.decoded[last].guard).negation(), Condition::TRUE];
+        self.stand_in(hopper::branch_if_any(stays), Target::Block(block, Label::Missed), last);
+        self.probes(block, Place::Taken, last);
+        self.jump(encode::branch(), Target::Block(block, Label::Original), last);
     }
 
     /// The branch's condition, if its detour is for every group in which some lanes have it.

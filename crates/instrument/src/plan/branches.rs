@@ -4,11 +4,11 @@ use warpcount_sass::encode::{BranchMode, Condition, RZ};
 use warpcount_sass::{Flow, Guard, Register};
 use warpcount_spool::{BranchProbes, GuardProbe, is_branch};
 
-use super::sites::Moment;
 use super::{Counted, Place, Planner, Refresh};
 use crate::Refusal;
 use crate::derivation::{Histogram, Unprobed};
 use crate::endings::{Ending, Taking};
+use crate::scratch::Moment;
 use crate::unit::Unit;
 
 /// For a branch that sends all lanes whose guard is true one way.
@@ -34,13 +34,16 @@ impl Planner<'_, '_> {
         if ending == Ending::Falls {
             return Ok(());
         }
-        let (index, pending) = (self.blocks.all[block].range.end - 1, &self.states.before_last[block]);
-        let moment = Moment { index, live: self.liveness.before_last(block), pending };
+        let moment = self.before_last(block);
+        let index = moment.index;
         let decoded = &self.unit.decoded[moment.index];
         let active = passage.active();
         let taken = passage.taken.map_or(Histogram::EMPTY, |edge| edge.histogram);
         if let Some(missed) = passage.missed {
             self.add_site(Place::Missed, Counted::Active, missed, moment)?;
+        }
+        if ending == Ending::Thins && passage.taken.is_some_and(|edge| edge.is_probed) {
+            self.add_site(Place::Taken, Counted::Active, taken, moment)?;
         }
         for (edge, place, next) in
             [(passage.taken, Place::Taken, ending.target()), (passage.fell, Place::Fell, Some(block + 1))]
@@ -56,7 +59,10 @@ impl Planner<'_, '_> {
             Ending::Chooses(_) => {
                 branch = Some(BranchProbes { taken: Some(self.plan.derivation.publish(taken)), ways: None });
             }
-            Ending::Thins => guard = Some(self.count(Place::Missed, Counted::Guard(decoded.guard), moment)?),
+            Ending::Thins => {
+                let parted = self.count(Place::Missed, Counted::Guard(decoded.guard), moment)?;
+                guard = Some(self.plan.derivation.sum([(taken, 1), (parted, 1)]));
+            }
             Ending::Splits { .. } => {
                 let taking = Taking::of(self.unit, moment.index);
                 let parted = self.count(Place::Missed, lanes_of(taking, false), moment)?;
@@ -121,11 +127,5 @@ impl Planner<'_, '_> {
         };
         let taken = (taking.0[1] != Condition::TRUE).then(|| self.plan.derivation.publish(taken));
         Ok(Some(BranchProbes { taken, ways }))
-    }
-
-    fn count(&mut self, place: Place, counted: Counted, moment: Moment<'_>) -> Result<Histogram, Refusal> {
-        let histogram = self.plan.derivation.histogram();
-        self.add_site(place, counted, histogram, moment)?;
-        Ok(histogram)
     }
 }

@@ -4,16 +4,10 @@ use warpcount_sass::{Flow, Guard, RegisterSet};
 
 use super::Planner;
 use crate::Refusal;
-use crate::budget::Budget;
-use crate::derivation::{Histogram, Unprobed};
+use crate::derivation::Histogram;
 use crate::endings::Taking;
-use crate::network::Passage;
-use crate::pending::Pending;
-use crate::placement::Span;
-use crate::scratch::{Scratch, dead_predicate};
-
-/// In instructions.
-const SHORT_LOOP: usize = 48;
+use crate::forecast::is_short_loop;
+use crate::scratch::{Moment, Scratch, dead_predicate};
 
 /// Within the code of one block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,6 +24,8 @@ pub enum Place {
     Fell,
     /// Out of line, before the original instruction.
     Missed,
+    /// Out of line, behind a filter.
+    Aside,
 }
 
 impl Place {
@@ -42,6 +38,7 @@ impl Place {
             Place::Taken => 4,
             Place::Fell => 5,
             Place::Missed => 6,
+            Place::Aside => 7,
         }
     }
 }
@@ -94,17 +91,10 @@ pub struct Site {
     /// What must be waited for before the kernel's registers are read.
     pub wait: u8,
     pub scratch: Scratch,
-    /// A dead predicate, with which the probe of a guard adds nothing if that holds in all 32 lanes.
-    pub unless_full: Option<u8>,
+    /// Whether it also adds to the first counter of its row, which tells the drain to read that row.
+    pub marks_row: bool,
     pub histogram: Histogram,
     pub column: u32,
-}
-
-impl Site {
-    /// A probe of the active lanes needs no mark if the group has passed one since it formed.
-    pub fn marks_row(&self) -> bool {
-        self.place == Place::Arrival || self.place == Place::Missed && !self.counted.is_active()
-    }
 }
 
 /// A call through a pointer, which holds the address of a function without probes.
@@ -115,21 +105,14 @@ pub struct PointerCall {
     pub predicate: u8,
 }
 
-/// The kernel's registers at some instruction.
-#[derive(Clone, Copy)]
-pub struct Moment<'m> {
-    pub index: usize,
-    pub live: RegisterSet,
-    pub pending: &'m Pending,
-}
-
-impl Moment<'_> {
-    fn dead_predicate(&self, budget: &Budget) -> Option<u8> {
-        dead_predicate(self.live | self.pending.all() | budget.reserved())
+impl<'p> Planner<'p, '_> {
+    /// Before the block's last instruction.
+    pub(super) fn before_last(&self, block: usize) -> Moment<'p> {
+        let index = self.blocks.all[block].range.end - 1;
+        let live = self.liveness.before_last(block);
+        Moment { index, live, pending: &self.states.before_last[block], usable: self.usable.before(index) }
     }
-}
 
-impl Planner<'_, '_> {
     pub(super) fn add_site(
         &mut self,
         place: Place,
@@ -137,7 +120,7 @@ impl Planner<'_, '_> {
         histogram: Histogram,
         moment: Moment<'_>,
     ) -> Result<&mut Site, Refusal> {
-        let Moment { index, live, pending } = moment;
+        let index = moment.index;
         let operands = match counted {
             Counted::Active | Counted::Round | Counted::Rounds => RegisterSet::EMPTY,
             Counted::Guard(guard) => guard.register().into_iter().collect(),
@@ -145,21 +128,33 @@ impl Planner<'_, '_> {
         };
         let needs_vectors = matches!(counted, Counted::Both { .. } | Counted::Ways { .. });
         let scratch =
-            Scratch::find(&self.plan.budget, needs_vectors.then_some(operands), live, pending, &mut self.plan.watched)
+            Scratch::find(&self.plan.budget, needs_vectors.then_some(operands), moment, &mut self.plan.watched)
                 .ok_or(Refusal::at(index, "no register can be freed for a probe"))?;
-        let is_in_flight = !operands.is_empty() && pending.all().intersects(operands);
-        let wait = if is_in_flight { self.unit.words[index].control().wait } else { 0 };
-        let sites = &mut self.plan.sites;
-        Ok(sites.push_mut(Site {
-            place,
-            counted,
-            refresh: Refresh::Nothing,
-            wait,
-            scratch,
-            unless_full: None,
-            histogram,
-            column: 0,
-        }))
+        let wait = self.wait_for(operands, moment);
+        let marks_row = match place {
+            Place::Arrival => true,
+            // The group has marked the row of its active lanes as it formed.
+            _ if counted.is_active() => false,
+            Place::Before(_) | Place::Untaken if self.is_hot && self.dense_left > 0 => {
+                self.dense_left -= 1;
+                false
+            }
+            _ => true,
+        };
+        let site = Site { place, counted, refresh: Refresh::Nothing, wait, scratch, marks_row, histogram, column: 0 };
+        Ok(self.plan.sites.push_mut(site))
+    }
+
+    /// A probe with a histogram of its own, which it gives.
+    pub(super) fn count(&mut self, place: Place, counted: Counted, moment: Moment<'_>) -> Result<Histogram, Refusal> {
+        let histogram = self.plan.derivation.histogram();
+        self.add_site(place, counted, histogram, moment)?;
+        Ok(histogram)
+    }
+
+    /// The scoreboards to wait for before reading operands of the next instruction.
+    pub(super) fn wait_for(&self, operands: RegisterSet, moment: Moment<'_>) -> u8 {
+        if moment.pending.all().intersects(operands) { self.unit.words[moment.index].control().wait } else { 0 }
     }
 
     /// A probe of the lanes that are about to enter a block.
@@ -171,7 +166,7 @@ impl Planner<'_, '_> {
         refresh: Refresh,
     ) -> Result<(), Refusal> {
         let (index, pending) = (self.blocks.all[block].range.start, &self.states.on_entry[block]);
-        let moment = Moment { index, live: self.liveness.on_entry(block), pending };
+        let moment = Moment { index, live: self.liveness.on_entry(block), pending, usable: self.usable.before(index) };
         self.add_site(place, Counted::Active, histogram, moment)?.refresh = refresh;
         Ok(())
     }
@@ -190,11 +185,9 @@ impl Planner<'_, '_> {
     /// False if the block is no such loop, or there are no registers.
     pub(super) fn add_rounds(&mut self, block: usize, histogram: Histogram) -> Result<bool, Refusal> {
         let (range, ending) = (self.blocks.all[block].range.clone(), self.plan.endings[block]);
-        let is_short_loop = ending.falls() && ending.target() == Some(block) && range.len() <= SHORT_LOOP;
+        let is_short_loop = is_short_loop(self.blocks, &self.plan.endings, block);
         let Some(rounds) = self.plan.budget.rounds.filter(|_| is_short_loop) else { return Ok(false) };
-        let last = range.end - 1;
-        let pending = &self.states.before_last[block];
-        let moment = Moment { index: last, live: self.liveness.before_last(block), pending };
+        let moment = self.before_last(block);
         let exits = [Place::Fell].into_iter().chain(ending.has_shortcut().then_some(Place::Missed));
         for (place, counted) in
             exits.map(|exit| (exit, Counted::Rounds)).chain([(Place::Before(range.start), Counted::Round)])
@@ -204,35 +197,11 @@ impl Planner<'_, '_> {
         Ok(true)
     }
 
-    pub(super) fn add_guard(
-        &mut self,
-        span: Span,
-        histogram: Histogram,
-        passage: &Passage,
-        moment: Moment<'_>,
-    ) -> Result<(), Refusal> {
-        let budget = &self.plan.budget;
-        // Skipping costs an issue slot, which is what a loop tends to be short of.
-        let may_skip = budget.one.is_some()
-            && budget.elected.is_some()
-            && matches!(span.guard, Guard::Lane { .. })
-            && !passage.is_in_loop;
-        let unless_full = may_skip.then(|| moment.dead_predicate(budget)).flatten();
-        let site = self.add_site(Place::Before(moment.index), Counted::Guard(span.guard), histogram, moment)?;
-        site.unless_full = unless_full;
-        // The guard's first use has waited for it.
-        if span.first_use < moment.index {
-            site.wait = 0;
-        }
-        let unprobed = if unless_full.is_some() { Unprobed::AllTrue } else { Unprobed::Nothing };
-        self.plan.derivation.complete_guard(histogram, passage.active(), unprobed);
-        Ok(())
-    }
-
     pub(super) fn add_pointer_call(&mut self, moment: Moment<'_>) -> Result<(), Refusal> {
         let (call, budget) = (moment.index, &self.plan.budget);
         let decoded = &self.unit.decoded[call];
-        match (decoded.flow, decoded.guard, moment.dead_predicate(budget)) {
+        let dead = dead_predicate(moment.live | moment.pending.all() | budget.reserved());
+        match (decoded.flow, decoded.guard, dead) {
             // The relocation names one of the driver's functions.
             (Flow::AbsoluteCall { register: None }, ..) if self.unit.relocations.contains_key(&call) => {}
             (Flow::AbsoluteCall { register: Some(pointer) }, Guard::Always | Guard::Lane { .. }, Some(predicate)) => {

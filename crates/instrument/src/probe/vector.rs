@@ -4,7 +4,7 @@ use warpcount_sass::encode::{self, Condition, Special};
 use warpcount_sass::{Guard, Word};
 use warpcount_spool::BINS;
 
-use super::{Probe, RESULT, SCOREBOARD, SLOW_RESULT, load_one};
+use super::{Probe, RESULT, SCOREBOARD, SETTLE, SLOW_RESULT, load_one};
 use crate::plan::Counted;
 
 /// Stands for the next instruction among addresses, which are all multiples of 16.
@@ -17,6 +17,9 @@ impl Probe<'_, '_> {
         let (lower_lanes, sm, active, counted) = (scratch.value, scratch.value + 1, address, address + 1);
         let index = lower_lanes;
 
+        if let Some(register) = scratch.predicate_kept_in {
+            out.push(encode::save_predicate(register, predicate).waiting(scratch.wait).stalling(SCOREBOARD));
+        }
         let read = |to, special| encode::read_special(to, special).holding_until_written(scoreboard);
         out.push(read(lower_lanes, Special::LowerLanes).waiting(self.site.wait).stalling(4));
         out.push(read(sm, Special::Sm).stalling(2));
@@ -41,6 +44,9 @@ impl Probe<'_, '_> {
             let add = encode::add_to_memory(self.unit.family, address, offset, scratch.value);
             add.guarded(Condition::is_not(predicate)).holding_until_read(scoreboard).stalling(SCOREBOARD)
         }));
+        if let Some(register) = scratch.predicate_kept_in {
+            out.push(encode::restore_predicate(predicate, register).stalling(SETTLE));
+        }
     }
 
     /// Gives a condition that holds in as many lanes as the probe counts. `spare` is a pair.

@@ -2,10 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
-use warpcount_sass::encode::{Condition, MEMORY_OFFSET, hopper};
+use warpcount_sass::encode::{MEMORY_OFFSET, hopper};
 use warpcount_sass::{Decoded, Flow, Guard, Register, RegisterSet, Word};
 use warpcount_spool::{GuardProbe, Probes};
 
+use super::filters::Filters;
 use super::{Inserted, Pair, Run, Violation, require};
 use crate::blocks::Block;
 use crate::derivation::Histogram;
@@ -24,6 +25,13 @@ pub struct Probe {
     pub inherits: bool,
     /// Whether it adds the rounds of a loop, and clears them.
     pub adds_rounds: bool,
+}
+
+/// A guard that the kernel has used, and whose probe is still to come.
+pub struct LateGuard {
+    pub predicate: Register,
+    pub probe_before: usize,
+    pub probe_position: usize,
 }
 
 pub struct Counting<'c, 'p, 'a> {
@@ -73,7 +81,6 @@ impl<'c, 'p, 'a> Counting<'c, 'p, 'a> {
         let mut is_filled = vec![false; derivation.columns.len()];
         let all = || runs.iter().flat_map(|run| &run.code);
         let rounds = round_count(runs);
-        let without_full_bin: HashSet<_> = derivation.guards_without_full_bin().map(|(guard, _)| guard.0).collect();
         for run in runs {
             for code in run.code.split_inclusive(|each| each.column().is_some_and(|column| column != 0)) {
                 let add = &code[code.len() - 1];
@@ -90,8 +97,6 @@ impl<'c, 'p, 'a> Counting<'c, 'p, 'a> {
                 let next = run.code.iter().find(|each| each.position == add.position + 1);
                 let is_cleared = next.is_some_and(|next| next.clears(rounds));
                 require(!adds_rounds || is_cleared, add.position, "rounds are added twice")?;
-                let must_skip = without_full_bin.contains(&derivation.columns[column].0);
-                require(skips_full_warps(code) == must_skip, add.position, "full warps are not counted once")?;
                 let guard = counted_guard(code);
                 let probe = Probe { column, before: run.before, guard, marks_row, inherits, adds_rounds };
                 probes.insert(add.position, probe);
@@ -104,8 +109,13 @@ impl<'c, 'p, 'a> Counting<'c, 'p, 'a> {
         Ok(Self { pair, claimed, probes, rounds, probe_of })
     }
 
-    /// If the guard's probe comes later, gives its predicate and the position of the probe.
-    pub fn check_guard(&self, block: &Block, index: usize) -> Result<Option<(Register, usize)>, Violation> {
+    /// For a guard that no filter counts.
+    pub fn check_guard(
+        &self,
+        block: &Block,
+        index: usize,
+        filters: &Filters<'_, '_, '_, '_>,
+    ) -> Result<Option<LateGuard>, Violation> {
         let (unit, position) = (self.pair.unit, self.pair.twin.positions[index] as usize);
         let guard = unit.decoded[index].guard;
         let rule = |holds| require(holds, position, "its guard is not counted");
@@ -121,15 +131,20 @@ impl<'c, 'p, 'a> Counting<'c, 'p, 'a> {
         };
         let Some(&Some(add)) = self.probe_of.get(histogram as usize) else {
             let leads_on = matches!(unit.decoded[index].flow, Flow::Branch { .. } | Flow::Exit { .. });
-            let is_derived = leads_on || matches!(guard, Guard::Uniform { .. });
             let active = self.claimed[index].active;
+            let is_opposite_voted = || {
+                let &[(whole, 1), (opposite, -1)] = filters.parts_of(histogram) else { return false };
+                let add = self.probe_of[opposite.0 as usize].filter(|&add| !filters.has(add));
+                whole.0 == active && add.is_some_and(|add| self.probes[&add].guard == guard.opposite())
+            };
+            let is_derived = leads_on || matches!(guard, Guard::Uniform { .. }) && is_opposite_voted();
             return rule(active == Histogram::EMPTY.0 || is_derived && histogram != active).map(|()| None);
         };
         let probe = &self.probes[&add];
-        rule(probe.guard == guard && block.range.contains(&probe.before))?;
+        rule(probe.guard == guard && !filters.has(add) && block.range.contains(&probe.before))?;
         let between = &unit.decoded[index.min(probe.before)..index.max(probe.before)];
         rule(!between.iter().any(|decoded| decoded.writes.contains(predicate)))?;
-        Ok((probe.before > index).then_some((predicate, add)))
+        Ok((probe.before > index).then_some(LateGuard { predicate, probe_before: probe.before, probe_position: add }))
     }
 }
 
@@ -137,18 +152,6 @@ impl<'c, 'p, 'a> Counting<'c, 'p, 'a> {
 pub fn round_count(runs: &[Run]) -> RegisterSet {
     let first = runs.iter().flat_map(|run| &run.code).find(|each| each.counts_round());
     first.map_or(RegisterSet::EMPTY, |each| each.decoded.writes)
-}
-
-/// Whether the probe adds only where its vote has left out a lane.
-fn skips_full_warps(probe: &[Inserted]) -> bool {
-    let [.., vote, _, test, _, add] = probe else { return false };
-    match (vote.decoded.writes.iter().next(), add.decoded.guard) {
-        (Some(Register::Uniform(mask)), Guard::Lane { predicate, negated: false }) => {
-            let elected = Condition::is(test.word.condition().predicate);
-            vote.decoded.mnemonic == "VOTEU" && test.is(hopper::test_not_full(predicate, mask, elected))
-        }
-        _ => false,
-    }
 }
 
 /// The guard whose lanes a probe counts. Its last vote is the one that is counted.

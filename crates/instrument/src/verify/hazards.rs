@@ -5,7 +5,7 @@ use warpcount_sass::{Decoded, Flow, Register, RegisterSet, Timing};
 
 use super::counting::round_count;
 use super::{Inserted, Pair, Run, Violation, require};
-use crate::budget::{HARDWARE_REGISTERS, usable_registers};
+use crate::allocation::{HARDWARE_REGISTERS, Usable};
 use crate::pending::Pending;
 
 // In cycles, and no smaller than what NVIDIA's compiler leaves.
@@ -37,6 +37,7 @@ fn latency(producer: &Decoded, register: Register, reader: Option<&Decoded>) -> 
 pub struct Hazards<'h, 'p, 'a> {
     pair: &'h Pair<'p, 'a>,
     used: RegisterSet,
+    usable: Usable,
     /// What no inserted instruction may write.
     forbidden: RegisterSet,
     /// What is loaded for good, so that nothing waits for its readers.
@@ -52,20 +53,31 @@ impl<'h, 'p, 'a> Hazards<'h, 'p, 'a> {
         let used = pair.unit.used;
         let shared =
             used.iter().filter(|register| matches!(register, Register::Uniform(_) | Register::UniformPredicate(_)));
-        let count = usable_registers(pair.unit).min(pair.function.registers.saturating_sub(HARDWARE_REGISTERS));
-        let absent = (count as u8..u8::MAX).map(Register::General);
-        let forbidden = pair.unit.untouchable | shared.chain(absent).collect();
+        // A warp that resizes may have more registers than the twin starts with.
+        let count =
+            if pair.unit.resizes { u8::MAX } else { pair.function.registers.saturating_sub(HARDWARE_REGISTERS) as u8 };
+        let forbidden =
+            pair.unit.untouchable | shared.collect() | (RegisterSet::GENERAL - RegisterSet::general_below(count));
         let is_unwatched =
             |each: &&Inserted| each.decoded.mnemonic == "REDG" && each.word.control().read_scoreboard.is_none();
         let adds = runs.iter().flat_map(|run| &run.code).filter(is_unwatched);
         let constants =
             (adds.fold(RegisterSet::EMPTY, |all, add| all | add.decoded.reads) & RegisterSet::GENERAL) - used;
-        Self { pair, used, forbidden, constants, rounds: round_count(runs), has_stack: false }
+        Self {
+            pair,
+            used,
+            usable: Usable::new(pair.unit, pair.blocks),
+            forbidden,
+            constants,
+            rounds: round_count(runs),
+            has_stack: false,
+        }
     }
 
     /// `late` are the guards that the kernel has used already.
     pub fn check(&mut self, run: &Run, program: &Pending, late: RegisterSet) -> Result<(), Violation> {
-        let is_prologue = run.code[0].position == self.pair.blocks.front();
+        let is_prologue = run.code[0].position == 0;
+        let absent = RegisterSet::GENERAL - self.usable.before(run.before);
         let sets_up = run.code.iter().any(|each| each.decoded.mnemonic == "S2UR");
         let mut flight = Flight { program: program.clone(), ..Flight::default() };
         for each in &run.code {
@@ -74,7 +86,7 @@ impl<'h, 'p, 'a> Hazards<'h, 'p, 'a> {
             rule(matches!(decoded.flow, Flow::Next | Flow::Branch { .. }), "a probe changes the active lanes")?;
             flight.wait(each)?;
 
-            let fixed = self.forbidden | if sets_up { RegisterSet::EMPTY } else { self.constants };
+            let fixed = self.forbidden | absent | if sets_up { RegisterSet::EMPTY } else { self.constants };
             rule(!decoded.writes.intersects(fixed), "a probe writes a register that it may not")?;
             rule(is_prologue || !decoded.writes.contains(STACK), "a probe moves the stack pointer")?;
             self.has_stack |= decoded.writes.contains(STACK);
@@ -89,18 +101,23 @@ impl<'h, 'p, 'a> Hazards<'h, 'p, 'a> {
             )?;
 
             flight.check_against_own(each)?;
-            rule(decoded.flow.is_next() || self.is_clean(&flight), "a probe leaves a register in flight")?;
             flight.issue(each);
+            if !decoded.flow.is_next() {
+                self.check_at_rest(&flight, *position)?;
+            }
         }
+        self.check_at_rest(&flight, run.code[run.code.len() - 1].position)
+    }
 
-        let end = run.code[run.code.len() - 1].position;
-        require(self.is_clean(&flight), end, "a probe leaves a register in flight")?;
+    /// The kernel may go on after the instruction at this position.
+    fn check_at_rest(&self, flight: &Flight<'_>, position: usize) -> Result<(), Violation> {
+        require((flight.own.all() - self.constants).is_empty(), position, "a probe leaves a register in flight")?;
         let is_late = |&(issued, producer): &(u32, &Decoded)| {
             let is_round = producer.writes == self.rounds && producer.reads.intersects(self.rounds);
             let is_due = |register| flight.cycle < issued + latency(producer, register, None);
             producer.timing == Timing::Fixed && !is_round && producer.writes.iter().any(is_due)
         };
-        require(!flight.results.iter().any(is_late), end, "the kernel goes on before a probe's last write is done")
+        require(!flight.results.iter().any(is_late), position, "the kernel goes on before a probe's last write is done")
     }
 
     /// The run comes before the instruction `next`, and the kernel's last results are in by the cycle `settled`.
@@ -127,10 +144,6 @@ impl<'h, 'p, 'a> Hazards<'h, 'p, 'a> {
         let rest =
             if overwritten.intersects(RegisterSet::GENERAL) { settled } else { settled.min(PREDICATE_OVERWRITE) };
         rule(flight.cycle >= rest || overwritten.is_empty(), "a register of the kernel is written too early")
-    }
-
-    fn is_clean(&self, flight: &Flight<'_>) -> bool {
-        (flight.own.all() - self.constants).is_empty()
     }
 }
 

@@ -5,8 +5,8 @@ use warpcount_sass::{Control, Flow, INSTRUCTION_BYTES, Word, with_distance};
 
 use super::{Pair, Run, Violation, require};
 use crate::Refusal;
+use crate::allocation::allocation;
 use crate::blocks::is_indexed;
-use crate::budget::allocation;
 use crate::metadata::offset_list_step;
 use crate::probe::SPILL_BYTES;
 use crate::roles::Role;
@@ -16,7 +16,8 @@ pub fn check_code(pair: &Pair<'_, '_>) -> Result<Vec<Word>, Violation> {
     let (unit, twin) = (pair.unit, pair.twin);
     let is_copy = |(index, &position): (u32, &u32)| pair.role(position as usize) == Some(Role::Copy(index));
     let is_whole = twin.positions.len() == unit.len()
-        && pair.blocks.front() + pair.roles.len() < pair.words.len()
+        && pair.roles.len() == twin.table
+        && twin.table + if pair.blocks.computes_addresses { unit.len() } else { 0 } < pair.words.len()
         && pair.roles.iter().all(|role| role.index() < unit.len())
         && (0..).zip(&twin.positions).all(is_copy);
     require(is_whole, 0, "the copy is incomplete")?;
@@ -33,17 +34,22 @@ fn check_instruction(pair: &Pair<'_, '_>, index: usize, mut position: usize) -> 
     let (original, flow) = (unit.words[index], unit.decoded[index].flow);
     let is_interrupted = matches!(pair.role(position + 1), Some(Role::Inserted(_)));
     if flow == (Flow::LoadAddress { distance: None }) {
+        let own = pair.twin.table + index;
         let there_and_back =
-            [pair.jump_target(position)?, pair.jump_target(index + 1)?] == [Some(index), Some(position + 1)];
+            [pair.jump_target(position)?, pair.jump_target(own + 1)?] == [Some(own), Some(position + 1)];
         require(there_and_back, position, "LEPC does not run at its own address")?;
-        position = index;
+        position = own;
     }
     let running = pair.words[position];
 
     let mut restored = Some(running);
     if let (Some(distance), Some(wanted)) = (flow.distance(), unit.relative_target(index)) {
         let found = pair.target(position)?.unwrap_or(usize::MAX);
-        let right = if is_indexed(flow) { found == wanted } else { pair.role(found).map(Role::index) == Some(wanted) };
+        let right = if is_indexed(flow) {
+            found == pair.twin.table + wanted
+        } else {
+            pair.role(found).map(Role::index) == Some(wanted)
+        };
         require(right, position, "a relative operand has the wrong target")?;
         restored = with_distance(running, unit.family, distance);
     }

@@ -4,9 +4,10 @@
 //! a group's probes have counted, less what it has run, must not depend on its path, and must be 0 where it ends.
 
 use warpcount_sass::encode::{self, BranchMode, Condition, hopper};
-use warpcount_sass::{Flow, Guard, Word, with_distance};
+use warpcount_sass::{Flow, Guard};
 
 use super::counting::Counting;
+use super::filters::Filters;
 use super::{Pair, Violation, require};
 use crate::blocks::may_fall_through;
 use crate::endings::{Taking, is_unanimous, keeps_whole_warp};
@@ -39,7 +40,11 @@ struct Walk<'w, 'p, 'a> {
     todo: Vec<(usize, Group)>,
 }
 
-pub fn check(pair: &Pair<'_, '_>, counting: &Counting<'_, '_, '_>) -> Result<(), Violation> {
+pub fn check(
+    pair: &Pair<'_, '_>,
+    counting: &Counting<'_, '_, '_>,
+    filters: &Filters<'_, '_, '_, '_>,
+) -> Result<(), Violation> {
     let derivation = &pair.twin.derivation;
     let mut weights = vec![0i64; derivation.histogram_count()];
     for (index, probes) in counting.claimed.iter().enumerate() {
@@ -49,11 +54,10 @@ pub fn check(pair: &Pair<'_, '_>, counting: &Counting<'_, '_, '_>) -> Result<(),
     let weights = derivation.column_weights(weights);
 
     let mut walk = Walk { pair, seen: vec![[None; 2]; pair.words.len()], todo: Vec::new() };
-    let front = pair.blocks.front();
-    require(front == 0 || pair.jump_target(0)? == Some(front), 0, "the entry does not lead to the prologue")?;
-    walk.go(0, Some(front), 0, Group::default())?;
+    walk.go(0, Some(0), 0, Group::default())?;
     for &entry in &pair.blocks.entries[1..] {
-        walk.go(entry, pair.jump_target(entry)?, entry, Group::default())?;
+        let position = pair.twin.table + entry;
+        walk.go(position, pair.jump_target(position)?, entry, Group::default())?;
     }
     while let Some((position, mut group)) = walk.todo.pop() {
         let Some(Role::Inserted(index)) = pair.role(position) else {
@@ -81,7 +85,7 @@ pub fn check(pair: &Pair<'_, '_>, counting: &Counting<'_, '_, '_>) -> Result<(),
             require(is_alone && column.is_some(), position, "rounds go to the wrong histogram")?;
             group.balance = group.balance.wrapping_add(weights[column.unwrap_or_default()]);
         }
-        walk.inserted(position, index as usize, group)?;
+        walk.inserted(position, index as usize, filters.has(position), group)?;
     }
     Ok(())
 }
@@ -114,7 +118,11 @@ impl Walk<'_, '_, '_> {
             Flow::Regroup if !pair.blocks.ends_block(index) => true,
             Flow::Branch { .. } => is_unanimous(unit, index) || position >= 2 && self.follows_vote(position, index),
             Flow::Call { conditional: false, .. } => decoded.guard == Guard::Always,
-            _ => keeps_whole_warp(unit, index) && position > 0 && self.is(position - 1, hopper::branch_unless_whole()),
+            _ => {
+                keeps_whole_warp(unit, index)
+                    && position > 0
+                    && self.pair.is(position - 1, hopper::branch_unless_whole())
+            }
         };
         let group = if stays_whole { group.after(index) } else { Self::scatter(position, group.after(index))? };
         if let (Flow::Branch { .. } | Flow::Call { .. }, Some(target)) = (decoded.flow, unit.relative_target(index)) {
@@ -127,11 +135,12 @@ impl Walk<'_, '_, '_> {
         Ok(())
     }
 
-    fn inserted(&mut self, position: usize, index: usize, group: Group) -> Result<(), Violation> {
+    fn inserted(&mut self, position: usize, index: usize, is_filter: bool, group: Group) -> Result<(), Violation> {
         let (pair, unit, next) = (self.pair, self.pair.unit, Some(position + 1));
         let Some(target) = pair.target(position)? else { return self.go(position, next, index, group) };
         let (word, target) = (pair.words[position], Some(target));
         let outcomes = match word.branch_mode() {
+            BranchMode::All | BranchMode::Any if is_filter => [None, None],
             BranchMode::All | BranchMode::Any => self.stand_in(position, index)?,
             _ if pair.jump_target(position)?.is_some() => return self.go(position, target, index, group),
             // It follows a pointer, and so is the call.
@@ -158,20 +167,31 @@ impl Walk<'_, '_, '_> {
     fn stand_in(&self, position: usize, index: usize) -> Result<[Option<usize>; 2], Violation> {
         let (unit, control) = (self.pair.unit, self.pair.words[position].control());
         let (taking, original) = (Taking::of(unit, index), unit.words[index].control());
-        let waits = control.wait & original.wait == original.wait && control.stall >= original.stall;
+        // The second of a branch's two shortcuts is reached only through the first.
+        let is_second = self.follows_shortcut(position, index);
+        let waits = is_second || control.wait & original.wait == original.wait && control.stall >= original.stall;
         require(waits && !original.takes_scoreboard(), position, "a shortcut is too quick")?;
         let is_branch = matches!(unit.decoded[index].flow, Flow::Branch { .. }) && unit.words[index].is_plain_branch();
         let is_exit = matches!(unit.decoded[index].flow, Flow::Exit { .. });
         let stays = taking.single().map(|it| hopper::branch_if_any([it.negation(), Condition::TRUE]));
-        if (is_branch || is_exit) && self.is(position, hopper::branch_if_any(taking.0)) {
+        if (is_branch || is_exit) && self.pair.is(position, hopper::branch_if_any(taking.0)) {
             Ok([None, Some(index + 1)])
-        } else if is_branch && self.is(position, hopper::branch_if_all(taking.0)) {
+        } else if is_branch && self.pair.is(position, hopper::branch_if_all(taking.0)) {
             Ok([unit.relative_target(index), None])
         } else {
-            let is_negated = is_branch && stays.is_some_and(|stays| self.is(position, stays));
+            let is_negated = (is_branch || is_exit) && stays.is_some_and(|stays| self.pair.is(position, stays));
             require(is_negated, position, "a shortcut has the wrong condition")?;
+            // A group that exits whole still has to run the `EXIT`, which has no target.
             Ok([None, unit.relative_target(index)])
         }
+    }
+
+    /// Whether the shortcut for groups that all take the branch comes before, with only probes in between.
+    fn follows_shortcut(&self, position: usize, index: usize) -> bool {
+        let pair = self.pair;
+        let first = hopper::branch_if_all(Taking::of(pair.unit, index).0);
+        let mut earlier = (0..position).rev().take_while(|&at| pair.role(at) == Some(Role::Inserted(index as u32)));
+        earlier.find(|&at| pair.target(at).is_ok_and(|target| target.is_some())).is_some_and(|at| pair.is(at, first))
     }
 
     /// Whether groups that disagree on the branch have been sent elsewhere.
@@ -181,14 +201,7 @@ impl Walk<'_, '_, '_> {
         else {
             return false;
         };
-        self.is(position - 1, encode::branch().guarded(Condition::is_not(predicate)))
-            && self.is(position - 2, encode::agree(predicate, condition))
-    }
-
-    /// Whether that word was inserted, and is this one but for its target and its control.
-    fn is(&self, position: usize, wanted: Word) -> bool {
-        let word = self.pair.words[position].with_control(wanted.control());
-        matches!(self.pair.role(position), Some(Role::Inserted(_)))
-            && with_distance(word, self.pair.unit.family, 0).unwrap_or(word) == wanted
+        self.pair.is(position - 1, encode::branch().guarded(Condition::is_not(predicate)))
+            && self.pair.is(position - 2, encode::agree(predicate, condition))
     }
 }

@@ -8,7 +8,7 @@ use std::path::Path;
 use warpcount_cubin::Cubin;
 use warpcount_emulator::{Device, Launch, MemoryKind, Module, Observer};
 use warpcount_gpu_check::stress;
-use warpcount_instrument::{COUNTER_ALIGNMENT, Frugality};
+use warpcount_instrument::{COUNTER_ALIGNMENT, Frugality, Observed, Options};
 use warpcount_spool::{BINS, Function, GuardProbe, Probes};
 use warpcount_testkit::{GOLDEN_FLAGS, GOLDEN_PROGRAMS, disassembler};
 
@@ -67,7 +67,9 @@ fn by_instruction(functions: &[Function], bins: &BTreeMap<u32, u64>) -> Vec<[Opt
     functions.iter().flat_map(|function| &function.instructions).map(describe).collect()
 }
 
-fn check(case: &Case) {
+/// Gives what each twin has observed.
+fn check(case: &Case) -> Vec<Observed> {
+    let mut observed = Vec::new();
     let cubin = Cubin::parse(&case.original).unwrap();
     let device = Device::new(cubin.arch()).unwrap().with_threads(NonZero::<usize>::MIN);
     let memory = device.memory();
@@ -79,7 +81,8 @@ fn check(case: &Case) {
         contents
     };
 
-    for (function, (name, twin)) in cubin.kernels().zip(&case.twins) {
+    for (name, twin) in &case.twins {
+        let function = cubin.kernels().find(|kernel| kernel.name == name).unwrap();
         let place = format!("{}, {name}", case.label);
         let (blocks, block) = shape(name);
         let run = |module: &Module, name: &str, counters: Option<u64>| {
@@ -142,10 +145,24 @@ fn check(case: &Case) {
         assert_eq!(weighted.fold([0; 2], add), counted.fold([0; 2], add), "{place}");
 
         let bins = twin.histograms(&Vec::from_iter(bins)).unwrap_or_else(|error| panic!("{place}: {error}"));
+        observed.push(twin.observed(&bins, 1));
         let found = by_instruction(&twin.functions(), &bins.into_iter().collect());
         assert!(expected.len() == found.len() && expected[0][0] != Some(Vec::new()), "{place}");
         for (index, (expected, found)) in expected.iter().zip(&found).enumerate() {
             assert_eq!(expected, found, "{place} at {:#x}", index * 16);
+        }
+    }
+    observed
+}
+
+#[test]
+fn twins_that_are_made_from_an_earlier_launch() {
+    for source in ["corpus/basics.cu", "corpus/control.cu", "programs/shapes.cu"] {
+        let first = Case::new(source, GOLDEN_FLAGS, Frugality::Fastest);
+        for ((name, _), observed) in first.twins.iter().zip(check(&first)) {
+            let wanted = |kernel: &str| kernel == name;
+            let options = Options { wanted: &wanted, observed: Some(&observed), ..Options::default() };
+            check(&Case::with(format!("{source}, observed"), first.original.clone(), &options));
         }
     }
 }

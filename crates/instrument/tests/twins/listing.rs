@@ -69,20 +69,25 @@ fn check(case: &Case) -> Vec<String> {
             let (copy, place) =
                 (&texts[position(index)], format!("{}, {} at {:#x}: {text}", case.label, original.name, index * 16));
             match split_target(text) {
-                // A register is added to these, so they keep naming the start of the section.
-                Some((head, 0)) if !head.contains("BRA") => assert_eq!(copy, text, "{place}"),
+                // A register is added to these, so they name the start of the table.
+                Some((head, 0)) if !head.contains("BRA") => {
+                    assert_eq!(split_target(copy), Some((head, twin.table)), "{place}")
+                }
                 Some((head, _)) => {
                     let (found, target) = split_target(copy).unwrap();
-                    assert!(found == head && target >= twin.front, "{place}: {copy}");
+                    assert!(found == head && target < twin.table, "{place}: {copy}");
                 }
                 None if opcode(text).starts_with("BRX") => {
                     let base = |text: &str, at: usize| {
-                        (at + 1) * 16 - usize::from_str_radix(text.rsplit_once("-0x").unwrap().1, 16).unwrap()
+                        let (sign, digits) = text.rsplit_once("0x").unwrap();
+                        let distance = isize::from_str_radix(digits, 16).unwrap() / 16;
+                        (at + 1).strict_add_signed(if sign.ends_with('-') { -distance } else { distance })
                     };
-                    assert_eq!(base(copy, position(index)), base(text, index), "{place}");
+                    assert_eq!(base(copy, position(index)), twin.table + base(text, index), "{place}");
                 }
                 None if opcode(text) == "LEPC" => {
-                    assert_eq!((split_target(copy), &texts[index]), (Some(("BRA", index)), text), "{place}")
+                    let own = twin.table + index;
+                    assert_eq!((split_target(copy), &texts[own]), (Some(("BRA", own)), text), "{place}")
                 }
                 None => assert_eq!(copy, text, "{place}"),
             }
@@ -90,7 +95,7 @@ fn check(case: &Case) -> Vec<String> {
 
         let mut rest: Vec<_> = texts.iter().cloned().map(Some).collect();
         twin.positions.iter().for_each(|&position| rest[position as usize] = None);
-        let inserted: Vec<_> = rest.into_iter().skip(twin.front).flatten().collect();
+        let inserted: Vec<_> = rest.into_iter().take(twin.table).flatten().collect();
         for (before, text) in inserted.iter().zip(&inserted[1..]) {
             let is_second_copy = before.starts_with("BRA.DIV ~URZ") && original.texts.contains(text);
             assert!(
@@ -111,7 +116,7 @@ fn the_corpus_is_the_original_plus_probes() {
     let inserted = GOLDEN_PROGRAMS
         .map(|program| check(&Case::new(&format!("corpus/{program}.cu"), GOLDEN_FLAGS, Frugality::Fastest)))
         .concat();
-    for shortcut in ["BRA.U ", "BRA.U.ANY ", "BRA.DIV ~URZ", "MATCH.ANY", "LOP3.LUT.PAND", "URZ, 0x0, URZ"] {
+    for shortcut in ["BRA.U ", "BRA.U.ANY ", "BRA.DIV ~URZ", "MATCH.ANY", "URZ, 0x0, URZ"] {
         assert!(inserted.iter().any(|text| text.contains(shortcut)), "{shortcut}");
     }
 }
@@ -134,8 +139,10 @@ fn and_every_other_architecture() {
 
 #[test]
 fn a_test_kernel_has_a_uniform_guard() {
-    let case = Case::new("programs/shapes.cu", GOLDEN_FLAGS, Frugality::Fastest);
-    let (_, twin) = case.twins.iter().find(|(name, _)| name.contains("uniform_guard")).unwrap();
-    let texts = &disassembler().disassemble(&case.rewritten, &[&twin.name]).unwrap()[0].texts;
-    assert!(texts.iter().any(|text| text.starts_with("@!UP0 UMOV")), "{texts:#?}");
+    for (frugality, probe) in [(Frugality::Fastest, "BRA.U UP0"), (Frugality::DeadRegisters, "@!UP0 UMOV")] {
+        let case = Case::new("programs/shapes.cu", GOLDEN_FLAGS, frugality);
+        let (_, twin) = case.twins.iter().find(|(name, _)| name.contains("uniform_guard")).unwrap();
+        let texts = &disassembler().disassemble(&case.rewritten, &[&twin.name]).unwrap()[0].texts;
+        assert!(texts.iter().any(|text| text.starts_with(probe)), "{texts:#?}");
+    }
 }

@@ -24,16 +24,17 @@ pub struct Case {
 impl Case {
     pub fn new(source: &str, flags: &[&str], frugality: Frugality) -> Self {
         let label = format!("{source} {flags:?} {frugality:?}");
-        Self::of(label, fs::read(warpcount_testkit::cubin(source, flags)).unwrap(), frugality)
+        let original = fs::read(warpcount_testkit::cubin(source, flags)).unwrap();
+        Self::with(label, original, &Options { frugality, ..Options::default() })
     }
 
-    pub fn of(label: String, original: Vec<u8>, frugality: Frugality) -> Self {
+    pub fn with(label: String, original: Vec<u8>, options: &Options<'_>) -> Self {
         let cubin = Cubin::parse(&original).unwrap();
-        let result = rewrite(&cubin, &Options { frugality, ..Options::default() }).unwrap();
+        let result = rewrite(&cubin, options).unwrap();
         let rewritten = Cubin::parse(&result.cubin).unwrap();
         let verifier = Verifier::new(&cubin, &rewritten).unwrap();
         let mut twins = Vec::new();
-        for kernel in result.kernels {
+        for kernel in result.kernels.into_iter().filter(|kernel| (options.wanted)(&kernel.name)) {
             let twin = kernel.twin.unwrap_or_else(|refusal| panic!("{label}, {}: {refusal}", kernel.name));
             verifier
                 .verify(&kernel.name, &twin)

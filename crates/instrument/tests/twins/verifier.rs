@@ -52,7 +52,7 @@ fn faults_in_a_twin_are_found() {
     let control = |change: fn(Control) -> Control| move |word: Word| word.with_control(change(word.control()));
     let destination = |register| move |word: Word| word.with(Field::new(16, 8), register);
     let faults: [(&Case, &str, Change<'_>, &str); 12] = [
-        (&fast, "UIMAD", &|word| word.stalling(4), "reads a result too early"),
+        (&fast, "UPOPC", &|word| word.stalling(2), "reads a result too early"),
         (&fast, "UPOPC", &destination(4), "writes a register that it may not"),
         (&fast, "REDG", &|word| word.with(encode::MEMORY_OFFSET, 8), "wrong histogram"),
         (&fast, "VOTEU", &|word| word.with(Field::new(87, 4), 15), "not counted"),
@@ -93,11 +93,23 @@ fn faults_in_counting_rounds_are_found() {
 }
 
 #[test]
-fn a_probe_that_counts_the_full_warps_that_are_derived_is_found() {
+fn faults_in_a_filter_are_found() {
     let case = Case::new("corpus/bench.cu", GOLDEN_FLAGS, Frugality::Fastest);
-    let add = last_of(&["LOP3", "UIMAD", "REDG"], 2);
-    let verdict = verdict_at(&case, "stencil", add, |word| word.guarded(Condition::is(6)));
-    assert!(verdict.contains("not counted once"), "{verdict}");
+    // The last guarded load has a filter, behind which stand a probe, a way back, a vote, and the jump back.
+    let filter = last_of(&["BRA", "LDG"], 0);
+    let aside = |within| last_of(&["REDG", "BRA", "VOTEU", "UPOPC", "UIMAD", "REDG", "REDG", "BRA"], within);
+    let negate = |bit: u32| move |word: Word| Word(word.0 ^ 1 << bit);
+    let verdicts = [
+        (verdict_at(&case, "stencil", &filter, negate(15)), "wrong condition"),
+        (verdict_at(&case, "stencil", &filter, negate(84)), "wrong condition"),
+        (verdict_at(&case, "stencil", aside(1), negate(15)), "wrong condition"),
+        (verdict_at(&case, "stencil", aside(2), negate(90)), "wrong condition"),
+        (verdict_at(&case, "stencil", aside(5), |_| encode::nop()), "not marked"),
+        (verdict_at(&case, "stencil", aside(7), |word| with_distance(word, Family::Hopper, -16).unwrap()), "lead back"),
+    ];
+    for (verdict, expected) in verdicts {
+        assert!(verdict.contains(expected), "{verdict}");
+    }
 }
 
 #[test]
@@ -146,7 +158,7 @@ fn a_branch_that_is_never_taken_may_name_a_predicate() {
     let (kernel, position) = cubin.kernels().find_map(find).unwrap();
     // `@!PT BRA P0`, as cuBLAS's fp8 products have it.
     let never = |word: Word| word.guarded(Condition::TRUE.negation()).with(Field::new(87, 4), 0);
-    Case::of("never".into(), with_word(&case.original, kernel.name, position, never), Frugality::Fastest);
+    Case::with("never".into(), with_word(&case.original, kernel.name, position, never), &Options::default());
 }
 
 #[test]

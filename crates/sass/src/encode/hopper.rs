@@ -1,6 +1,7 @@
 //! What only Hopper gets: a probe on the uniform datapath, and branches that all lanes take or none.
 
 use super::*;
+use crate::Guard;
 
 const URZ: u8 = 63;
 
@@ -38,13 +39,6 @@ pub fn move_immediate(to: u8, value: u32) -> Word {
 #[inline]
 pub fn clear_pair(to: u8) -> Word {
     index_pair(to, URZ, 0, URZ)
-}
-
-/// `LOP3.LUT.PAND Pd, RZ, RZ, URb, RZ, 0x33, also`: whether `also` holds and some bit of the mask is clear.
-#[inline]
-pub fn test_not_full(to: u8, mask: u8, also: Condition) -> Word {
-    let word = instruction(0xc12, 0x0801_33ff).set(DESTINATION, RZ).set(SOURCE_A, RZ).set(SOURCE_B, mask);
-    word.set(PREDICATE_OUT, to).set(PREDICATE_IN, also.bits())
 }
 
 /// `S2UR URd, SR`
@@ -95,6 +89,16 @@ pub fn branch_if_all([guard, condition]: [Condition; 2]) -> Word {
 #[inline]
 pub fn branch_if_any(conditions: [Condition; 2]) -> Word {
     branch_if_all(conditions).set(BRANCH_FLAGS, 1u8)
+}
+
+/// A branch that the whole group takes if the guard holds in any lane: `@P0 BRA.U.ANY`, or `BRA.U UP0`.
+#[inline]
+pub fn branch_if_anywhere(guard: Guard) -> Word {
+    let condition = Condition::of(guard);
+    match guard {
+        Guard::Uniform { .. } => instruction(0x547, 0x0b80_0000).set(BRANCH_MODE, 1u8).set(SOURCE_A, condition.bits()),
+        _ => branch_if_any([condition, Condition::TRUE]),
+    }
 }
 
 /// `BRA.DIV ~URZ`: taken unless every lane that has not exited is active.

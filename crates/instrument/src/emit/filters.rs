@@ -1,0 +1,52 @@
+//! A filter's branch, and the probes that it leads to.
+
+use std::ops::Range;
+
+use warpcount_sass::encode::{self, Condition, hopper};
+
+use super::{Emitter, Target};
+use crate::plan::Counted;
+use crate::{Refusal, probe};
+
+impl Emitter<'_, '_> {
+    /// Instructions that do not end their block, each after its filter.
+    pub(super) fn originals_with_filters(&mut self, mut range: Range<usize>) -> Result<(), Refusal> {
+        while let Some(filter) = self.plan.filters.get(self.code.filters.len()).filter(|it| it.before < range.end) {
+            self.originals(range.start..filter.before)?;
+            self.filters_before(filter.before);
+            range.start = filter.before;
+        }
+        self.originals(range)
+    }
+
+    /// An instruction has one guard, so at most one filter stands before it.
+    pub(super) fn filters_before(&mut self, index: usize) {
+        let number = self.code.filters.len();
+        if let Some(filter) = self.plan.filters.get(number).filter(|filter| filter.before == index) {
+            self.code.filters.push(self.code.words.len() as u32);
+            self.quick_jump(
+                hopper::branch_if_anywhere(filter.unusual).waiting(filter.wait),
+                Target::Aside(number),
+                index,
+            );
+        }
+    }
+
+    /// The probes of the filters that are warm, or else of the others.
+    pub(super) fn asides(&mut self, are_warm: bool) {
+        self.asides.resize(self.plan.filters.len(), 0);
+        for (number, filter) in self.plan.filters.iter().enumerate().filter(|(_, it)| it.is_warm == are_warm) {
+            let back = Target::Fixed(self.code.filters[number] as usize + 1);
+            self.asides[number] = self.code.words.len() as u32;
+            for site in self.plan.sites_of(filter) {
+                // Mostly no lane has the usual value then, and that bin needs no probe.
+                if site.counted == Counted::Guard(filter.unusual.opposite()) {
+                    let unless_mixed = hopper::branch_if_all([Condition::of(filter.unusual), Condition::TRUE]);
+                    self.quick_jump(unless_mixed.waiting(filter.wait), back, filter.before);
+                }
+                probe::probe(self.unit, self.plan, site, &mut self.code.words);
+            }
+            self.jump(encode::branch(), back, filter.before);
+        }
+    }
+}

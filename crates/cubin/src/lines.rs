@@ -3,9 +3,11 @@
 //! `.debug_line` is DWARF with two twists. Every sequence starts at 0, and only a relocation says in which function.
 //! And a vendor opcode marks rows as inlined, by naming the earlier row of their sequence that holds the call.
 
+mod paths;
 mod ptx;
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 
 use gimli::{DebugLine, DebugLineOffset, EndianSlice, LineInstruction, LineProgramHeader, LineRow, LittleEndian};
 pub use ptx::{Definition, PtxTable};
@@ -22,11 +24,15 @@ pub const DEEPEST_INLINING: usize = 1024;
 /// Linux's own limit.
 const LONGEST_PATH: usize = 4096;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct SourceFile {
+    /// For showing. [`Self::exact_path`] differs from it only if it is not UTF-8.
     pub path: String,
-    /// When it was compiled; 0 if not known.
+    pub exact_path: PathBuf,
+    /// Its size when it was compiled, or 0 if that is not known.
     pub size: u64,
+    /// When it had last been changed by then, in seconds since 1970, or 0 if that is not known.
+    pub modified: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -117,7 +123,7 @@ impl<'a> LineTable<'a> {
         let first_file = self.files.len();
         self.files.extend(source_files(&header));
         let only_file = only_file.filter(|_| header.file_names().is_empty());
-        self.files.extend(only_file.map(|path| SourceFile { path: path.to_owned(), size: 0 }));
+        self.files.extend(only_file.map(|path| SourceFile { path: path.to_owned(), ..SourceFile::default() }));
 
         let (mut instructions, mut row) = (header.instructions(), LineRow::new(&header));
         let (mut sequence, mut call, mut inlined) = (Vec::new(), None, None);
@@ -188,17 +194,15 @@ fn relocated(cubin: &Cubin<'_>, section: SectionIndex) -> Result<Vec<u8>, Error>
     Ok(bytes)
 }
 
-fn source_files<'h>(header: &'h LineProgramHeader<Bytes<'_>>) -> impl Iterator<Item = SourceFile> + 'h {
-    let text = |value: gimli::AttributeValue<Bytes<'_>>| match value {
-        gimli::AttributeValue::String(text) if text.slice().len() <= LONGEST_PATH => {
-            Bytes::to_string_lossy(&text).into_owned()
-        }
-        _ => String::new(),
+fn source_files<'h>(header: &'h LineProgramHeader<Bytes<'h>>) -> impl Iterator<Item = SourceFile> + 'h {
+    let text = |value: gimli::AttributeValue<Bytes<'h>>| match value {
+        gimli::AttributeValue::String(text) if text.slice().len() <= LONGEST_PATH => text.slice(),
+        _ => &[],
     };
     header.file_names().iter().map(move |file| {
-        let folder = file.directory(header).map(text).unwrap_or_default();
-        let path = std::path::Path::new(&folder).join(text(file.path_name()));
-        SourceFile { path: path.to_string_lossy().into_owned(), size: file.size() }
+        let exact_path = paths::join(file.directory(header).map(text).unwrap_or_default(), text(file.path_name()));
+        let path = exact_path.to_string_lossy().into_owned();
+        SourceFile { path, exact_path, size: file.size(), modified: file.timestamp() }
     })
 }
 

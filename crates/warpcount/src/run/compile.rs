@@ -1,7 +1,9 @@
 //! Builds the program for `run FILE.cu`. The user's flags win over ours, and nvcc's messages reach the user.
 
-use std::io;
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use anyhow::{Context, Result, ensure};
 use warpcount_sass::Arch;
@@ -15,10 +17,7 @@ use crate::cli;
 pub const DEFAULT_ARCH: Arch = Arch(90);
 
 pub fn compile(source: &Path, flags: &[String], engine: Engine, arch: Option<Arch>, folder: &Path) -> Result<PathBuf> {
-    let path = source.canonicalize().map_err(|error| CannotStart { program: source.to_owned(), error })?;
-    // nvcc hands its file names to a shell, inside double quotes.
-    let expanded = path.as_os_str().as_encoded_bytes().iter().any(|byte| b"$`\"\\".contains(byte));
-    ensure!(!expanded, "nvcc cannot safely compile {}: its path holds one of $ ` \" \\", path.display());
+    let path = compilable(source, &folder.join("main.sources"))?;
     let words: Option<Vec<_>> = flags.iter().map(|flags| shlex::split(flags)).collect();
     let flags = words.ok_or_else(|| cli::wrong_usage("--nvcc-flags has an open quote"))?.concat();
     let target = match engine {
@@ -30,11 +29,40 @@ pub fn compile(source: &Path, flags: &[String], engine: Engine, arch: Option<Arc
     // Not after `source`, which may be a link whose name was not checked.
     let executable = folder.join(path.file_stem().unwrap_or_default());
     let mut command = nvcc.command();
-    command.args(default_flags(&flags, &target)).arg(&path).args(&flags).arg("-o").arg(&executable);
+    command.args(default_flags(&flags, &target)).arg(&path);
+    for (position, word) in flags.iter().enumerate() {
+        if word.ends_with(".cu") && word.contains(',') && Path::new(word).is_file() {
+            command.arg(compilable(Path::new(word), &folder.join(format!("{position}.sources")))?);
+        } else {
+            command.arg(word);
+        }
+    }
+    command.arg("-o").arg(&executable);
     let status =
         command.stdout(io::stderr()).status().with_context(|| format!("cannot run {}", nvcc.path().display()))?;
     ensure!(status.success(), "nvcc could not compile {}", source.display());
     Ok(executable)
+}
+
+/// The path under which nvcc can compile a file. `spare_folder` is created if it is needed.
+fn compilable(source: &Path, spare_folder: &Path) -> Result<PathBuf> {
+    let path = source.canonicalize().map_err(|error| CannotStart { program: source.to_owned(), error })?;
+    let bytes = path.as_os_str().as_encoded_bytes();
+    // nvcc hands its file names to a shell, inside double quotes.
+    let expanded = bytes.iter().any(|byte| b"$`\"\\".contains(byte));
+    ensure!(!expanded, "nvcc cannot safely compile {}: its path holds one of $ ` \" \\", path.display());
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+    if !name.contains(&b',') {
+        return Ok(path);
+    }
+    // nvcc puts the name into lists that are parted by commas. A file that only includes this one leaves the lines and
+    // the search for headers as they are.
+    let plain_name = name.iter().map(|&byte| if byte == b',' { b'_' } else { byte }).collect();
+    let including = spare_folder.join(OsString::from_vec(plain_name));
+    let text = [b"#include \"", bytes, b"\"\n"].concat();
+    let written = fs::create_dir(spare_folder).and_then(|()| fs::write(&including, text));
+    written.with_context(|| format!("cannot write {}", including.display()))?;
+    Ok(including)
 }
 
 fn default_flags(users: &[String], target: &str) -> Vec<String> {

@@ -1,7 +1,9 @@
 //! A table as a folder of Parquet files, partitioned in Hive's way: `rank=3/process-17.parquet`.
 //!
-//! It is written beside its final name and then moved there, so a reader never finds part of one, or a mix of two.
+//! It is written in a hidden folder and then moved, so a reader never finds part of a file, or a mix of two data sets.
+//! A folder that exists stays and only its partitions change, since it may be a shell's current folder or a mount point.
 
+use std::ffi::OsString;
 use std::fs::{self, File, Permissions};
 use std::io;
 use std::os::unix::fs::PermissionsExt;
@@ -17,6 +19,7 @@ use super::parquet::Parquet;
 const KEY: &str = "rank";
 /// For a process that no launcher started. Not every reader can take Hive's null.
 const NO_RANK: i64 = -1;
+const SCRATCH_PREFIX: &str = ".warpcount-data-set-";
 const FILE_PREFIX: &str = "process-";
 const FILE_SUFFIX: &str = ".parquet";
 
@@ -34,11 +37,11 @@ pub(super) struct DataSet {
 impl DataSet {
     pub fn new(columns: &'static [Column], target: &Path) -> io::Result<Self> {
         let target = target.canonicalize().or_else(|_| std::path::absolute(target.components().as_path()))?;
-        check_replaceable(&target)?;
+        let holder = if partitions(&target)?.is_some() { &target } else { target.parent().unwrap_or(&target) };
         let mut builder = tempfile::Builder::new();
-        builder.prefix(".warpcount-").permissions(Permissions::from_mode(0o700));
+        builder.prefix(SCRATCH_PREFIX).permissions(Permissions::from_mode(0o700));
         // The library's message would name a folder that the user never asked for.
-        let scratch = builder.tempdir_in(target.parent().unwrap_or(&target)).map_err(|error| error.kind())?;
+        let scratch = builder.tempdir_in(holder).map_err(|error| error.kind())?;
         Ok(Self { columns, target, scratch, place: (NO_RANK, 0), file: None })
     }
 
@@ -85,23 +88,35 @@ impl Sink for DataSet {
             self.file()?;
         }
         self.close_file()?;
+        let Ok(lock) = File::open(&self.target) else { return fs::rename(self.root(), &self.target) };
+        // Two exports must not mix their partitions. Not every file system has locks.
+        let _ = lock.lock();
         let old = self.scratch.path().join("old");
-        if check_replaceable(&self.target)? {
-            fs::rename(&self.target, &old)?;
-        }
-        fs::rename(self.root(), &self.target).inspect_err(|_| _ = fs::rename(&old, &self.target))
+        fs::create_dir(&old)?;
+        let restore = |_: &io::Error| _ = move_partitions(&old, &self.target);
+        move_partitions(&self.target, &old).inspect_err(restore)?;
+        let withdraw = |_: &io::Error| _ = move_partitions(&self.target, &self.root());
+        move_partitions(&self.root(), &self.target).inspect_err(withdraw).inspect_err(restore)
     }
 }
 
-/// Only an empty folder or an earlier data set may be replaced. Gives whether there is one.
-fn check_replaceable(target: &Path) -> io::Result<bool> {
-    let partitions = match fs::read_dir(target) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(false),
-        partitions => partitions?,
+fn move_partitions(from: &Path, to: &Path) -> io::Result<()> {
+    partitions(from)?.into_iter().flatten().try_for_each(|name| fs::rename(from.join(&name), to.join(&name)))
+}
+
+/// The names of the partitions in a folder, or `None` if it does not exist. It may hold nothing else.
+fn partitions(folder: &Path) -> io::Result<Option<Vec<OsString>>> {
+    let entries = match fs::read_dir(folder) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+        entries => entries?,
     };
     let foreign = |path: PathBuf| io::Error::other(format!("it holds {}, which no export wrote", path.display()));
-    for partition in partitions {
+    let mut names = Vec::new();
+    for partition in entries {
         let partition = partition?;
+        if partition.file_name().as_encoded_bytes().starts_with(SCRATCH_PREFIX.as_bytes()) {
+            continue;
+        }
         if !partition.file_type()?.is_dir() || !is_numbered(&partition, &format!("{KEY}="), "") {
             return Err(foreign(partition.path()));
         }
@@ -111,8 +126,9 @@ fn check_replaceable(target: &Path) -> io::Result<bool> {
                 return Err(foreign(file.path()));
             }
         }
+        names.push(partition.file_name());
     }
-    Ok(true)
+    Ok(Some(names))
 }
 
 fn is_numbered(entry: &fs::DirEntry, prefix: &str, suffix: &str) -> bool {

@@ -6,6 +6,7 @@ mod environment;
 pub mod libraries;
 pub mod proof;
 mod supervise;
+mod witness;
 
 use std::io::{self, IsTerminal};
 use std::os::unix::process::ExitStatusExt;

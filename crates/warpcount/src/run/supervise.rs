@@ -14,11 +14,12 @@ use std::{fmt, fs, thread};
 use anyhow::{Result, ensure};
 use rustix::process::{self, Pid, Resource, Rlimit, Signal, WaitOptions};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXFSZ};
-use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
+use signal_hook::iterator::{Pending, SignalsInfo};
 use signal_hook::low_level;
 use warpcount_profile::{Notice, NoticeKind};
 
+use super::witness::Witness;
 use crate::recording::Recording;
 use crate::terminal;
 
@@ -29,6 +30,8 @@ const PASSED_ON: [i32; 7] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2,
 const GRACE: Duration = Duration::from_secs(10);
 /// With `__WNOTHREAD`, which leaves the tools that our other threads run for them to wait for.
 const REAPING: WaitOptions = WaitOptions::NOHANG.union(WaitOptions::from_bits_retain(0x2000_0000));
+/// How long a signal is held back. Slurm and systemd signal the processes of a job in turn, and may come to us first.
+const SPREADING: Duration = Duration::from_millis(50);
 const SILENT_WAIT: Duration = Duration::from_secs(1);
 const POLL: Duration = Duration::from_millis(50);
 
@@ -78,11 +81,13 @@ impl Supervisor {
 
     /// An error means that the program never started.
     pub fn run(&mut self, command: &mut Command, recording: &Recording) -> Result<Ending> {
-        ensure!(!self.interrupted(), "interrupted before the program started");
+        // Without one, as in a container that has no shell, a signal to the group is passed on like any other.
+        let witness = Witness::start(&PASSED_ON).ok();
         // A shell may have left us children of its own, such as the `tee` of `2> >(tee log)`.
         let inherited = live_children();
+        ensure!(!self.interrupted(), "interrupted before the program started");
         let child = command.spawn().map_err(|error| CannotStart { program: command.get_program().into(), error })?;
-        let status = self.wait_for_program(Pid::from_child(&child));
+        let status = self.wait_for_program(Pid::from_child(&child), witness);
         let mut notices = Vec::new();
         if let Some(signal) = status.signal() {
             let name = low_level::signal_name(signal).map_or_else(|| format!("signal {signal}"), str::to_owned);
@@ -93,7 +98,7 @@ impl Supervisor {
         Ok(Ending { status, notices })
     }
 
-    fn wait_for_program(&mut self, program: Pid) -> ExitStatus {
+    fn wait_for_program(&mut self, program: Pid, mut witness: Option<Witness>) -> ExitStatus {
         loop {
             while let Ok(Some((pid, status))) = process::wait(REAPING) {
                 if pid == program {
@@ -108,9 +113,11 @@ impl Supervisor {
             } else {
                 self.signals.wait()
             };
-            for signal in arrived.filter(|signal| is_for_program(signal.si_signo, signal.si_code)) {
-                // It fails only if the program has just ended.
-                let _ = Signal::from_named_raw(signal.si_signo).map(|signal| process::kill_process(program, signal));
+            let mut arrived = requests(arrived);
+            if !arrived.is_empty() {
+                thread::sleep(SPREADING);
+                arrived.extend(requests(self.signals.pending()));
+                relay(&arrived, program, &mut witness);
             }
         }
     }
@@ -143,15 +150,39 @@ impl Supervisor {
     }
 }
 
-/// Whether the program would have got this signal in our place, and has not got it already.
-fn is_for_program(signal: i32, code: i32) -> bool {
-    let is_from_kernel = code > 0;
-    match signal {
-        SIGCHLD => false,
-        // A terminal that hangs up tells only its session's leader, which we are under `ssh -t` or in a tmux window.
-        SIGHUP if is_from_kernel => process::getsid(None) == Ok(process::getpid()),
-        // The terminal's keys signal the whole group.
-        _ => !is_from_kernel,
+/// A signal that has come to us.
+struct Request {
+    signal: i32,
+    is_from_kernel: bool,
+}
+
+impl Request {
+    /// The terminal's keys signal the whole group. A terminal that hangs up tells only its session's leader, which we
+    /// are under `ssh -t` or in a tmux window.
+    fn is_known_to_reach_group(&self) -> bool {
+        self.is_from_kernel && !(self.signal == SIGHUP && process::getsid(None) == Ok(process::getpid()))
+    }
+}
+
+fn requests(signals: Pending<WithRawSiginfo>) -> Vec<Request> {
+    let signals = signals.filter(|signal| signal.si_signo != SIGCHLD);
+    signals.map(|signal| Request { signal: signal.si_signo, is_from_kernel: signal.si_code > 0 }).collect()
+}
+
+/// Sends the program the signals that it has not had already.
+fn relay(requests: &[Request], program: Pid, witness: &mut Option<Witness>) {
+    let seen = witness.as_mut().and_then(|witness| witness.take_seen(requests.iter().map(|it| it.signal)).ok());
+    if seen.is_none() {
+        *witness = None;
+    }
+    let seen = seen.unwrap_or_default();
+    // Some programs, `timeout` among them, make a group of their own.
+    let is_in_our_group = process::getpgid(Some(program)) == Ok(process::getpgrp());
+    let has_had =
+        |request: &Request| is_in_our_group && (request.is_known_to_reach_group() || seen.contains(&request.signal));
+    for request in requests.iter().filter(|request| !has_had(request)) {
+        // It fails only if the program has just ended.
+        let _ = Signal::from_named_raw(request.signal).map(|signal| process::kill_process(program, signal));
     }
 }
 

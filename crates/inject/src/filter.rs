@@ -28,10 +28,15 @@ impl Filter {
         self.kernels.as_ref().is_none_or(|pattern| pattern.matches(name))
     }
 
-    /// Whether a launch with this number, made now by the calling thread, is wanted.
+    /// Whether a launch with this number, made now by the calling thread, passes `--launches` and `--range`.
     pub(crate) fn takes_launch(&self, number: u64) -> bool {
         self.launches.as_ref().is_none_or(|launches| launches.contains(&number))
-            && self.range.as_deref().map_or_else(regions::let_launches_through, nvtx::inside)
+            && self.range.as_deref().is_none_or(nvtx::inside)
+    }
+
+    /// Whether the program has opened regions, and its launches are left out because none is open now.
+    pub(crate) fn is_between_regions(&self) -> bool {
+        self.heeds_regions() && !regions::let_launches_through()
     }
 
     pub(crate) fn heeds_regions(&self) -> bool {

@@ -16,6 +16,7 @@ mod process;
 mod recorder;
 mod regions;
 mod sink;
+mod staging;
 
 pub use fork::PerProcess;
 pub use guard::{Panic, guard, lock};

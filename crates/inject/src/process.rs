@@ -2,7 +2,7 @@
 
 use std::os::unix::process::parent_id;
 
-use warpcount_spool::{Origin, Process};
+use warpcount_spool::{Origin, Process, mask_secrets};
 
 /// What torchrun, Open MPI, PMIx, MPICH and Slurm call the rank. The innermost launcher comes first.
 const RANK_VARIABLES: [&str; 5] = ["RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"];
@@ -17,12 +17,13 @@ pub fn host() -> String {
 }
 
 pub(crate) fn describe(origin: Origin) -> Process {
+    let words = Vec::from_iter(std::env::args_os().map(|word| word.to_string_lossy().into_owned()));
     Process {
         pid: std::process::id(),
         parent_pid: parent_id(),
         host: host(),
         rank: rank(),
-        command: std::env::args_os().map(|argument| argument.to_string_lossy().into_owned()).collect(),
+        command: mask_secrets(&words),
         origin,
     }
 }

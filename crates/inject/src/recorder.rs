@@ -11,6 +11,7 @@ use warpcount_spool::{Code, Device, Engine, Kernel, KernelId, Launch, Outcome, R
 
 use crate::filter::Filter;
 use crate::sink::Sink;
+use crate::staging::Staging;
 use crate::{PerProcess, fork, guard, lock, nvtx};
 
 static RECORDER: PerProcess<Recorder> = PerProcess::new();
@@ -76,9 +77,11 @@ pub struct Recorder {
     filter: Filter,
     next_number: AtomicU64,
     profiler: AtomicU8,
+    /// Whether a [`Record::Paused`] is due.
+    paused: AtomicBool,
     output: Mutex<Output>,
-    /// Launches that whoever next has the output will write first. So launching never waits for a file.
-    staged: Mutex<Vec<Launch>>,
+    /// Launches that whoever next has the output will write first.
+    staged: Mutex<Staging>,
     /// A bit for each of the first devices that has its record.
     recorded_devices: AtomicU64,
 }
@@ -108,8 +111,9 @@ impl Recorder {
             Filter::default()
         });
         let output = Mutex::new(Output { sink, devices: Vec::new(), kernels: 0 });
-        let (next_number, staged, recorded_devices) = Default::default();
-        Self { settings, filter, next_number, profiler: AtomicU8::new(UNTOUCHED), output, staged, recorded_devices }
+        let (next_number, paused, staged, recorded_devices) = Default::default();
+        let profiler = AtomicU8::new(UNTOUCHED);
+        Self { settings, filter, next_number, profiler, paused, output, staged, recorded_devices }
     }
 
     pub fn settings(&self) -> Option<&Settings> {
@@ -118,8 +122,8 @@ impl Recorder {
 
     fn output(&self) -> MutexGuard<'_, Output> {
         let mut output = lock(&self.output);
-        let staged = std::mem::take(&mut *lock(&self.staged));
-        staged.into_iter().for_each(|launch| output.sink.append(&Record::Launch(launch)));
+        let staged = lock(&self.staged).take();
+        staged.iter().for_each(|record| output.sink.append(record));
         output
     }
 
@@ -141,10 +145,14 @@ impl Recorder {
 
     /// Whether a launch is to be recorded. Call it on the launching thread, whose NVTX ranges count.
     pub fn selects(&self, kernel: &KernelEntry, number: u64) -> bool {
-        kernel.wanted
-            && self.settings.is_some()
-            && self.profiler.load(Ordering::Relaxed) != STOPPED
-            && self.filter.takes_launch(number)
+        if !kernel.wanted || self.settings.is_none() {
+            return false;
+        }
+        if self.profiler.load(Ordering::Relaxed) == STOPPED || self.filter.is_between_regions() {
+            self.paused.store(true, Ordering::Relaxed);
+            return false;
+        }
+        self.filter.takes_launch(number)
     }
 
     /// Records a selected launch, on the launching thread. `code` is called once for each kernel, and gives `None`
@@ -161,10 +169,18 @@ impl Recorder {
         self.device(device);
         let kernel = kernel.id().unwrap_or_else(|| self.output().kernel(kernel, code));
         let LaunchShape { stream, grid, block, dynamic_shared_bytes } = shape;
-        let launch =
-            Launch { number, kernel, device: device.ordinal, stream, grid, block, dynamic_shared_bytes, ranges };
+        let launch = Launch {
+            number,
+            kernel,
+            device: device.ordinal,
+            stream,
+            grid,
+            block,
+            dynamic_shared_bytes,
+            ranges: vec![],
+        };
         let mut staged = lock(&self.staged);
-        staged.push(launch);
+        staged.push(launch, &ranges);
         if staged.len() >= MOST_STAGED {
             drop(staged);
             drop(self.output());
@@ -197,7 +213,11 @@ impl Recorder {
 
     /// For `exec` with no launch unfinished. Should it fail, later records are still written.
     pub fn end(&self) {
-        self.output().sink.end();
+        let mut output = self.output();
+        if self.paused.swap(false, Ordering::Relaxed) {
+            output.sink.append(&Record::Paused);
+        }
+        output.sink.end();
     }
 
     /// For `_exit` with no launch unfinished, which is how a forked worker ends in order.

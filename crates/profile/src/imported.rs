@@ -102,7 +102,7 @@ fn write_launch(
     let record =
         spool::Launch { number, kernel: spool::KernelId(0), device, stream, grid, block, dynamic_shared_bytes, ranges };
     let outcome = launch.readings.as_ref().map_or_else(|reason| Stored::Uncounted(reason), Stored::Read);
-    writer.launch(process, kernel, &record, outcome)
+    writer.launch(process, kernel, &record, None, outcome)
 }
 
 /// By its text, since a listing has no machine code.

@@ -11,6 +11,7 @@ mod per_sm;
 mod reader;
 mod readings;
 mod schema;
+mod secrets;
 mod selection;
 mod text;
 mod writer;
@@ -24,6 +25,8 @@ pub use merge::{MergeError, Merger};
 pub use model::*;
 pub use reader::{CodeCache, Profile};
 pub use readings::{Level, Partial, Readings, Span};
+pub use schema::begins_like_profile;
+pub use secrets::mask_command;
 pub use selection::Selection;
 pub use text::{is_plain_ascii, is_unprintable, printable};
 pub use warpcount_spool::{

@@ -7,6 +7,13 @@ use crate::NoticeKind;
 /// `WCPF`, in SQLite's `application_id`.
 pub(crate) const APPLICATION_ID: u32 = 0x5743_5046;
 
+/// Whether these are the first bytes of a profile, of any format and however damaged the rest is.
+pub fn begins_like_profile(head: &[u8]) -> bool {
+    const APPLICATION_ID_AT: usize = 68;
+    let id = head.get(APPLICATION_ID_AT..).and_then(<[u8]>::first_chunk);
+    head.starts_with(b"SQLite format 3\0") && id == Some(&APPLICATION_ID.to_be_bytes())
+}
+
 /// In SQLite's `user_version`. Any change to a table or a blob needs a new one, and a reader for the old.
 pub(crate) const FORMAT_VERSION: u32 = 1;
 

@@ -35,7 +35,7 @@ impl Writer {
     pub fn create(target: &Path, run: &Run) -> Result<Self, Error> {
         let writer =
             Self { draft: Draft::create(target)?, shared_rows: HashMap::new(), blob: Vec::new(), series: None };
-        let values = params![RUN, run.version, run.label, run.command, run.started, run.exit_status];
+        let values = params![RUN, run.version, run.label, mask_command(&run.command), run.started, run.exit_status];
         writer.insert("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?)", values)?;
         Ok(writer)
     }
@@ -53,7 +53,7 @@ impl Writer {
     /// `identity` must be the same whenever this process is written, and differ from that of any other.
     pub fn process(&self, id: ProcessId, identity: u128, process: &spool::Process) -> Result<(), Error> {
         let spool::Process { pid, parent_pid, host, rank, command, origin } = process;
-        let (identity, command) = (format!("{identity:032x}"), quote_command(command));
+        let (identity, command) = (format!("{identity:032x}"), mask_command(&quote_command(command)));
         let values = params![id, RUN, identity, pid, parent_pid, host, rank, command, Word::word(*origin)];
         self.insert("INSERT INTO processes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values).map(drop)
     }

@@ -89,6 +89,11 @@ impl Spool {
         Ok(self.stopped()?.into_iter().any(|pid| Some(pid) == creator(record_file)))
     }
 
+    /// The number of the process that started a file of records.
+    pub fn writer_of(record_file: &Path) -> Option<u32> {
+        creator(record_file)
+    }
+
     fn files(&self, wanted: &str) -> Result<Vec<PathBuf>, SpoolError> {
         let mut paths = fs::read_dir(&self.folder)
             .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>())

@@ -10,6 +10,8 @@ mod names;
 mod reader;
 mod readings;
 mod record;
+mod resync;
+mod secrets;
 mod settings;
 mod totals;
 mod writer;
@@ -20,6 +22,7 @@ pub use names::{KernelPattern, demangle, short_name};
 pub use reader::Reader;
 pub use readings::{Figure, Origin, Reading, Statistic, Tool};
 pub use record::*;
+pub use secrets::mask_secrets;
 pub use settings::{NVTX_NEXT_VARIABLE, Settings, parse_launches};
 pub use writer::Writer;
 

@@ -1,10 +1,11 @@
-//! Streams the records of one file, up to the first that is torn or damaged.
+//! Streams the records of one file, passing over those that are torn or damaged.
 
 use std::fs::File;
 use std::io::{BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use crate::frame::{Header, MAGIC, is_other_version};
+use crate::resync::Resync;
 use crate::{Counts, Outcome, Record, SpoolError};
 
 const BUFFER_BYTES: usize = 128 << 10;
@@ -16,6 +17,9 @@ pub struct Reader {
     length: u64,
     /// The bytes after the last whole record.
     remaining: u64,
+    /// The damaged bytes before it.
+    skipped: u64,
+    resync: Resync,
     stopped: bool,
     damaged_magic: bool,
     /// The first byte of the records to pass over.
@@ -33,6 +37,8 @@ impl Reader {
             input: BufReader::with_capacity(BUFFER_BYTES, file),
             length,
             remaining: length,
+            skipped: 0,
+            resync: Resync::default(),
             stopped: length < MAGIC.len() as u64,
             damaged_magic: false,
             unwanted: None,
@@ -86,14 +92,38 @@ impl Reader {
         self.remaining
     }
 
+    /// How many damaged bytes have been passed over on the way to whole records.
+    pub fn skipped_bytes(&self) -> u64 {
+        self.skipped
+    }
+
     fn read_record(&mut self) -> Result<Option<Record>, SpoolError> {
-        while let Some(remaining) = self.read_payload()? {
-            if self.unwanted.is_none_or(|unwanted| self.payload.first() != Some(&unwanted)) {
-                return Ok(postcard::from_bytes(&self.payload).inspect(|_| self.remaining = remaining).ok());
+        loop {
+            if let Some(remaining) = self.read_payload()? {
+                if self.unwanted.is_some_and(|unwanted| self.payload.first() == Some(&unwanted)) {
+                    self.remaining = remaining;
+                    continue;
+                }
+                if let Ok(record) = postcard::from_bytes(&self.payload) {
+                    self.remaining = remaining;
+                    return Ok(Some(record));
+                }
             }
-            self.remaining = remaining;
+            if !self.skip_damage()? {
+                return Ok(None);
+            }
         }
-        Ok(None)
+    }
+
+    /// Gives whether a whole record follows.
+    fn skip_damage(&mut self) -> Result<bool, SpoolError> {
+        let damage = self.position();
+        let next = self.resync.next_record(self.input.get_ref(), damage, self.length);
+        let Some(next) = next.map_err(SpoolError::at(&self.path))? else { return Ok(false) };
+        self.input.seek(SeekFrom::Start(next)).map_err(SpoolError::at(&self.path))?;
+        self.skipped += next - damage;
+        self.remaining = self.length - next;
+        Ok(true)
     }
 
     /// Gives how many bytes follow it, if it is whole.

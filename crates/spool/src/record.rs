@@ -26,6 +26,10 @@ pub enum Record {
     ProfilerStart {
         first_launch: u64,
     },
+    /// The launches that follow are inside these ranges, outermost first, and then inside their own.
+    OuterRanges(Vec<String>),
+    /// Some launch was passed over because the program had stopped the profiler, or was outside its regions.
+    Paused,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -158,7 +162,7 @@ pub struct Launch {
     pub grid: [u32; 3],
     pub block: [u32; 3],
     pub dynamic_shared_bytes: u32,
-    /// The enclosing NVTX ranges, outermost first.
+    /// The enclosing NVTX ranges, outermost first, but for those of the last [`Record::OuterRanges`].
     pub ranges: Vec<String>,
 }
 

@@ -52,7 +52,7 @@ fn a_reader_goes_on_where_another_stopped() {
 }
 
 #[test]
-fn a_cut_or_damaged_file_keeps_the_records_before() {
+fn a_cut_file_keeps_the_records_before_and_a_damaged_one_all_the_others() {
     let folder = tempfile::tempdir().unwrap();
     let spool = Spool::at(folder.path());
     let written = write(&spool, 3);
@@ -68,9 +68,25 @@ fn a_cut_or_damaged_file_keeps_the_records_before() {
         let mut damaged = bytes.clone();
         damaged[position] ^= 0x80;
         fs::write(path, damaged).unwrap();
-        assert_eq!(read(path), (records, (bytes.len() - position) as u64 + torn));
+        let torn = if whole_records == written.len() { (bytes.len() - position) as u64 + torn } else { 0 };
+        assert_eq!(read(path), ([&records, &written[whole_records..]].concat(), torn));
     }
     assert_eq!(whole_records, written.len());
+}
+
+#[test]
+fn records_are_found_after_long_stretches_of_damage() {
+    let folder = tempfile::tempdir().unwrap();
+    let spool = Spool::at(folder.path());
+    let written = write(&spool, 3);
+    let path = &spool.record_files().unwrap()[0];
+    let bytes = fs::read(path).unwrap();
+    let damage = [vec![0; 4096], vec![0xff; 9 << 20]].concat();
+    fs::write(path, [&bytes, &damage, &bytes[8..], &damage, &bytes[8..]].concat()).unwrap();
+    let mut reader = Reader::open(path).unwrap();
+    let records = Vec::from_iter(std::iter::from_fn(|| reader.next_record().unwrap()));
+    assert_eq!(records, [&written[..]; 3].concat());
+    assert_eq!((reader.skipped_bytes(), reader.torn_bytes()), (2 * damage.len() as u64, 0));
 }
 
 #[test]

@@ -28,7 +28,8 @@ pub fn nvcc_output(source: impl AsRef<Path>, flags: &[&str], extension: &str) ->
     let (source, corpus, nvcc) = (path(source), path("corpus"), tool(ToolKind::Nvcc));
     let mut key = Xxh3::new();
     key.update(format!("{} {flags:?}", nvcc.identity().unwrap()).as_bytes());
-    for input in headers(&corpus).iter().chain(&headers(source.parent().unwrap())).chain([&source]) {
+    let inputs = [headers(&corpus), headers(source.parent().unwrap()), vec![source.clone()]].concat();
+    for input in &inputs {
         key.update(&fs::read(input).unwrap_or_else(|error| panic!("{}: {error}", input.display())));
     }
 
@@ -43,7 +44,9 @@ pub fn nvcc_output(source: impl AsRef<Path>, flags: &[&str], extension: &str) ->
     fs::create_dir_all(&folder).unwrap();
     let lock = File::create(folder.join(".lock")).unwrap();
     lock.lock().unwrap();
-    if !output.exists() {
+    // Line tables hold the time of each source, and a profile says so if that has changed, as by a checkout.
+    let modified = |file: &PathBuf| file.metadata().and_then(|it| it.modified()).ok();
+    if modified(&output) < inputs.iter().filter_map(modified).max() {
         let partial = folder.join("partial").with_extension(extension);
         let files = [source.as_os_str(), "-I".as_ref(), corpus.as_os_str(), "-o".as_ref(), partial.as_os_str()];
         let result = nvcc.command().args(files).args(flags.iter().map(OsStr::new)).output().unwrap();

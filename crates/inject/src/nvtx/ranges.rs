@@ -4,34 +4,36 @@
 //! belongs to the whole process.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use warpcount_spool::DEEPEST_NESTING;
 
+use super::open::{OpenRanges, Range};
 use crate::{PerProcess, lock};
 
 /// An `nvtxDomainHandle_t`; 0 is the default domain.
 pub(super) type Domain = usize;
 
-#[derive(Clone)]
-struct Range {
-    /// Ranges that began earlier have smaller numbers.
-    order: u64,
-    domain: Domain,
-    name: Arc<str>,
+#[derive(Default)]
+struct Pushed {
+    open: OpenRanges,
+    /// The order of the ranges of each domain, innermost last.
+    stacks: BTreeMap<Domain, Vec<u64>>,
 }
 
 #[derive(Clone, Default)]
 struct Shared {
-    started: Vec<(u64, Range)>,
+    started: OpenRanges,
+    /// The domain, the id and the order of each of them.
+    ids: BTreeSet<(Domain, u64, u64)>,
     strings: HashMap<usize, Arc<str>>,
     domains: HashMap<Arc<str>, Domain>,
 }
 
 thread_local! {
-    static PUSHED: RefCell<Vec<Range>> = const { RefCell::new(Vec::new()) };
+    static PUSHED: RefCell<Pushed> = RefCell::default();
 }
 
 /// Whether `Shared::started` may hold anything, so that most launches take no lock.
@@ -53,40 +55,45 @@ pub(super) fn fresh_number() -> u64 {
 
 /// Returns the new range's depth in its domain, from 0.
 pub(super) fn push(domain: Domain, name: Arc<str>) -> Option<usize> {
-    let push = |pushed: &mut Vec<Range>| {
-        pushed.push(Range { order: fresh_number(), domain, name });
-        depth(pushed, domain) - 1
+    let push = |pushed: &mut Pushed| {
+        let order = fresh_number();
+        pushed.open.insert(order, name);
+        let stack = pushed.stacks.entry(domain).or_default();
+        stack.push(order);
+        stack.len() - 1
     };
     PUSHED.try_with(|pushed| push(&mut pushed.borrow_mut())).ok()
 }
 
 /// Returns the depth that the range had, or `None` if none was open.
 pub(super) fn pop(domain: Domain) -> Option<usize> {
-    let pop = |pushed: &mut Vec<Range>| {
-        pushed.remove(pushed.iter().rposition(|range| range.domain == domain)?);
-        Some(depth(pushed, domain))
+    let pop = |pushed: &mut Pushed| {
+        let stack = pushed.stacks.get_mut(&domain)?;
+        pushed.open.remove(stack.pop()?);
+        Some(stack.len())
     };
     PUSHED.try_with(|pushed| pop(&mut pushed.borrow_mut())).ok()?
 }
 
-fn depth(pushed: &[Range], domain: Domain) -> usize {
-    pushed.iter().filter(|range| range.domain == domain).count()
-}
-
 pub(super) fn start(domain: Domain, id: u64, name: Arc<str>) {
     with_shared(|shared| {
-        shared.started.push((id, Range { order: fresh_number(), domain, name }));
-        STARTED.store(shared.started.len(), Ordering::Release);
+        let order = fresh_number();
+        shared.started.insert(order, name);
+        shared.ids.insert((domain, id, order));
+        STARTED.store(shared.ids.len(), Ordering::Release);
     });
 }
 
 /// Gives whether the range was open.
 pub(super) fn end(domain: Domain, id: u64) -> bool {
     with_shared(|shared| {
-        let index = shared.started.iter().rposition(|(open, range)| (*open, range.domain) == (id, domain));
-        let ended = index.map(|index| shared.started.remove(index));
-        STARTED.store(shared.started.len(), Ordering::Release);
-        ended.is_some()
+        // Another tool chooses the ids if there is one, and it may repeat them.
+        let latest = shared.ids.range((domain, id, 0)..=(domain, id, u64::MAX)).next_back();
+        let Some(&(_, _, order)) = latest else { return false };
+        shared.ids.remove(&(domain, id, order));
+        shared.started.remove(order);
+        STARTED.store(shared.ids.len(), Ordering::Release);
+        true
     })
 }
 
@@ -103,28 +110,27 @@ pub(super) fn domain(name: Arc<str>) -> Domain {
     with_shared(|shared| *shared.domains.entry(name).or_insert_with(|| fresh_number() as Domain))
 }
 
-fn for_each(mut visit: impl FnMut(&Range)) {
+/// Visits the started ranges, and those that the calling thread has pushed.
+fn for_both(mut visit: impl FnMut(&mut OpenRanges)) {
     if STARTED.load(Ordering::Acquire) != 0 {
-        with_shared(|shared| shared.started.iter().for_each(|(_, range)| visit(range)));
+        with_shared(|shared| visit(&mut shared.started));
     }
     // A thread that is being torn down has no pushed ranges any more.
-    let _ = PUSHED.try_with(|pushed| pushed.borrow().iter().for_each(visit));
+    let _ = PUSHED.try_with(|pushed| visit(&mut pushed.borrow_mut().open));
 }
 
-/// The names of the ranges around the calling thread, outermost first.
-pub(crate) fn enclosing() -> Vec<String> {
+/// The ranges around the calling thread, outermost first.
+pub(crate) fn enclosing() -> Vec<Range> {
     let mut ranges = Vec::new();
-    for_each(|range| ranges.push((range.order, Arc::clone(&range.name))));
-    ranges.sort_unstable();
-    ranges.iter().take(DEEPEST_NESTING).map(|(_, name)| String::from(&**name)).collect()
+    for_both(|open| ranges.extend(open.outermost()));
+    ranges.sort_by_key(|&(order, _)| order);
+    ranges.truncate(DEEPEST_NESTING);
+    ranges
 }
 
-/// Whether a range of this name is around the calling thread. What follows a comma may be left out, because PyTorch
-/// names its ranges like `aten::linear, seq = 3, op_id = 17`.
+/// Whether a range of this name is around the calling thread.
 pub(crate) fn inside(name: &str) -> bool {
     let mut found = false;
-    for_each(|range| {
-        found |= range.name.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with(','))
-    });
+    for_both(|open| found |= open.has(name));
     found
 }

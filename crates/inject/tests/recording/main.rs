@@ -50,7 +50,8 @@ fn outline(records: &[Record]) -> String {
         Record::Device(_) => Some("device".into()),
         Record::Kernel(kernel) => Some(format!("{}={}", kernel.name, kernel.id.0)),
         Record::Launch(launch) => Some(format!("{}:{}", launch.number, launch.kernel.0)),
-        Record::Outcome { .. } => None,
+        Record::Outcome { .. } | Record::OuterRanges(_) => None,
+        Record::Paused => Some("paused".into()),
         Record::Problem(problem) => Some(problem.clone()),
         Record::ProfilerStart { first_launch } => Some(format!("from-{first_launch}")),
         Record::End => Some("end".into()),
@@ -82,7 +83,7 @@ fn a_first_start_withdraws_the_warm_up_and_a_later_one_does_not() {
             switch(recorder);
         }
     });
-    assert_eq!(outline(&processes[0]), "process device k=0 0:0 from-1 1:0 3:0 end");
+    assert_eq!(outline(&processes[0]), "process device k=0 0:0 from-1 1:0 3:0 paused end");
 }
 
 #[test]

@@ -1,7 +1,6 @@
 //! Stores each kernel, location and source file once, however many modules and processes have it.
 
 use std::collections::HashMap;
-use std::fs;
 
 use warpcount_cubin::lines::SourceFile;
 use warpcount_sass::INSTRUCTION_BYTES;
@@ -9,23 +8,30 @@ use warpcount_spool::{self as spool, ModuleHash};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::describe::Module;
+use super::sources::Sources;
 use crate::writer::Writer;
 use crate::*;
-
-const LARGEST_SOURCE_BYTES: u64 = 64 << 20;
 
 pub(super) struct Catalogue<'a> {
     modules: &'a HashMap<ModuleHash, Module>,
     source: bool,
+    pub sources: Sources,
     kernels: HashMap<(String, Option<KernelCode>), KernelId>,
     /// By the index of a module's place.
     locations: HashMap<ModuleHash, Vec<LocationId>>,
-    files: HashMap<(&'a str, u64), FileId>,
+    files: HashMap<&'a SourceFile, FileId>,
 }
 
 impl<'a> Catalogue<'a> {
     pub fn new(modules: &'a HashMap<ModuleHash, Module>, source: bool) -> Self {
-        Self { modules, source, kernels: HashMap::new(), locations: HashMap::new(), files: HashMap::new() }
+        Self {
+            modules,
+            source,
+            sources: Sources::default(),
+            kernels: HashMap::new(),
+            locations: HashMap::new(),
+            files: HashMap::new(),
+        }
     }
 
     pub fn kernel(&mut self, kernel: &spool::Kernel, writer: &Writer) -> Result<KernelId, Error> {
@@ -86,20 +92,12 @@ impl<'a> Catalogue<'a> {
     }
 
     fn file(&mut self, file: &'a SourceFile, writer: &Writer) -> Result<FileId, Error> {
-        if let Some(&id) = self.files.get(&(&file.path, file.size)) {
+        if let Some(&id) = self.files.get(file) {
             return Ok(id);
         }
-        let text = self.source.then(|| read_source(file)).flatten();
+        let text = self.source.then(|| self.sources.read(file)).flatten();
         let id = writer.file(&file.path, text.as_deref())?;
-        self.files.insert((&file.path, file.size), id);
+        self.files.insert(file, id);
         Ok(id)
     }
-}
-
-/// A file whose size has changed since it was compiled would put counts beside the wrong lines.
-fn read_source(file: &SourceFile) -> Option<String> {
-    let size = fs::metadata(&file.path).ok().filter(fs::Metadata::is_file)?.len();
-    let unchanged = file.size == 0 || file.size == size;
-    let bytes = (unchanged && (1..=LARGEST_SOURCE_BYTES).contains(&size)).then(|| fs::read(&file.path).ok())??;
-    Some(String::from_utf8_lossy(&bytes).into_owned())
 }

@@ -7,9 +7,10 @@ use warpcount_spool::{self as spool, Outcome, Reader, Record};
 use super::catalogue::Catalogue;
 use super::survey::Survey;
 use crate::writer::{ProbeMap, Stored, Writer};
-use crate::{Error, KernelId, Notice, NoticeKind, ProcessId, Readings};
+use crate::{Error, KernelId, Notice, NoticeKind, ProcessId, RangeId, Readings};
 
 const LOST: &str = "the process ended before the launch's counts were collected";
+const DAMAGED: &str = "the launch's counts were lost with damaged records";
 const NO_CODE: &str = "the kernel's code was not recorded";
 
 type Kernels = HashMap<spool::KernelId, (KernelId, Option<ProbeMap>)>;
@@ -23,7 +24,7 @@ pub(super) fn copy(
     writer.process(id, survey.identity(), &survey.process)?;
     survey.devices.iter().try_for_each(|device| writer.device(id, device))?;
     let kernels = store_kernels(survey, catalogue, writer)?;
-    let mut store = |launch: &spool::Launch, outcome: &Outcome| {
+    let store = |writer: &mut Writer, (launch, outer_range): &(spool::Launch, Option<RangeId>), outcome: &Outcome| {
         let (kernel, map) = kernels.get(&launch.kernel).ok_or(Error::Damaged("a launch's kernel is missing"))?;
         let outcome = match outcome {
             Outcome::Counted(counts) => {
@@ -32,23 +33,28 @@ pub(super) fn copy(
             Outcome::Uncounted { reason } => Stored::Uncounted(reason),
             Outcome::Read(values) => Stored::Read(&Readings { values: values.clone(), ..Readings::default() }),
         };
-        writer.launch(id, *kernel, launch, outcome)
+        writer.launch(id, *kernel, launch, *outer_range, outcome)
     };
 
     let (mut reader, mut running) = (Reader::open(&survey.path)?, BTreeMap::new());
+    let mut outer_range = None;
     while reader.position() < survey.whole_bytes {
         match reader.next_record()?.ok_or(Error::Damaged("a record cannot be decoded"))? {
             Record::Launch(launch) if launch.number >= survey.first_launch => {
-                running.insert(launch.number, launch);
+                running.insert(launch.number, (launch, outer_range));
             }
+            Record::OuterRanges(names) => outer_range = writer.ranges(None, &names)?,
             Record::Outcome { launch, outcome } => {
-                running.remove(&launch).map_or(Ok(()), |launch| store(&launch, &outcome))?;
+                running.remove(&launch).map_or(Ok(()), |launch| store(writer, &launch, &outcome))?;
             }
             _ => {}
         }
     }
-    let lost = Outcome::Uncounted { reason: LOST.to_owned() };
-    running.values().try_for_each(|launch| store(launch, &lost))?;
+    if reader.skipped_bytes() != survey.skipped_bytes {
+        return Err(Error::Damaged("a record cannot be decoded"));
+    }
+    let lost = Outcome::Uncounted { reason: if survey.skipped_bytes == 0 { LOST } else { DAMAGED }.to_owned() };
+    running.values().try_for_each(|launch| store(writer, launch, &lost))?;
 
     let notice = |kind, message| writer.notice(&Notice { kind, process: Some(id), message });
     for problem in &survey.problems {
@@ -57,7 +63,7 @@ pub(super) fn copy(
     if let Some(gap) = gap(survey, running.len()) {
         notice(NoticeKind::Incomplete, gap)?;
     }
-    if survey.damaged_magic {
+    if survey.damaged_magic && survey.skipped_bytes == 0 {
         let pid = survey.process.pid;
         notice(
             NoticeKind::Note,
@@ -82,7 +88,10 @@ fn store_kernels(survey: &Survey, catalogue: &mut Catalogue, writer: &mut Writer
 /// Why launches of this process may be missing.
 fn gap(survey: &Survey, lost: usize) -> Option<String> {
     let pid = survey.process.pid;
-    if survey.torn_bytes != 0 {
+    if survey.skipped_bytes != 0 {
+        let bytes = survey.skipped_bytes + survey.torn_bytes;
+        Some(format!("{bytes} bytes that process {pid} recorded are damaged, and only the other records were read"))
+    } else if survey.torn_bytes != 0 {
         Some(format!("the last {} bytes that process {pid} recorded are cut short or damaged", survey.torn_bytes))
     } else if !survey.ended {
         Some(format!("process {pid} did not reach a normal exit, so its last launches may be missing"))

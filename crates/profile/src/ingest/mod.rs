@@ -7,6 +7,7 @@ mod describe;
 mod helpers;
 mod launches;
 mod prefetch;
+mod sources;
 mod survey;
 
 use std::path::Path;
@@ -33,7 +34,7 @@ pub struct Options<'a> {
 pub enum Ingested {
     /// No launch was recorded and none can have been lost, so the target was left alone.
     Nothing { problems: Vec<String> },
-    /// `whole` is false if another try might get more: the text of some code, or the records of another version.
+    /// `whole` is false if the spool holds more: code whose text is missing, or records that could not be read.
     Written { whole: bool },
 }
 
@@ -50,7 +51,7 @@ pub fn ingest(spool: &Spool, target: &Path, options: &Options<'_>) -> Result<Ing
         }
     }
     if !surveys.iter().any(|survey| survey.may_have_launched) {
-        let problems = surveys.into_iter().flat_map(|survey| survey.problems).collect();
+        let problems = surveys.iter().flat_map(|it| it.problems.iter().cloned().chain(it.left_out())).collect();
         return unreadable.pop().map_or(Ok(Ingested::Nothing { problems }), |error| Err(error.into()));
     }
     // A forked helper that never came to launch anything would only clutter the reports.
@@ -70,9 +71,16 @@ pub fn ingest(spool: &Spool, target: &Path, options: &Options<'_>) -> Result<Ing
 
     let mut catalogue = Catalogue::new(&description.modules, options.source);
     for (id, survey) in (0..).map(ProcessId).zip(&surveys) {
+        catalogue.sources.begin_process(&survey.process);
         launches::copy(id, survey, &mut catalogue, &mut writer)?;
     }
+    if let Some(message) = catalogue.sources.doubt() {
+        writer.notice(&Notice { kind: NoticeKind::Note, process: None, message })?;
+    }
     writer.finish()?;
-    let has_other_version = unreadable.iter().any(|error| matches!(error, SpoolError::Version(_)));
-    Ok(Ingested::Written { whole: description.has_all_text() && !has_other_version })
+    // A process that had to stop, as on a full disk, never wrote the rest of its last record.
+    let is_read = |survey: &Survey| {
+        survey.skipped_bytes == 0 && (survey.torn_bytes == 0 || spool.has_stopped(&survey.path).unwrap_or(false))
+    };
+    Ok(Ingested::Written { whole: description.has_all_text() && unreadable.is_empty() && surveys.iter().all(is_read) })
 }

@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::Xxh3Default;
 
 use super::layout::{Role, Table};
 use super::value::Value;
-use crate::Error;
+use crate::{Error, mask_command};
 
 /// For each shared table. Past it rows are forgotten, which costs space and nothing else.
 const REMEMBERED_ROWS: usize = 1 << 18;
@@ -94,6 +94,11 @@ impl<'a> Copier<'a> {
             {
                 *value = Value::Integer(self.new_id(&self.layout[referred], value.integer().ok_or(DANGLING)?)?);
             }
+        }
+        if let Some(column) = table.command
+            && let Value::Text(command) = &mut row[column]
+        {
+            *command = mask_command(&String::from_utf8_lossy(command)).into_bytes();
         }
         Ok(row)
     }

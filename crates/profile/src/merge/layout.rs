@@ -49,6 +49,8 @@ pub(super) struct Table {
     pub columns: Vec<String>,
     /// For each column, the table whose rows it names.
     pub references: Vec<Option<usize>>,
+    /// The column that holds a command line, in which an older profile may have secrets.
+    pub command: Option<usize>,
     /// All rows of a listed table; otherwise those with a given id or, for parts, a given owner.
     pub select: String,
     pub insert: String,
@@ -87,7 +89,9 @@ pub(super) fn read(database: &Connection) -> Result<Vec<Table>, Error> {
         let select = format!("SELECT {} FROM {name} {condition} {order}", columns.join(", "));
         let insert = format!("INSERT OR REPLACE INTO {name} VALUES ({})", vec!["?"; columns.len()].join(", "));
         let place = |table: Option<String>| ROLES.iter().position(|&(name, _)| Some(name) == table.as_deref());
-        Ok(Table { index, name, role, columns, references: referred.into_iter().map(place).collect(), select, insert })
+        let references = referred.into_iter().map(place).collect();
+        let command = columns.iter().position(|column| column == "command");
+        Ok(Table { index, name, role, columns, references, command, select, insert })
     };
     ROLES.iter().enumerate().map(table).collect()
 }

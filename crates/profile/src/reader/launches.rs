@@ -81,20 +81,31 @@ impl Profile {
     /// The names of a range and of those around it, outermost first.
     pub fn range_path(&self, innermost: Option<RangeId>) -> Result<Vec<String>, Error> {
         let mut statement = self.database.prepare_cached("SELECT parent, name FROM ranges WHERE id = ?")?;
-        let (mut path, mut next) = (Vec::new(), innermost);
-        while let Some(id) = next {
+        // Launches in turn share their outer ranges, which may be a thousand if the program never closed them.
+        let mut path = self.latest_ranges.borrow_mut();
+        let mut inner = Vec::new();
+        let mut next = innermost;
+        let shared = loop {
+            let Some(id) = next else { break 0 };
+            if let Ok(place) = path.binary_search_by_key(&id, |&(id, _)| id) {
+                break place + 1;
+            }
             let (parent, name) = statement.query_row([id], |row| row.try_into())?;
-            path.push(name);
+            inner.push((id, name));
             next = parent;
             if next >= Some(id) {
                 return Err(Error::Damaged("a range is inside itself"));
             }
-            if path.len() > DEEPEST_NESTING {
-                return Err(Error::Damaged("ranges are nested too deeply"));
+            if inner.len() > DEEPEST_NESTING {
+                break 0;
             }
+        };
+        if shared + inner.len() > DEEPEST_NESTING {
+            return Err(Error::Damaged("ranges are nested too deeply"));
         }
-        path.reverse();
-        Ok(path)
+        path.truncate(shared);
+        path.extend(inner.into_iter().rev());
+        Ok(path.iter().map(|(_, name)| name.clone()).collect())
     }
 
     /// The selection in SQL. Only numbers get into the text.

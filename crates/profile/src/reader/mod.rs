@@ -12,6 +12,7 @@ mod readings;
 mod run;
 mod series;
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -39,6 +40,8 @@ pub struct Profile {
     kernels: BTreeMap<KernelId, Kernel>,
     latest_groups: Latest<Vec<groups::Group>>,
     latest_sums: Latest<counts::KernelSums>,
+    /// The ranges that were last asked for, outermost first.
+    latest_ranges: RefCell<Vec<(RangeId, String)>>,
 }
 
 impl Profile {
@@ -57,6 +60,7 @@ impl Profile {
             kernels,
             latest_groups: Latest::new(),
             latest_sums: Latest::new(),
+            latest_ranges: RefCell::default(),
         })
     }
 
@@ -85,7 +89,8 @@ impl Profile {
 
 fn processes(database: &Connection) -> Result<BTreeMap<ProcessId, Process>, Error> {
     collect(database, "SELECT id, pid, parent_pid, host, rank, command, origin, identity FROM processes", [], |row| {
-        let (id, pid, parent_pid, host, rank, command) = row.try_into()?;
+        let (id, pid, parent_pid, host, rank, command): (_, _, _, _, _, String) = row.try_into()?;
+        let command = mask_command(&command);
         let query = "SELECT ordinal, name, arch, sm_count, driver_version FROM devices WHERE process = ?";
         let devices = collect(database, query, [id], |row| {
             let (ordinal, name, arch, sm_count, driver_version) = row.try_into()?;

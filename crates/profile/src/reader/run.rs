@@ -3,7 +3,7 @@
 use rusqlite::Connection;
 
 use super::collect;
-use crate::{Error, Run};
+use crate::{Error, Run, mask_command};
 
 /// More different commands or labels than this would fill a heading.
 const MOST_LISTED: usize = 3;
@@ -12,8 +12,8 @@ const MOST_LISTED: usize = 3;
 pub(super) fn summary(database: &Connection) -> Result<Run, Error> {
     let query = "SELECT version, label, command, started, exit_status FROM runs ORDER BY id";
     let runs: Vec<_> = collect(database, query, [], |row| {
-        let (version, label, command, started, exit_status) = row.try_into()?;
-        Ok(Run { version, label, command, started, exit_status })
+        let (version, label, command, started, exit_status): (_, _, String, _, _) = row.try_into()?;
+        Ok(Run { version, label, command: mask_command(&command), started, exit_status })
     })?;
     let first = runs.first().ok_or(Error::Damaged("it has no run"))?;
     Ok(Run {

@@ -49,14 +49,21 @@ impl Writer {
         Ok(ProbeMap { id: ProbeMapId(id), weights: Weights::of(probes) })
     }
 
+    /// The innermost of several ranges that lie within each other, and all within `outer`.
+    pub fn ranges(&mut self, outer: Option<RangeId>, names: &[String]) -> Result<Option<RangeId>, Error> {
+        names.iter().try_fold(outer, |parent, name| self.range(parent, name).map(Some))
+    }
+
+    /// The launch's own ranges lie within `outer_range`.
     pub fn launch(
         &mut self,
         process: ProcessId,
         kernel: KernelId,
         launch: &spool::Launch,
+        outer_range: Option<RangeId>,
         outcome: Stored<'_>,
     ) -> Result<(), Error> {
-        let range = launch.ranges.iter().try_fold(None, |parent, name| self.range(parent, name).map(Some))?;
+        let range = self.ranges(outer_range, &launch.ranges)?;
         let shape = self.shape(kernel, launch)?;
         let mut likeness = Likeness { process: process.0, shape, range, ..Likeness::default() };
         match outcome {

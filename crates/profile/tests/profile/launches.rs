@@ -145,7 +145,8 @@ fn a_torn_spool_gives_an_incomplete_profile_of_what_came_before() {
     fixture.process([kernel, launch(0, 0, &[]), counted(0, 1), launch(1, 0, &[]), counted(1, 1)]);
     let file = fs::OpenOptions::new().write(true).open(&fixture.spool.record_files().unwrap()[0]).unwrap();
     file.set_len(file.metadata().unwrap().len() - 1).unwrap();
-    let profile = fixture.profile();
+    assert_eq!(fixture.ingest(true).unwrap(), Ingested::Written { whole: false });
+    let profile = Profile::open(&fixture.target()).unwrap();
     let outcomes: Vec<_> = launches(&profile, &Selection::default()).into_iter().map(|launch| launch.outcome).collect();
     assert!(matches!(outcomes[..], [Outcome::Counted { .. }, Outcome::Uncounted { .. }]));
     assert!(matches!(profile.notices[..], [Notice { kind: NoticeKind::Incomplete, .. }]));
@@ -167,8 +168,9 @@ fn damage_to_the_start_of_a_file_is_named_and_costs_no_other_process_its_counts(
     let magic_and_a_bad_record = [b"WCSPOOL1".as_slice(), &[0xff; 8]].concat();
     let cases = [
         (&[0; 8][..], 2, NoticeKind::Note, true),
-        (&[0; 32], 1, NoticeKind::Incomplete, true),
-        (&magic_and_a_bad_record, 1, NoticeKind::Incomplete, true),
+        (&[0; 32], 2, NoticeKind::Incomplete, false),
+        (&[0; 4096], 1, NoticeKind::Incomplete, false),
+        (&magic_and_a_bad_record, 2, NoticeKind::Incomplete, false),
         (b"WCSPOOL3", 1, NoticeKind::Incomplete, false),
     ];
     for (first_bytes, recovered, kind, whole) in cases {
@@ -184,7 +186,7 @@ fn damage_to_the_start_of_a_file_is_named_and_costs_no_other_process_its_counts(
 #[test]
 fn a_spool_whose_only_file_cannot_be_read_does_not_pass_for_empty() {
     let failure = |first_bytes| with_first_bytes(1, first_bytes).ingest(true).unwrap_err();
-    assert!(matches!(failure(&[0; 32]), Error::Spool(SpoolError::Damaged(_))));
+    assert!(matches!(failure(&[0; 4096]), Error::Spool(SpoolError::Damaged(_))));
     assert!(matches!(failure(b"WCSPOOL2"), Error::Spool(SpoolError::Version(_))));
 }
 

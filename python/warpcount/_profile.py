@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import filecmp
 import html
 import os
 import shutil
@@ -24,6 +25,13 @@ def identity(path: Path) -> tuple[int, int, int]:
     """Changes when the file is written again."""
     status = path.stat()
     return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def _may_be_replaced(path: Path) -> bool:
+    """The command's rule: a profile replaces only an empty file or a profile, which is known by SQLite's header."""
+    with path.open("rb") as file:
+        head = file.read(72)
+    return not head or (head.startswith(b"SQLite format 3\0") and head.endswith(b"WCPF"))
 
 
 class Profile:
@@ -95,11 +103,17 @@ class Profile:
             self._call("html", flags(output=page))
             return page.read_text(encoding="utf-8")
 
-    def save(self, path: StrPath) -> None:
-        """Copies the whole file, whatever is selected. An existing file is replaced only by a whole new one."""
+    def save(self, path: StrPath, *, force: bool = False) -> None:
+        """Copies the whole file, whatever is selected. It replaces only an empty file or a profile, unless forced."""
         source, target = self._unchanged_path(), Path(path).resolve()
-        if target.exists() and target.samefile(source):
-            return
+        if target.exists():
+            if target.samefile(source):
+                return
+            if not target.is_file():
+                raise Error(f"cannot write {path}: it is not a plain file")
+            # Another tool's output is copied as it is, and saving it twice must work too.
+            if not (force or _may_be_replaced(target) or filecmp.cmp(source, target, shallow=False)):
+                raise Error(f"cannot write {path}: it is not a profile; choose another name, or pass force=True")
         with tempfile.TemporaryDirectory(prefix=".warpcount-", dir=target.parent) as folder:
             os.replace(shutil.copy(source, folder), target)
 

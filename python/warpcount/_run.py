@@ -39,6 +39,7 @@ def run(
     command: Sequence[StrPath],
     *,
     output: StrPath | None = None,
+    force: bool = False,
     engine: Literal["auto", "gpu", "cpu"] = "auto",
     arch: str | None = None,
     kernels: str | None = None,
@@ -72,7 +73,7 @@ def run(
     arguments = flags(output=str(path).replace("%", "%%"), engine=engine, arch=arch, time=time, hardware=hardware)
     arguments += flags(kernels=kernels, launches=launches, range=range, strict=strict, label=label)
     compiling = nvcc_flags if isinstance(nvcc_flags, str) else shlex.join(nvcc_flags)
-    arguments += flags(no_source=not source, nvcc_flags=compiling or None)
+    arguments += flags(force=force, no_source=not source, nvcc_flags=compiling or None)
     returncode, said = _relay([executable(), "run", *arguments, "--", *command], cwd, env)
 
     if _NAME_WAS_TAKEN in said.rstrip().rpartition("\n")[2]:

@@ -97,12 +97,12 @@ def test_no_run_is_counted_twice(warpcount, job, tmp_path):
     copy, half, output = shutil.copy(job / RANKS[1], tmp_path), tmp_path / "half.wcp", tmp_path / "out.wcp"
     warpcount("merge", RANKS[1], RANKS[3], "-o", half)
     assert "not in the profile: 0, 2." in warpcount("report", half)
-    output.write_text("old")
+    shutil.copy(job / RANKS[0], output)
     for again in [RANKS[1], copy, half, "job.wcp"]:
         error = warpcount("merge", RANKS[0], RANKS[1], again, "-o", output, status=1)
         assert f" and {again} hold the same run" in error
     assert "one of the profiles" in warpcount("merge", RANKS[0], half, "-o", half, status=1)
-    assert output.read_text() == "old"
+    assert output.read_bytes() == (job / RANKS[0]).read_bytes()
     warpcount("merge", RANKS[0], half, RANKS[2], "-o", output)
     assert warpcount("report", output, "--view=ranks") == warpcount("report", "job.wcp", "--view=ranks")
 
@@ -117,8 +117,8 @@ def test_the_rank_that_knows_most_about_a_kernel_supplies_it(warpcount, job, tmp
     assert re.search(r"incomplete in rank 0 on \S+: it was killed", warpcount("report", output))
 
 
-def test_ranks_with_one_name_all_keep_their_profiles(command, warpcount, tmp_path):
-    (tmp_path / "same.wcp").write_text("from long ago")
+def test_ranks_with_one_name_all_keep_their_profiles(command, warpcount, profile, tmp_path):
+    shutil.copy(profile, tmp_path / "same.wcp")
     said = mpirun(tmp_path, command, "run", "--engine=cpu", "-o", "same.wcp", PROGRAM)
     assert said.stderr.count("holds the profile of another rank") == 3
     files = sorted(tmp_path.iterdir())

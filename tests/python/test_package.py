@@ -82,6 +82,25 @@ def test_a_temporary_profile_lasts_as_long_as_a_view_of_it_and_can_be_saved(tmp_
     assert len(warpcount.open(tmp_path / "kept.wcp").launches()) == 4
 
 
+def test_a_profile_replaces_only_a_profile_or_an_empty_file_unless_forced(profile, tmp_path):
+    source, opened = tmp_path / "mine.cu", warpcount.open(profile)
+    (tmp_path / "link").symlink_to(source)
+    for write in opened.save, lambda path, **options: regions(output=path, **options):
+        source.write_text("// mine")
+        for name in source, tmp_path / "link":
+            with pytest.raises(warpcount.Error, match="it is not a profile"):
+                write(name)
+        assert source.read_text() == "// mine"
+        write(source, force=True)
+        write(source)
+        source.write_text("")
+        write(source)
+        assert not warpcount.open(source).launches().empty
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(warpcount.Error, match="not a plain file"):
+        opened.save(tmp_path / "pipe", force=True)
+
+
 def test_a_failed_run_still_gives_what_it_recorded(tmp_path):
     command = ["sh", "-c", '"$0" "$1"; echo it broke >&2; exit 3', sys.executable, HERE / "regions.py"]
     options = {"engine": "cpu", "env": IMPORTABLE, "output": tmp_path / "100%p.wcp"}

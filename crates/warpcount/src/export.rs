@@ -10,6 +10,7 @@ use warpcount_profile::{Origin, Profile};
 use warpcount_report::{Context, Options};
 
 use crate::cli::{self, Format};
+use crate::file_kind::FileKind;
 use crate::output::{self, Output};
 use crate::{catalogue, input, terminal};
 
@@ -29,7 +30,7 @@ pub fn run(arguments: &cli::Export) -> Result<()> {
     }
     let to_terminal = path.is_none() && io::stdout().is_terminal();
     ensure!(arguments.to != Format::Parquet || !to_terminal, "Parquet is not text; name a file or a folder with -o");
-    let output = Output::create(path, &arguments.files)?;
+    let output = Output::create(path, &arguments.files, kind(arguments.to), arguments.force)?;
     let (out, one_process) = (output.writer(), arguments.files.len() == 1 && first.processes().len() <= 1);
     let exporter = || -> io::Result<Box<dyn Exporter>> {
         Ok(match arguments.to {
@@ -67,6 +68,15 @@ fn export(
         }
     }
     exporter.finish().with_context(|| unwritable(arguments))
+}
+
+fn kind(format: Format) -> FileKind {
+    match format {
+        Format::Csv => FileKind::Csv,
+        Format::Json => FileKind::Json,
+        Format::Parquet => FileKind::Parquet,
+        Format::Callgrind => FileKind::Callgrind,
+    }
 }
 
 fn has_counts(origin: Origin) -> bool {

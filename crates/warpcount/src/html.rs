@@ -8,13 +8,14 @@ use warpcount_analysis::join::Role;
 use warpcount_profile::Profile;
 use warpcount_report::{Context, Measured, Options, Page, View};
 
+use crate::file_kind::FileKind;
 use crate::output::{self, Output};
 use crate::{cli, input, terminal};
 
 pub fn run(arguments: &cli::Html) -> Result<()> {
     let unwritable = || output::unwritable(&arguments.output);
     let options = Options { selection: arguments.filters.selection(), ..Options::default() };
-    let output = Output::create(Some(&arguments.output), &arguments.files)?;
+    let output = Output::create(Some(&arguments.output), &arguments.files, FileKind::Page, arguments.force)?;
     let mut out = BufWriter::new(output.writer());
     let mut page = Page::new(arguments.files.len(), &mut out).with_context(unwritable)?;
     let partners = partners(&arguments.files)?;

@@ -8,17 +8,20 @@ use warpcount_formats::import::Decimal;
 use warpcount_profile::{ImportedFile, Profile, write_imports};
 use warpcount_report::{Context, Options};
 
+use crate::file_kind::FileKind;
 use crate::output::{checked_target, is_same_file, unwritable};
+use crate::previous::Previous;
 use crate::{cli, input, terminal};
 
 pub fn run(arguments: &cli::Import) -> Result<()> {
-    let cli::Import { files, output, decimal, label } = arguments;
+    let cli::Import { files, output, force, decimal, label } = arguments;
     let cannot_write = || unwritable(output);
     let standard = |file: &Path| file == Path::new("-");
     let replaced =
         files.iter().any(|file| is_same_file(if standard(file) { Path::new("/dev/stdin") } else { file }, output));
     ensure!(!replaced, "{}: it is a file that is being imported", cannot_write());
-    let target = checked_target(output).with_context(cannot_write)?;
+    let target = checked_target(output, FileKind::Profile, *force).with_context(cannot_write)?;
+    let previous = Previous::of(output, *force).with_context(cannot_write)?;
 
     let decimal = decimal.map(|mark| match mark {
         cli::Decimal::Point => Decimal::Point,
@@ -39,6 +42,7 @@ pub fn run(arguments: &cli::Import) -> Result<()> {
             imported.push(file);
         }
     }
+    previous.keep(&target).with_context(cannot_write)?;
     write_imports(&target, &imported, label.as_deref()).with_context(cannot_write)?;
 
     let (profile, options) = (input::open(&target)?, Options::default());

@@ -10,7 +10,7 @@ use warpcount_formats::import::{self, Decimal, MAX_FILE_BYTES};
 use warpcount_profile::{Error, ImportedFile, OutputError, Profile, write_imports};
 use warpcount_toolkit::Cache;
 
-use crate::cli::DEFAULT_PROFILE;
+use crate::cli::{DEFAULT_PROFILE, PREVIOUS_PROFILE};
 
 pub fn open(path: &Path) -> Result<Profile> {
     match Profile::open(path) {
@@ -21,6 +21,9 @@ pub fn open(path: &Path) -> Result<Profile> {
         }
         Err(Error::Io(error)) if error.kind() == ErrorKind::NotFound && path == Path::new(DEFAULT_PROFILE) => {
             Err(unreadable(format_args!("{error}; name a profile, or make one with `warpcount run ./app`"), path))
+        }
+        Err(Error::Io(error)) if error.kind() == ErrorKind::NotFound && path == Path::new(PREVIOUS_PROFILE) => {
+            Err(unreadable(format_args!("{error}; a second `warpcount run` keeps the first profile there"), path))
         }
         opened => opened.map_err(|error| unreadable(error, path)),
     }

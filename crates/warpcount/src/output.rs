@@ -1,4 +1,5 @@
-//! Where a command's output goes. A file is replaced only by a whole new one, and never if it is an input.
+//! Where a command's output goes. A file is replaced only by a whole new one, never if it is an input, and only by
+//! one [of its kind](crate::file_kind).
 
 use std::fs::{File, OpenOptions};
 use std::io::{self, Write};
@@ -8,6 +9,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use warpcount_toolkit::Replacement;
 
+use crate::file_kind::FileKind;
+
 /// As [`unwritable`], where there is no path to name.
 pub const UNWRITABLE_OUTPUT: &str = "cannot write the output";
 
@@ -15,19 +18,36 @@ pub enum Output {
     Standard,
     /// A device or a pipe, such as `/dev/stdout`.
     Stream(File),
-    File(Replacement),
+    File(Replacement, Claim),
+}
+
+/// What decides whether a file may be replaced.
+pub struct Claim {
+    path: PathBuf,
+    inputs: Vec<PathBuf>,
+    kind: FileKind,
+    force: bool,
+}
+
+impl Claim {
+    fn check_inputs(&self) -> Result<()> {
+        let is_input = self.inputs.iter().any(|input| is_same_file(input, &self.path));
+        ensure!(!is_input, "it is the profile that is being read");
+        Ok(())
+    }
 }
 
 impl Output {
     /// Without a path, the standard output.
-    pub fn create(path: Option<&Path>, inputs: &[PathBuf]) -> Result<Self> {
+    pub fn create(path: Option<&Path>, inputs: &[PathBuf], kind: FileKind, force: bool) -> Result<Self> {
         let Some(path) = path else { return Ok(Self::Standard) };
         let create = || -> Result<Self> {
-            ensure!(!inputs.iter().any(|input| is_same_file(input, path)), "it is the profile that is being read");
+            let claim = Claim { path: path.to_owned(), inputs: inputs.to_vec(), kind, force };
+            claim.check_inputs()?;
             if is_stream(path) {
                 return Ok(Self::Stream(OpenOptions::new().append(true).open(path)?));
             }
-            Ok(Self::File(Replacement::create(&checked_target(path)?)?))
+            Ok(Self::File(Replacement::create(&checked_target(path, kind, force)?)?, claim))
         };
         create().with_context(|| unwritable(path))
     }
@@ -36,14 +56,18 @@ impl Output {
         match self {
             Self::Standard => Box::new(io::stdout()),
             Self::Stream(file) => Box::new(file),
-            Self::File(replacement) => Box::new(replacement.file()),
+            Self::File(replacement, _) => Box::new(replacement.file()),
         }
     }
 
     /// Until this is called, an earlier file stays as it was.
-    pub fn keep(self) -> io::Result<()> {
+    pub fn keep(self) -> Result<()> {
         self.writer().flush()?;
-        if let Self::File(replacement) = self { replacement.commit() } else { Ok(()) }
+        let Self::File(replacement, claim) = self else { return Ok(()) };
+        // A file may have appeared meanwhile, such as one that the profiled program wrote.
+        claim.check_inputs()?;
+        claim.kind.check_replaceable(&claim.path, claim.force)?;
+        Ok(replacement.commit()?)
     }
 }
 
@@ -60,8 +84,10 @@ pub fn ignore_closed_pipe(written: io::Result<()>) -> Result<()> {
     }
 }
 
-/// The file that an output will replace: a link is followed, and only a plain, writable file may be there.
-pub fn checked_target(output: &Path) -> Result<PathBuf> {
+/// The file that an output will replace: a link is followed, and only a plain, writable file of the same kind may be
+/// there. `force` allows any kind.
+pub fn checked_target(output: &Path, kind: FileKind, force: bool) -> Result<PathBuf> {
+    kind.check_replaceable(output, force)?;
     ensure!(!output.as_os_str().as_encoded_bytes().ends_with(b"/"), "it names a folder");
     match output.metadata() {
         Ok(metadata) if metadata.is_dir() => bail!("it is a folder"),

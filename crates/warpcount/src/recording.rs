@@ -1,9 +1,9 @@
 //! A spool, from its creation beside the profile until the profile is safe.
 //!
 //! Beside the profile there is room for it, and other hosts of a job can reach it. It holds a manifest, which its
-//! recorder keeps locked: a spool with an unlocked manifest has been abandoned. Only success removes a spool that has
-//! launches in it. The manifest is written before the program starts and emptied once the profile is safe, so a spool
-//! without one is mere litter, wherever its recorder was killed.
+//! recorder keeps locked: a spool with an unlocked manifest has been abandoned. A spool that has records is removed only
+//! once all of them have been read into a profile. It is renamed first, so whatever a killed recorder leaves under that
+//! name is mere litter, as is a spool with neither a manifest nor records.
 
 use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io::{self, Read, Write};
@@ -12,16 +12,20 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
-use warpcount_profile::{Ingested, Notice, NoticeKind, Options, Run, ingest, quote_command};
-use warpcount_spool::Spool;
+use warpcount_profile::{Ingested, Notice, NoticeKind, Options, Run, ingest, mask_command, quote_command};
+use warpcount_spool::{Reader, Record, Spool};
 use warpcount_toolkit::{Disassembler, Replacement, fresh_private_folder, is_private_folder};
 
+use crate::file_kind::FileKind;
 use crate::output::{checked_target, unwritable};
 use crate::placement::Placement;
+use crate::previous::Previous;
 use crate::run::libraries::is_injected;
 use crate::{cli, terminal};
 
 const PREFIX: &str = ".warpcount-spool-";
+/// Of a spool that is being removed.
+const LITTER_PREFIX: &str = ".warpcount-litter-";
 const MANIFEST: &str = "manifest";
 /// The whole profile, until it has found its name.
 const FINISHED: &str = "profile";
@@ -35,9 +39,19 @@ struct Manifest {
 }
 
 impl Manifest {
+    /// Zeros, which a crash of the machine may leave in a file, decode as a manifest without a name.
+    fn names_a_file(&self) -> bool {
+        !self.file_name.is_empty() && !self.file_name.iter().any(|byte| matches!(byte, b'/' | 0))
+    }
+
     /// The records are worth more than what is known about their run.
-    fn in_place_of_damaged() -> Self {
-        let run = Run { version: env!("CARGO_PKG_VERSION").to_owned(), command: "?".to_owned(), ..Run::default() };
+    fn in_place_of_damaged(spool: &Spool) -> Self {
+        let first_record = || Reader::open(spool.record_files().ok()?.first()?).ok()?.next_record().ok()?;
+        let command = match first_record() {
+            Some(Record::Process(process)) => mask_command(&quote_command(&process.command)),
+            _ => "?".to_owned(),
+        };
+        let run = Run { version: env!("CARGO_PKG_VERSION").to_owned(), command, ..Run::default() };
         Self { run, source: false, file_name: cli::DEFAULT_PROFILE.into() }
     }
 }
@@ -59,9 +73,10 @@ pub struct Recording {
 
 impl Recording {
     /// Proves on the way that `output` can be written.
-    pub fn begin(output: &Path, run: Run, source: bool) -> Result<Self> {
+    pub fn begin(output: &Path, force: bool, run: Run, source: bool) -> Result<Self> {
         let begin = || -> Result<Self> {
-            let target = checked_target(output)?;
+            let target = checked_target(output, FileKind::Profile, force)?;
+            let placement = Some(Placement::begin(&target, Previous::of(output, force)?));
             let (folder, name) = target.parent().zip(target.file_name()).context("it names no file")?;
             let spool = fresh_private_folder(folder, PREFIX)?;
             let manifest = Manifest { run, source, file_name: name.to_owned().into_vec() };
@@ -70,14 +85,14 @@ impl Recording {
             let _ = lock.lock();
             ensure!(spool.path().join(MANIFEST).exists(), "`warpcount recover` took the new spool for litter");
             lock.write_all(&postcard::to_stdvec(&manifest)?)?;
-            Ok(Self { spool: Spool::at(spool.keep()), manifest, lock, placement: Some(Placement::begin(&target)) })
+            Ok(Self { spool: Spool::at(spool.keep()), manifest, lock, placement })
         };
         begin().with_context(|| unwritable(output))
     }
 
     /// The abandoned spools of this user in a folder, oldest first; or the folder itself, if it is one.
     pub fn abandoned(folder: &Path) -> io::Result<Vec<Self>> {
-        let mut found: Vec<_> = spools(folder)?.filter_map(Self::adopt).collect();
+        let mut found: Vec<_> = own_folders(folder, PREFIX)?.filter_map(Self::adopt).collect();
         found.sort_by_key(|recording| recording.manifest.run.started);
         Ok(found)
     }
@@ -85,9 +100,13 @@ impl Recording {
     /// Removes what killed recorders have left in a folder, but for the spools that have something to give.
     pub fn sweep(folder: &Path) -> io::Result<()> {
         Replacement::sweep(folder);
-        for spool in spools(folder)? {
+        for litter in own_folders(folder, LITTER_PREFIX)? {
+            // Its recorder may be removing it too.
+            let _ = fs::remove_dir_all(litter);
+        }
+        for spool in own_folders(folder, PREFIX)? {
             let lock = File::options().append(true).create(true).open(spool.join(MANIFEST))?;
-            if try_lock(&lock) && lock.metadata()?.len() == 0 {
+            if try_lock(&lock) && lock.metadata()?.len() == 0 && !has_records(&Spool::at(&spool)) {
                 remove(&spool, lock);
             }
         }
@@ -95,14 +114,21 @@ impl Recording {
     }
 
     fn adopt(folder: PathBuf) -> Option<Self> {
-        let mut lock = OpenOptions::new().read(true).write(true).open(folder.join(MANIFEST)).ok()?;
-        // A recorder writes its manifest only once it has the lock.
-        let mut bytes = Vec::new();
-        if lock.metadata().ok()?.len() == 0 || !try_lock(&lock) || lock.read_to_end(&mut bytes).ok()? == 0 {
+        let spool = Spool::at(folder);
+        let path = spool.folder().join(MANIFEST);
+        // A recorder takes the lock before it writes its manifest, and that before any record.
+        if !path.metadata().is_ok_and(|manifest| manifest.len() != 0) && !has_records(&spool) {
             return None;
         }
-        let manifest = postcard::from_bytes(&bytes).unwrap_or_else(|_| Manifest::in_place_of_damaged());
-        Some(Self { spool: Spool::at(folder), manifest, lock, placement: None })
+        let mut lock = OpenOptions::new().read(true).append(true).create(true).open(path).ok()?;
+        // A recorder that lets go of its lock has removed its spool, unless it was killed.
+        if !try_lock(&lock) || !spool.folder().exists() {
+            return None;
+        }
+        let mut bytes = Vec::new();
+        let manifest = lock.read_to_end(&mut bytes).ok().and_then(|_| postcard::from_bytes(&bytes).ok());
+        let manifest = manifest.filter(Manifest::names_a_file).unwrap_or_else(|| Manifest::in_place_of_damaged(&spool));
+        Some(Self { spool, manifest, lock, placement: None })
     }
 
     pub fn folder(&self) -> &Path {
@@ -137,11 +163,14 @@ impl Recording {
         let notices = Vec::from_iter(notices.iter().cloned().chain(losses.iter().cloned().map(incomplete)));
         let options = Options { run: &run, notices: &notices, disassembler, source: self.manifest.source };
         let (ingested, path) = self.write(target, &options).map_err(|error| {
-            anyhow!("{}: {error}; the counts are kept, for `{}`", unwritable(target), self.recovery_command(target))
+            anyhow!("{}: {error:#}; the counts are kept, for `{}`", unwritable(target), self.recovery_command(target))
         })?;
         if is_growing || ingested == (Ingested::Written { whole: false }) {
             let again = self.recovery_command(&path);
-            terminal::say(format_args!("the records are kept, so that `{again}` can write a fuller profile later"));
+            terminal::say(format_args!(
+                "the records are kept, since they may hold more than the profile does: `{again}` reads them again. \
+                 Remove their folder if you have no use for it"
+            ));
         } else {
             self.discard();
         }
@@ -173,9 +202,11 @@ impl Recording {
     }
 
     pub fn discard(self) {
-        // If this fails, the removal below still does the job, unless we are killed during it.
-        let _ = self.lock.set_len(0);
-        remove(self.spool.folder(), self.lock);
+        let spool = self.spool.folder();
+        let name = spool.file_name().unwrap_or_default().to_string_lossy();
+        let litter = spool.with_file_name(name.replacen(PREFIX, LITTER_PREFIX, 1));
+        // Should the renaming fail, the removal still does the job, unless we are killed during it.
+        remove(if fs::rename(spool, &litter).is_ok() { &litter } else { spool }, self.lock);
     }
 }
 
@@ -183,11 +214,16 @@ fn incomplete(message: String) -> Notice {
     Notice { kind: NoticeKind::Incomplete, process: None, message }
 }
 
-/// This user's spools in a folder, or the folder itself if it is one.
-fn spools(folder: &Path) -> io::Result<impl Iterator<Item = PathBuf>> {
+/// A spool that cannot be listed may have some.
+fn has_records(spool: &Spool) -> bool {
+    !spool.record_files().is_ok_and(|files| files.is_empty())
+}
+
+/// This user's folders with such a name in a folder, or the folder itself if it is one.
+fn own_folders(folder: &Path, prefix: &'static str) -> io::Result<impl Iterator<Item = PathBuf>> {
     let folder = folder.canonicalize()?;
     let named =
-        |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(PREFIX.as_bytes()));
+        move |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(prefix.as_bytes()));
     let entries = fs::read_dir(&folder)?.filter_map(|entry| Some(entry.ok()?.path()));
     Ok(entries.chain([folder]).filter(move |path| named(path) && is_private_folder(path)))
 }

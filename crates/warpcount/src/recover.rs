@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use warpcount_profile::{Notice, NoticeKind};
 use warpcount_toolkit::Disassembler;
 
+use crate::file_kind::FileKind;
 use crate::output::{checked_target, unwritable};
 use crate::recording::{Recording, Saved};
 use crate::request::Request;
@@ -26,7 +27,7 @@ pub fn run(arguments: &cli::Recover) -> Result<ExitCode> {
     let mut failed = 0;
     for recording in recordings {
         let output = arguments.output.clone().unwrap_or_else(|| free_target(&recording));
-        if let Err(error) = recover(recording, &output, &disassembler) {
+        if let Err(error) = recover(recording, &output, arguments.force, &disassembler) {
             terminal::say(format_args!("{error:#}"));
             failed += 1;
         }
@@ -34,8 +35,8 @@ pub fn run(arguments: &cli::Recover) -> Result<ExitCode> {
     Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn recover(recording: Recording, output: &Path, disassembler: &Disassembler) -> Result<()> {
-    let target = checked_target(output).with_context(|| unwritable(output))?;
+fn recover(recording: Recording, output: &Path, force: bool, disassembler: &Disassembler) -> Result<()> {
+    let target = checked_target(output, FileKind::Profile, force).with_context(|| unwritable(output))?;
     let command = recording.run().command.clone();
     let message = "the profile was recovered after the run, and how the program ended is not known".to_owned();
     let note = Notice { kind: NoticeKind::Note, process: None, message };

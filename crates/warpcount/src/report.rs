@@ -16,7 +16,8 @@ use crate::{cli, terminal};
 
 pub fn run(arguments: &cli::Report) -> Result<()> {
     let files = &arguments.files;
-    let request = Request::new(&arguments.layout, arguments.filters.selection(), files, files, io::stdout())?;
+    let request =
+        Request::new(&arguments.layout, arguments.filters.selection(), files, files, arguments.force, io::stdout())?;
     let mut out = BufWriter::new(request.log().unwrap_or_else(|| Box::new(io::stdout().lock())));
     match &request.style {
         Some(style) => files.iter().try_for_each(|path| write_styled(style, &open(path)?, path, &request, &mut out))?,

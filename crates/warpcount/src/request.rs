@@ -10,6 +10,7 @@ use warpcount_formats::style::{Layout, NvbitSettings, Style};
 use warpcount_profile::Selection;
 use warpcount_report::{Options, View};
 
+use crate::file_kind::FileKind;
 use crate::output::{Output, unwritable};
 use crate::{catalogue, cli, terminal};
 
@@ -29,6 +30,7 @@ impl Request {
         selection: Selection,
         files: &[PathBuf],
         protected: &[PathBuf],
+        force: bool,
         stream: impl AsFd,
     ) -> Result<Self> {
         let style = style(layout)?;
@@ -47,14 +49,14 @@ impl Request {
             if protected.iter().any(|other| std::path::absolute(other).ok() == std::path::absolute(path).ok()) {
                 return Err(cli::wrong_usage("--log-file needs a name of its own"));
             }
-            Output::create(Some(path), protected).map(|output| (path.to_owned(), output))
+            Output::create(Some(path), protected, FileKind::Report, force).map(|output| (path.to_owned(), output))
         };
         Ok(Self { view, style, options, log: layout.log_file.as_deref().map(create).transpose()? })
     }
 
     /// The summary that `run` gives without flags.
     pub fn usual() -> Result<Self> {
-        Self::new(&cli::Layout::default(), Selection::default(), &[], &[], io::stderr())
+        Self::new(&cli::Layout::default(), Selection::default(), &[], &[], false, io::stderr())
     }
 
     /// The log file, if the report goes to one.

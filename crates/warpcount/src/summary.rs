@@ -70,6 +70,8 @@ fn write_next_steps(path: &Path, busiest: &Kernel, has_findings: bool, out: &mut
     let mut words =
         name.split('<').next().unwrap_or_default().split(|it: char| !it.is_ascii_alphanumeric() && it != '_');
     let word = words.rfind(|word| !word.is_empty()).unwrap_or("NAME");
+    let has_previous = file.is_empty() && Path::new(cli::PREVIOUS_PROFILE).exists();
+    let comparison = has_previous.then(|| ("diff".to_owned(), "what has changed since the run before"));
     let steps = [
         (format!("report{file} --view findings"), "the evidence and a remedy for each finding"),
         (format!("report{file} --view source --kernels {word}"), "the counts of each source line"),
@@ -77,7 +79,7 @@ fn write_next_steps(path: &Path, busiest: &Kernel, has_findings: bool, out: &mut
         (format!("report{file} --view opcodes"), "the instruction mix"),
         (format!("export{file} --to csv --table instructions"), "every count of every launch"),
     ];
-    let steps = &steps[usize::from(!has_findings)..];
+    let steps = Vec::from_iter(steps.into_iter().skip(usize::from(!has_findings)).chain(comparison));
     writeln!(out, "Efficiency is the share of a warp's 32 lanes that were active and not predicated off. Next:")?;
     let width = steps.iter().map(|(command, _)| command.len()).max().unwrap_or(0);
     steps

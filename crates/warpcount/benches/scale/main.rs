@@ -113,7 +113,7 @@ fn merge(folder: &Path) -> PathBuf {
         })
     };
     let task = format!("`merge`, {} profiles of {} varied launches", PROFILES[0], grouped(LAUNCHES_OF_A_RANK));
-    row(&task, over_ranks(&["merge"], &merged));
+    row(&task, over_ranks(&["merge", "--force"], &merged));
     row("Their `launches` as a Parquet data set", over_ranks(&["export", "--to=parquet"], &folder.join("launches")));
     merged
 }

@@ -4,13 +4,15 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 
-use super::Filters;
+use super::{DEFAULT_PROFILE, Filters, PREVIOUS_PROFILE};
 
 #[derive(Args)]
 pub struct Diff {
     /// The baseline
+    #[arg(default_value = PREVIOUS_PROFILE, requires = "new")]
     pub old: PathBuf,
     /// The profile to compare with it
+    #[arg(default_value = DEFAULT_PROFILE)]
     pub new: PathBuf,
     /// What to compare; `warpcount metrics` lists the names
     #[arg(long, value_name = "A,B", value_delimiter = ',', default_value = "inst_executed")]

@@ -25,6 +25,9 @@ pub struct Export {
     /// The file to write, instead of the standard output. For Parquet, a folder gets a data set partitioned by rank
     #[arg(short, long, value_name = "OUT")]
     pub output: Option<PathBuf>,
+    /// Replace a file even if it is of another kind than the one to be written
+    #[arg(long)]
+    pub force: bool,
     #[command(flatten)]
     pub filters: Filters,
 }

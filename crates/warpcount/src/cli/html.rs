@@ -14,6 +14,9 @@ pub struct Html {
     /// The page to write
     #[arg(short, long, value_name = "PAGE", default_value = DEFAULT_PAGE)]
     pub output: PathBuf,
+    /// Replace a file even if it is of another kind than the one to be written
+    #[arg(long)]
+    pub force: bool,
     #[command(flatten)]
     pub filters: Filters,
 }

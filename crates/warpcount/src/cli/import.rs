@@ -14,6 +14,9 @@ pub struct Import {
     /// The profile to write
     #[arg(short, long, value_name = "FILE", default_value = DEFAULT_PROFILE)]
     pub output: PathBuf,
+    /// Replace a file even if it is of another kind than the one to be written
+    #[arg(long)]
+    pub force: bool,
     /// The mark before a fraction, for numbers such as 1,234 in a file that does not settle it
     #[arg(long, value_enum, value_name = "MARK")]
     pub decimal: Option<Decimal>,

@@ -12,4 +12,7 @@ pub struct Merge {
     /// The profile to write
     #[arg(short, long, value_name = "FILE")]
     pub output: PathBuf,
+    /// Replace a file even if it is no profile, or holds a run that the merge lacks
+    #[arg(long)]
+    pub force: bool,
 }

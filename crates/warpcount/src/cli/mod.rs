@@ -40,6 +40,8 @@ pub use report::{Layout, Report, Style, Summary};
 pub use run::Run;
 
 pub const DEFAULT_PROFILE: &str = "warpcount.wcp";
+/// The profile that the default one replaced.
+pub const PREVIOUS_PROFILE: &str = "warpcount.old.wcp";
 pub const DEFAULT_PAGE: &str = "warpcount.html";
 
 #[derive(Parser)]

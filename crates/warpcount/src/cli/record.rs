@@ -18,6 +18,9 @@ pub struct Record {
     #[arg(short, long, value_name = "FILE", default_value_os_t = default_output())]
     #[arg(value_parser = OsStringValueParser::new().try_map(macros::expand))]
     pub output: PathBuf,
+    /// Replace a file even if it is of another kind than the one to be written
+    #[arg(long)]
+    pub force: bool,
     /// Where kernels run
     #[arg(long, value_enum, default_value_t)]
     pub engine: EngineChoice,

@@ -12,4 +12,7 @@ pub struct Recover {
     /// The profile to write, instead of the one that the run named
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
+    /// Replace a file even if it is of another kind than the one to be written
+    #[arg(long)]
+    pub force: bool,
 }

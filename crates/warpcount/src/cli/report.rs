@@ -62,6 +62,9 @@ pub struct Report {
     /// Profiles, or the saved output of nvprof, Nsight Compute or NVBit
     #[arg(value_name = "FILE", default_value = DEFAULT_PROFILE)]
     pub files: Vec<PathBuf>,
+    /// Let --log-file replace even source code or a binary file
+    #[arg(long)]
+    pub force: bool,
     #[command(flatten)]
     pub filters: Filters,
     #[command(flatten)]

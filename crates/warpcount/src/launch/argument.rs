@@ -11,6 +11,7 @@ use warpcount_inject::client::Argument;
 
 use super::element::Element;
 use super::npy;
+use crate::file_kind::FileKind;
 use crate::output::{Output, checked_target, unwritable};
 
 const FORMS: &str = "write TYPE:VALUE, zeros:TYPE:COUNT, random:TYPE:COUNT[:BELOW] or FILE.npy";
@@ -59,13 +60,13 @@ impl FromStr for Spec {
 
 impl Spec {
     /// Its size as a parameter. Also checks its files, so that a mistake shows before the launch.
-    pub fn parameter_bytes(&self) -> Result<usize> {
+    pub fn parameter_bytes(&self, force: bool) -> Result<usize> {
         let (contents, save) = match self {
             Self::Scalar(bytes) => return Ok(bytes.len()),
             Self::Buffer { contents, save } => (contents, save),
         };
         if let Some(path) = save {
-            checked_target(path).with_context(|| unwritable(path))?;
+            checked_target(path, FileKind::Npy, force).with_context(|| unwritable(path))?;
         }
         contents.head().map(|_| size_of::<u64>())
     }
@@ -103,10 +104,10 @@ pub struct Destination<'a> {
 }
 
 impl Destination<'_> {
-    pub fn save(self, data: &[u8]) -> Result<()> {
-        let output = Output::create(Some(self.path), &[])?;
+    pub fn save(self, data: &[u8], force: bool) -> Result<()> {
+        let output = Output::create(Some(self.path), &[], FileKind::Npy, force)?;
         let written = [&self.head, data].iter().try_for_each(|part| output.writer().write_all(part));
-        written.and_then(|()| output.keep()).with_context(|| unwritable(self.path))
+        written.map_err(Into::into).and_then(|()| output.keep()).with_context(|| unwritable(self.path))
     }
 }
 

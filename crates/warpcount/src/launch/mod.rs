@@ -19,12 +19,15 @@ use warpcount_spool::Engine;
 
 use crate::{cli, driver, run};
 pub use argument::Spec;
+pub use npy::MAGIC as NPY_MAGIC;
 
 #[derive(Serialize, Deserialize)]
 struct Job {
     cubin: Vec<u8>,
     call: KernelCall,
     arguments: Vec<Spec>,
+    /// Whether a saved buffer may replace a file of another kind.
+    force: bool,
 }
 
 pub fn run(arguments: &cli::Launch) -> Result<ExitCode> {
@@ -42,13 +45,13 @@ pub fn run(arguments: &cli::Launch) -> Result<ExitCode> {
 
 /// Runs under the injected library.
 pub fn perform(job: &Path) -> Result<()> {
-    let Job { cubin, call, arguments: specs } = postcard::from_bytes(&fs::read(job)?)?;
+    let Job { cubin, call, arguments: specs, force } = postcard::from_bytes(&fs::read(job)?)?;
     let mut arguments = (0..).zip(&specs).map(|(position, spec)| spec.make(position)).collect::<Result<Vec<_>>>()?;
     let destinations = specs.iter().map(Spec::destination).collect::<Result<Vec<_>>>()?;
     Driver::open()?.launch(&cubin, &call, &mut arguments)?;
     for (destination, argument) in destinations.into_iter().zip(&arguments) {
         if let (Some(destination), Argument::Buffer(data)) = (destination, argument) {
-            destination.save(data)?;
+            destination.save(data, force)?;
         }
     }
     Ok(())
@@ -61,10 +64,11 @@ fn prepare(request: &cli::Launch, engine: Engine) -> Result<Job> {
         cubin = warpcount_toolkit::assemble(&cubin, &target)?;
     }
     let kernel = find_kernel(&Cubin::parse(&cubin)?, &request.kernel)?;
-    let sizes = request.arguments.iter().map(Spec::parameter_bytes).collect::<Result<_>>()?;
+    let force = request.record.force;
+    let sizes = request.arguments.iter().map(|spec| spec.parameter_bytes(force)).collect::<Result<_>>()?;
     check_arguments(&cubin, &kernel, sizes).with_context(|| demangle(&kernel))?;
     let call = KernelCall { kernel, grid: request.grid, block: request.block, dynamic_shared_bytes: request.shared };
-    Ok(Job { cubin, call, arguments: request.arguments.clone() })
+    Ok(Job { cubin, call, arguments: request.arguments.clone(), force })
 }
 
 /// The architecture that will run the PTX, with the suffix that the PTX needs.

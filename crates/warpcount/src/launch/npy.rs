@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::element::{Element, Kind};
 
-const MAGIC: &[u8] = b"\x93NUMPY";
+pub const MAGIC: &[u8] = b"\x93NUMPY";
 const ALIGNMENT: usize = 64;
 
 /// Splits a file into all that precedes the data, and the data.

@@ -15,7 +15,7 @@ use std::process::{Command, ExitCode};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Result, anyhow, ensure};
-use warpcount_profile::{Prefetch, Run, Selection, quote_command};
+use warpcount_profile::{Prefetch, Run, Selection, mask_command, quote_command};
 use warpcount_spool::{Engine, Settings, Spool};
 use warpcount_toolkit::{Disassembler, find_cupti};
 
@@ -61,10 +61,10 @@ pub fn record(
     check_engine_flags(flags)?;
     ensure!(!is_same_file(input, &flags.output), "{}: it is what is to be run", unwritable(&flags.output));
     let protected = [input.to_owned(), flags.output.clone()];
-    let request = Request::new(&flags.layout, Selection::default(), &[], &protected, io::stderr())?;
+    let request = Request::new(&flags.layout, Selection::default(), &[], &protected, flags.force, io::stderr())?;
     // From here on a signal cannot leave an empty spool behind.
     let mut supervisor = Supervisor::new()?;
-    let recording = Recording::begin(&flags.output, describe(flags, title), !flags.no_source)?;
+    let recording = Recording::begin(&flags.output, flags.force, describe(flags, &title), !flags.no_source)?;
     mention_abandoned(&recording.target());
 
     let finished = match execute(flags, &recording, &mut supervisor, prepare) {
@@ -154,12 +154,12 @@ fn save_and_show(flags: &cli::Record, recording: Recording, finished: Finished, 
     }
 }
 
-fn describe(flags: &cli::Record, command: String) -> Run {
+fn describe(flags: &cli::Record, command: &str) -> Run {
     let started = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs().cast_signed();
     Run {
         version: env!("CARGO_PKG_VERSION").to_owned(),
         label: flags.label.clone(),
-        command,
+        command: mask_command(command),
         started,
         exit_status: None,
     }

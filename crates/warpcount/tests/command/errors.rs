@@ -11,13 +11,14 @@ use crate::sandbox::{Said, Sandbox, closed_pipe, finish, outcome};
 #[test]
 fn a_program_without_cuda_keeps_its_streams_and_the_old_profile() {
     let sandbox = Sandbox::new();
-    fs::write(sandbox.path("warpcount.wcp"), "old").unwrap();
+    let old = fs::read(path("profiles/format-1.wcp")).unwrap();
+    fs::write(sandbox.path("warpcount.wcp"), &old).unwrap();
     let mut child = sandbox.command("run sh -c 'cat; exit 5'").spawn().unwrap();
     child.stdin.as_mut().unwrap().write_all(b"hello").unwrap();
     let said = finish(child);
     said.is_one_line(5, "launched no CUDA kernel");
     assert_eq!(said.out, "hello");
-    assert_eq!(fs::read(sandbox.path("warpcount.wcp")).unwrap(), b"old");
+    assert!(fs::read(sandbox.path("warpcount.wcp")).unwrap() == old);
     assert_eq!(sandbox.files(), ["app", "warpcount.wcp"]);
 }
 

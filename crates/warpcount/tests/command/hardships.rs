@@ -77,7 +77,8 @@ fn a_full_disk_spares_the_file_that_an_output_would_replace() {
         "html warpcount.wcp",
         "merge warpcount.wcp",
     ] {
-        let said = outcome(with_full_disk(&mut sandbox.command(&format!("{line} -o out.old")), &sandbox.path(""), 0));
+        let said =
+            outcome(with_full_disk(&mut sandbox.command(&format!("{line} --force -o out.old")), &sandbox.path(""), 0));
         said.is_one_line(1, "cannot write");
         assert_eq!(fs::read(sandbox.path("out.old")).unwrap(), b"old", "{line}");
     }

@@ -49,7 +49,7 @@ fn a_failed_import_destroys_nothing() {
     fs::write(sandbox.path("doubt.txt"), "smsp__inst_executed.avg inst 1,234\n").unwrap();
     let before = (sandbox.files(), fs::read(sandbox.path("nvbit.log")).unwrap());
     sandbox.run("import nvbit.log -o ./nvbit.log").is_one_line(1, "being imported");
-    sandbox.run("import ncu-raw.csv README.md -o nvbit.log").is_one_line(1, "cannot read README.md");
+    sandbox.run("import ncu-raw.csv README.md --force -o nvbit.log").is_one_line(1, "cannot read README.md");
     sandbox.run("report doubt.txt").is_one_line(1, "line 1: `1,234`");
     assert_eq!((sandbox.files(), fs::read(sandbox.path("nvbit.log")).unwrap()), before);
     sandbox.succeed("import doubt.txt --decimal comma");

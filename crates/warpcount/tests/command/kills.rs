@@ -8,7 +8,7 @@ use std::{fs, thread};
 
 use fastrand::Rng;
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
-use warpcount_spool::{Record, Spool};
+use warpcount_spool::{Reader, Record, Spool};
 
 use crate::sandbox::{Sandbox, finish, records};
 
@@ -83,6 +83,14 @@ fn spooled(sandbox: &Sandbox) -> usize {
     files.flat_map(|file| records(&file)).filter(|record| matches!(record, Record::Outcome { .. })).count()
 }
 
+fn is_torn(spool: &Spool) -> bool {
+    spool.record_files().unwrap().iter().any(|file| {
+        let mut reader = Reader::open(file).unwrap();
+        while reader.next_record().unwrap().is_some() {}
+        reader.torn_bytes() != 0
+    })
+}
+
 #[test]
 fn what_was_spooled_is_recovered_and_nothing_is_damaged() {
     let (sandbox, mut rng) = (Sandbox::new(), Rng::with_seed(9));
@@ -90,6 +98,7 @@ fn what_was_spooled_is_recovered_and_nothing_is_damaged() {
     let start = Instant::now();
     sandbox.succeed(RUN);
     let (span, earlier) = (start.elapsed(), fs::read(sandbox.path("warpcount.wcp")).unwrap());
+    fs::remove_file(sandbox.path("warpcount.old.wcp")).unwrap();
     let counts = |file: &str| -> Vec<String> {
         let rows = sandbox.export(file).into_iter().filter(|row| row["uncounted"].is_empty());
         rows.map(|row| format!("{} {}", row["launch"], row["thread_inst_executed_true"])).collect()
@@ -124,6 +133,13 @@ fn what_was_spooled_is_recovered_and_nothing_is_damaged() {
         partly_recovered += u32::from((1..LAUNCHES).contains(&recovered.len()));
 
         let _ = fs::remove_file(sandbox.path(second));
+        // A kill in the middle of a write leaves part of a record, and a spool that was not wholly read is kept.
+        for spool in spools(&sandbox).iter().filter(|spool| is_torn(spool)) {
+            fs::remove_dir_all(spool.folder()).unwrap();
+        }
+        let kept = fs::read(sandbox.path("warpcount.old.wcp")).ok();
+        assert!(kept.as_ref().map_or(!replaced, |kept| *kept == earlier), "{case}");
+        let _ = fs::remove_file(sandbox.path("warpcount.old.wcp"));
         assert_eq!(sandbox.files(), ["app", "warpcount.wcp"], "{case}");
         fs::write(sandbox.path("warpcount.wcp"), &earlier).unwrap();
     }
@@ -132,7 +148,7 @@ fn what_was_spooled_is_recovered_and_nothing_is_damaged() {
 }
 
 #[test]
-fn a_spool_without_a_manifest_is_litter_and_one_with_a_damaged_manifest_is_recovered() {
+fn a_bare_spool_is_litter_and_one_with_a_damaged_manifest_is_recovered() {
     let sandbox = Sandbox::new();
     sandbox.succeed("run sh -c './app; cp -a $WARPCOUNT_SPOOL .warpcount-spool-copy'");
     fs::remove_file(sandbox.path("warpcount.wcp")).unwrap();

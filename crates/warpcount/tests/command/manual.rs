@@ -7,7 +7,7 @@ use warpcount_testkit::repository;
 
 fn pages() -> Vec<PathBuf> {
     let docs = fs::read_dir(repository().join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let top = ["README.md", "ARCHITECTURE.md"].map(|name| repository().join(name));
+    let top = ["README.md", "ARCHITECTURE.md", "CHANGELOG.md"].map(|name| repository().join(name));
     docs.filter(|file| file.extension() == Some("md".as_ref())).chain(top).collect()
 }
 

@@ -33,7 +33,7 @@ fn a_profile_that_appeared_during_a_run_is_kept() {
 #[test]
 fn of_two_runs_that_found_one_old_file_only_the_first_to_end_replaces_it() {
     let sandbox = Sandbox::new();
-    std::fs::write(sandbox.path("same.wcp"), "old").unwrap();
+    sandbox.succeed("run -o same.wcp ./app");
     let start = |label| until_waiting(&mut sandbox.command(&format!("run -o same.wcp --label {label} ./app wait")));
     let [late, early] = ["late", "early"].map(start);
     let beside = format!("same.{}-{}.wcp", warpcount_inject::host(), late.id());

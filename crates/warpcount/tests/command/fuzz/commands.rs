@@ -40,7 +40,7 @@ pub fn readers(sandbox: &Sandbox) -> Vec<String> {
         "html input -o page.html",
         "explain input",
         "explain input good.wcp",
-        "merge input -o merged.wcp",
+        "merge input --force -o merged.wcp",
     ];
     with_choices.into_iter().flat_map(choices).chain(others.map(String::from)).collect()
 }

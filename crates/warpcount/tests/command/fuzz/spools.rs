@@ -18,7 +18,7 @@ fn with_spool() -> (Sandbox, PathBuf) {
 }
 
 #[test]
-fn damage_ends_the_records_and_changes_none() {
+fn damage_loses_records_and_changes_none() {
     let (_sandbox, file) = with_spool();
     let (bytes, originals) = (fs::read(&file).unwrap(), records(&file));
     assert!(originals.len() > 10);

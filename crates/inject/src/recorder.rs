@@ -3,11 +3,13 @@
 //! A launch goes: [`Recorder::take_numbers`], [`Recorder::selects`], and if so [`Recorder::launch`] and, later and from
 //! any thread, [`Recorder::outcome`]. Records are buffered until [`Recorder::flush`] or the process's exit.
 
+use std::collections::BTreeSet;
+use std::fmt::Display;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard};
 
-use warpcount_spool::{Code, Device, Engine, Kernel, KernelId, Launch, Outcome, Record, Settings, Spool};
+use warpcount_spool::{Code, Device, Engine, Kernel, KernelId, Launch, Outcome, Record, Settings, Spool, short_name};
 
 use crate::filter::Filter;
 use crate::sink::Sink;
@@ -69,6 +71,8 @@ struct Output {
     sink: Sink,
     devices: Vec<u32>,
     kernels: u32,
+    /// The names of the kernels whose refusal has been recorded.
+    refused: BTreeSet<String>,
 }
 
 pub struct Recorder {
@@ -107,7 +111,7 @@ impl Recorder {
             sink.append(&Record::Problem(format!("--kernels was ignored: {error}")));
             Filter::default()
         });
-        let output = Mutex::new(Output { sink, devices: Vec::new(), kernels: 0 });
+        let output = Mutex::new(Output { sink, devices: Vec::new(), kernels: 0, refused: BTreeSet::new() });
         let (next_number, staged, recorded_devices) = Default::default();
         Self { settings, filter, next_number, profiler: AtomicU8::new(UNTOUCHED), output, staged, recorded_devices }
     }
@@ -191,6 +195,27 @@ impl Recorder {
         output.sink.flush();
     }
 
+    /// Records that CUDA refused a launch, so that its work is missing. Call it on the launching thread, after
+    /// [`Self::return_numbers`]: the launch has no number, and the filters see the one that it would have had.
+    ///
+    /// `how` continues "a launch of NAME was refused, ". Only a kernel's first refusal is kept.
+    pub fn refusal(&self, kernel: &KernelEntry, how: impl Display) {
+        if !self.selects(kernel, self.next_number.load(Ordering::Relaxed)) {
+            return;
+        }
+        let mut output = self.output();
+        if output.refused.insert(kernel.name.clone()) {
+            let message = format!("a launch of {} was refused, {how}", short_name(&kernel.name));
+            output.sink.append(&Record::Refusal(message));
+            output.sink.flush();
+        }
+    }
+
+    /// For a launch whose kernels are not known, such as that of a graph. `--kernels` does not filter it out.
+    pub fn unnamed_kernel(description: &str) -> KernelEntry {
+        KernelEntry { name: description.to_owned(), wanted: true, recorded: AtomicU64::new(0) }
+    }
+
     pub fn flush(&self) {
         self.output().sink.flush();
     }
@@ -224,8 +249,10 @@ impl Recorder {
 
     fn withdraw_launches(&self) {
         let first_launch = self.next_number.load(Ordering::Relaxed);
-        if first_launch > 0 {
-            self.output().sink.append(&Record::ProfilerStart { first_launch });
+        let mut output = self.output();
+        let had_refusals = !std::mem::take(&mut output.refused).is_empty();
+        if first_launch > 0 || had_refusals {
+            output.sink.append(&Record::ProfilerStart { first_launch });
         }
     }
 

@@ -26,6 +26,8 @@ pub enum Record {
     ProfilerStart {
         first_launch: u64,
     },
+    /// A launch that CUDA refused, in words. It is a problem, unless a later `ProfilerStart` withdraws it.
+    Refusal(String),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -51,7 +51,7 @@ fn outline(records: &[Record]) -> String {
         Record::Kernel(kernel) => Some(format!("{}={}", kernel.name, kernel.id.0)),
         Record::Launch(launch) => Some(format!("{}:{}", launch.number, launch.kernel.0)),
         Record::Outcome { .. } => None,
-        Record::Problem(problem) => Some(problem.clone()),
+        Record::Problem(problem) | Record::Refusal(problem) => Some(problem.clone()),
         Record::ProfilerStart { first_launch } => Some(format!("from-{first_launch}")),
         Record::End => Some("end".into()),
     };
@@ -83,6 +83,22 @@ fn a_first_start_withdraws_the_warm_up_and_a_later_one_does_not() {
         }
     });
     assert_eq!(outline(&processes[0]), "process device k=0 0:0 from-1 1:0 3:0 end");
+}
+
+#[test]
+fn a_refusal_is_filtered_like_a_launch_and_kept_once() {
+    let processes = record(Settings { kernels: Some("k".into()), ..Settings::default() }, |recorder| {
+        let [wanted, other] = ["k", "other"].map(|name| recorder.kernel(name));
+        recorder.refusal(&wanted, "early");
+        recorder.profiler_start();
+        recorder.refusal(&other, "unseen");
+        recorder.refusal(&wanted, "first");
+        recorder.refusal(&wanted, "second");
+        launch(&wanted);
+    });
+    let expected =
+        "process a launch of k was refused, early from-0 a launch of k was refused, first device k=0 0:0 end";
+    assert_eq!(outline(&processes[0]), expected);
 }
 
 #[test]

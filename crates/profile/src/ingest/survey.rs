@@ -37,6 +37,7 @@ impl Survey {
         let (mut devices, mut kernels, mut problems) = (Vec::new(), Vec::new(), Vec::new());
         let (mut first_launch, mut ended) = (0, false);
         let (mut last_launches, mut mentioned) = (HashMap::new(), HashSet::new());
+        let mut refusals = Vec::new();
         while let Some(record) = reader.next_record()? {
             match record {
                 Record::Device(device) => devices.push(device),
@@ -46,11 +47,16 @@ impl Survey {
                     *last = launch.number.max(*last);
                 }
                 Record::Problem(problem) if mentioned.insert(problem.clone()) => problems.push(problem),
-                Record::ProfilerStart { first_launch: first } => first_launch = first,
+                Record::Refusal(refusal) => refusals.push(refusal),
+                Record::ProfilerStart { first_launch: first } => {
+                    first_launch = first;
+                    refusals.clear();
+                }
                 Record::End => ended = true,
                 Record::Process(_) | Record::Outcome { .. } | Record::Problem(_) => {}
             }
         }
+        problems.extend(refusals);
         let torn_bytes = reader.torn_bytes();
         let lossy = torn_bytes != 0 || !ended && !kernels.is_empty();
         kernels.retain(|kernel| last_launches.get(&kernel.id).is_some_and(|&last| last >= first_launch));

@@ -112,7 +112,7 @@ entry_points! { entries, in_context, gpu;
         out.set(gpu.executable_flags(executable)?);
     [cudaGraphUpload+ptsz] [cuGraphUpload+ptsz] (executable: GraphExec) => gpu.executable_flags(executable).map(drop);
     [cudaGraphLaunch+ptsz] [cuGraphLaunch+ptsz] (executable: GraphExec, stream: Stream) =>
-        gpu.launch_graph(executable, stream);
+        gpu.launch_graph(executable, stream).inspect_err(super::refusals::of_graph);
     [cudaGraphExecUpdate] [cuGraphExecUpdate_v2@12000]
     (executable: GraphExec, graph: Graph, out: Out<UpdateResult>) =>
         update(gpu, executable, graph, |result| out.set_optional(result));

@@ -2,6 +2,7 @@
 
 use warpcount_inject::cuda::{Event, Function, LaunchAttribute, LaunchConfig, Status, Stream};
 
+use super::refusals;
 use crate::error::Result;
 use crate::foreign::{Arguments, In};
 use crate::gpu::{Gpu, HostCall, HostFunction, Launch, Shape, StreamCallback, Work};
@@ -56,7 +57,10 @@ pub fn with_attribute(shape: Shape, id: u32, [x, y, z, ..]: [u32; 16]) -> Shape 
 }
 
 fn launch(gpu: Gpu, function: Function, shape: Shape, arguments: Arguments, stream: Stream) -> Result {
-    gpu.enqueue(stream, Work::Kernel(Launch::new(gpu, function, shape, arguments)?))
+    let launch = Launch::new(gpu, function, shape, arguments);
+    launch
+        .and_then(|it| gpu.enqueue(stream, Work::Kernel(it)))
+        .inspect_err(|error| refusals::of_kernel(function, error))
 }
 
 fn launch_configured(gpu: Gpu, function: Function, config: RuntimeConfig, arguments: Arguments) -> Result {

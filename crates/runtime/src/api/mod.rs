@@ -24,6 +24,7 @@ mod memory;
 mod modules;
 mod node_parameters;
 mod nodes;
+mod refusals;
 mod registration;
 #[cfg(test)]
 mod signatures;

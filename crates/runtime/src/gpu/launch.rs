@@ -1,7 +1,6 @@
 //! A kernel launch: checked when it is made, recorded when it is issued, and counted when it has run.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use warpcount_emulator::{LaunchError, Refusal, volume};
 use warpcount_inject::cuda::{self, Status};
@@ -12,7 +11,7 @@ use super::monitor::Monitor;
 use super::schedule::{Action, Task};
 use super::{Gpu, describe, fault, flush_kernel_output};
 use crate::error::{Error, Result, code};
-use crate::foreign::{Arguments, stdio};
+use crate::foreign::Arguments;
 use crate::program::Kernel;
 use crate::recorder;
 
@@ -71,14 +70,9 @@ impl Launch {
         }
     }
 
-    /// A program that checks no errors would leave its user wondering where the launch went. Once is enough for that.
+    /// A program that checks no errors goes on without the launch's work, and its profile would look the better for it.
     fn mention(&self, refusal: &Refusal) {
-        static MENTIONED: AtomicBool = AtomicBool::new(false);
-        if !MENTIONED.swap(true, Ordering::Relaxed) {
-            let name = self.kernel.function.demangled();
-            let line = format!("warpcount: a launch of {} was refused, as on a GPU: {refusal}\n", name.escape_debug());
-            stdio::print_error(line.as_bytes());
-        }
+        recorder().refusal(self.kernel.function.entry(), format_args!("as on a GPU: {refusal}"));
     }
 
     pub fn arguments(&self) -> Arguments {

@@ -30,7 +30,7 @@ pub struct Record {
     /// Read the GPU's own instruction counters, in place of counting; this may need permission
     #[arg(long, conflicts_with_all = ["arch", "time"])]
     hardware: bool,
-    /// Fail if a launch went uncounted or the profile is incomplete
+    /// Fail if a launch was refused or went uncounted, or if the profile is incomplete or was not written
     #[arg(long)]
     pub strict: bool,
     /// A name for the profile's reports

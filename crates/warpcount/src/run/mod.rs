@@ -137,7 +137,7 @@ fn execute(
     Ok(Finished { ending, engine, disassembler, _prefetch: prefetch })
 }
 
-/// Gives whether all that the program launched was counted and saved.
+/// Gives whether a profile was saved, with all that the program launched counted.
 fn save_and_show(flags: &cli::Record, recording: Recording, finished: Finished, request: Request) -> Result<bool> {
     let Ending { status, notices } = &finished.ending;
     let exit_status = status.code().or(status.signal().map(|signal| -signal));
@@ -149,7 +149,11 @@ fn save_and_show(flags: &cli::Record, recording: Recording, finished: Finished, 
             explain_other_name(flags, &path);
             is_complete
         }
-        Saved::Nothing { problems } => Ok(explain_nothing(flags, finished.engine, problems)),
+        Saved::Nothing { problems } => {
+            explain_nothing(flags, finished.engine, problems);
+            // A later step of a build would take an older file of that name for this run's profile.
+            Ok(false)
+        }
     }
 }
 
@@ -193,8 +197,8 @@ pub fn no_gpu(reason: &str) -> String {
     format!("no GPU can be used: {reason}; `--engine cpu` needs none")
 }
 
-/// Says why there is no profile. Gives whether that is all right.
-fn explain_nothing(flags: &cli::Record, engine: Engine, mut problems: Vec<String>) -> bool {
+/// Says why there is no profile.
+fn explain_nothing(flags: &cli::Record, engine: Engine, mut problems: Vec<String>) {
     if problems.is_empty() && engine == Engine::Gpu {
         problems.extend(driver::probe().err().map(|reason| no_gpu(&reason)));
     }
@@ -205,7 +209,6 @@ fn explain_nothing(flags: &cli::Record, engine: Engine, mut problems: Vec<String
         let output = flags.output.display();
         terminal::say(format_args!("the program launched no CUDA kernel{which}, so {output} was not written"));
     }
-    problems.is_empty()
 }
 
 /// The Python package looks for these words, so as not to take the other profile for this run's.

@@ -22,8 +22,12 @@ fn the_runtime_of_cuda_12() {
         &format!("-I{root}/include"),
         &format!("-Xlinker=-rpath={root}/lib,--no-as-needed,{root}/lib/libcudart.so.12"),
     ];
-    let run = Run::new(&["--strict"], &program("cuda12.cpp", &flags), &[image.to_str().unwrap()]).ok();
+    let run = Run::new(&[], &program("cuda12.cpp", &flags), &[image.to_str().unwrap()]).ok();
     assert_eq!(run.launches("kernel"), ["scale"; 2]);
+    // The program provokes this refusal, and nothing else may be amiss.
+    run.says("Problem: a launch of scale was refused");
+    assert!(run.err.matches("Problem").count() == 1 && !run.err.contains("incomplete"), "{}", run.err);
+    assert_eq!(run.launches("uncounted"), [""; 2]);
 }
 
 #[test]

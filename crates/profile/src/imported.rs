@@ -34,7 +34,8 @@ pub struct ImportedLaunch {
     pub number: u64,
     /// Mangled or not, and perhaps cut short.
     pub kernel: Rc<str>,
-    pub code: Option<Function>,
+    /// The kernel and the functions that it called, if the file lists their instructions.
+    pub code: Vec<Function>,
     pub device: u32,
     pub stream: u64,
     pub grid: [u32; 3],
@@ -89,11 +90,11 @@ fn write_launch(
     process: ProcessId,
     launch: &ImportedLaunch,
 ) -> Result<(), Error> {
-    let key = (launch.kernel.clone(), launch.code.as_ref().map(identify));
+    let key = (launch.kernel.clone(), (!launch.code.is_empty()).then(|| identify(&launch.code)));
     let kernel = match kernels.get(&key) {
         Some(&known) => known,
         None => {
-            let new = writer.kernel(&key.0, key.1.as_ref(), launch.code.as_slice())?;
+            let new = writer.kernel(&key.0, key.1.as_ref(), &launch.code)?;
             *kernels.entry(key).or_insert(new)
         }
     };
@@ -106,9 +107,9 @@ fn write_launch(
 }
 
 /// By its text, since a listing has no machine code.
-fn identify(function: &Function) -> KernelCode {
+fn identify(functions: &[Function]) -> KernelCode {
     let mut hash = Xxh3::new();
-    for instruction in &function.instructions {
+    for instruction in functions.iter().flat_map(|function| &function.instructions) {
         hash.update(format!("{} {}\n", instruction.offset, instruction.sass).as_bytes());
     }
     KernelCode { hash: format!("{:032x}", hash.digest128()), arch: 0, registers: 0 }

@@ -1,7 +1,7 @@
 //! Why two figures for the same thing may differ. A cause is named only where the kernel's code or counts bear it out.
 
 use warpcount_metrics::{DIVERGENT_TARGETS, INST_EXECUTED, INST_ISSUED, Metric, WARP_LANES, mnemonic};
-use warpcount_profile::{Origin, Tool};
+use warpcount_profile::{Level, Origin, Tool};
 
 use super::account::Account;
 use super::amount::Amount;
@@ -34,7 +34,13 @@ pub(super) fn of_hardware(metric: &Metric, hardware: Amount, instrumented: Amoun
             return (Verdict::AccountedFor, text);
         }
     }
-    if higher && code.ran(|opcode| opcode.starts_with("CALL.ABS")).is_some() {
+    if higher && calls_unseen_code(code) {
+        if let Origin::Imported(_) = code.origin {
+            return unknown(
+                "the kernel calls code that the file has no counts for: a function whose listing is missing, or the \
+                 driver's code, as for printf or malloc",
+            );
+        }
         let text = "the kernel calls the driver's code, as for printf or malloc, which only the hardware counts";
         return (Verdict::AccountedFor, text.to_owned());
     }
@@ -61,6 +67,16 @@ pub(super) fn of_hardware(metric: &Metric, hardware: Amount, instrumented: Amoun
         );
     }
     of_runs(metric, code, code)
+}
+
+/// Whether more calls ran than returns. The program's own functions are counted with their returns.
+fn calls_unseen_code(code: &Account) -> bool {
+    let executions = |start: &str| {
+        let alike = code.opcodes.iter().filter(|(opcode, _)| opcode.starts_with(start));
+        let finest = alike.filter_map(|(_, counts)| Level::ALL.into_iter().rev().find_map(|level| counts[level]));
+        finest.fold(0, u64::saturating_add)
+    };
+    executions("CALL.ABS") > executions("RET.ABS")
 }
 
 /// Between two runs, whatever counted them.

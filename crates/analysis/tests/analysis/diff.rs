@@ -43,7 +43,7 @@ fn a_sum_that_the_catalogue_lacks_is_compared_per_launch_too() {
 #[test]
 fn an_imported_listing_has_no_number_of_registers() {
     let values = [Reading::count("inst_executed", "", 1)];
-    let listed = profile([ImportedLaunch { code: Some(Function::default()), ..launch(0, "copy", &values) }]);
+    let listed = profile([ImportedLaunch { code: vec![Function::default()], ..launch(0, "copy", &values) }]);
     let diff = diff(&listed, &listed, "inst_executed".parse().unwrap());
     let group = diff.kernels[0].old.as_ref().unwrap();
     assert_eq!((group.code_hashes.len(), group.registers.len()), (1, 0));

@@ -8,7 +8,7 @@ pub fn launch(number: u64, kernel: &str, values: &[Reading]) -> ImportedLaunch {
     ImportedLaunch {
         number,
         kernel: kernel.into(),
-        code: None,
+        code: Vec::new(),
         device: 0,
         stream: 0,
         grid: [1, 1, 1],

@@ -50,7 +50,8 @@ pub(super) struct Row {
     pub head: Head,
     pub cells: Vec<Cell>,
     pub opcodes: Vec<(String, Partial)>,
-    pub code: Option<(Function, Vec<Partial>)>,
+    /// The kernel and the functions that it called, and the counts of all their instructions.
+    pub code: Option<(Vec<Function>, Vec<Partial>)>,
     /// Why the tool has no figures for it.
     pub uncounted: Option<&'static str>,
 }
@@ -80,6 +81,7 @@ pub(super) struct Head {
     pub block: [u32; 3],
 }
 
+#[derive(Clone)]
 pub(super) struct Cell {
     pub line: usize,
     pub name: Rc<str>,
@@ -223,6 +225,14 @@ impl Remarks {
 
     pub fn note(&mut self, line: usize, topic: &'static str, detail: &str) {
         self.add(NoticeKind::Note, line, topic, detail);
+    }
+
+    pub fn cut_short(&mut self, line: usize, detail: &str) {
+        self.add(NoticeKind::Incomplete, line, "a value was cut short, and is left out", detail);
+    }
+
+    pub fn perhaps_cut_short(&mut self, line: usize, name: &str) {
+        self.note(line, "the file ends in a number, without a line's end; it was read as whole", name);
     }
 
     pub fn unreadable(&mut self, line: usize, detail: &str) {

@@ -2,12 +2,14 @@
 
 use warpcount_profile::Notice;
 
-use super::{MAX_FILE_BYTES, MAX_RUNS, MAX_VALUES};
+use super::{Binary, MAX_FILE_BYTES, MAX_RUNS, MAX_VALUES};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("it is not a warpcount profile, nor metrics from nvprof, Nsight Compute or NVBit{0}")]
     Nothing(String),
+    #[error("it is not a warpcount profile, but {0}")]
+    Binary(Binary),
     #[error(
         "line {line}: `{text}`, the value of {name}, may have a decimal or a thousands separator, and the file does \
          not settle which; say so with `warpcount import --decimal point` or `--decimal comma`"
@@ -37,8 +39,6 @@ impl Error {
     pub(super) fn nothing_in(text: &str, notices: &[Notice]) -> Self {
         let hint = if text.trim().is_empty() {
             Some("it is empty")
-        } else if text.starts_with("NVR\0") {
-            Some("print this report first, with `ncu --import FILE --csv --page raw` or `--page source`")
         } else {
             let known = HINTS.iter().find(|(trace, _)| text.contains(trace)).map(|&(_, hint)| hint);
             let headed = HEADERS.iter().any(|title| text.contains(title));

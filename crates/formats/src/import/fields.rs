@@ -95,6 +95,20 @@ impl Ruler {
         self.0.len()
     }
 
+    pub fn widths(&self) -> impl Iterator<Item = usize> {
+        self.0.iter().map(Range::len)
+    }
+
+    /// Where the last column ends.
+    pub fn end(&self) -> usize {
+        self.0.last().map_or(0, |column| column.end)
+    }
+
+    /// Without what a person has written to the right of the table.
+    pub fn without_comment<'a>(&self, text: &'a str) -> &'a str {
+        text.split_at_checked(self.end()).filter(|(_, rest)| rest.starts_with(' ')).map_or(text, |(row, _)| row)
+    }
+
     /// Whether text of this length leaves no room in the first column.
     pub fn fills_first(&self, length: usize) -> bool {
         self.0.first().is_some_and(|column| column.len() == length)

@@ -5,15 +5,22 @@
 //! whole run can tell what its separators mean. A line that looks like a tool's and cannot be read is named in a notice.
 
 mod banner;
+mod binary;
 mod draft;
+mod ending;
 mod error;
 mod fields;
 mod names;
+mod ncu_calls;
+mod ncu_columns;
 mod ncu_csv;
 mod ncu_heading;
+mod ncu_launches;
 mod ncu_listing;
 mod ncu_source;
+mod ncu_source_text;
 mod ncu_text;
+mod ncu_window;
 mod numeral;
 mod nvbit;
 mod nvprof_csv;
@@ -28,6 +35,7 @@ mod wide;
 
 use std::collections::BTreeMap;
 
+pub use binary::Binary;
 pub use error::Error;
 pub use numeral::Decimal;
 use stream::{Size, Stream};
@@ -45,18 +53,24 @@ const MAX_RUNS: usize = 10_000;
 
 /// `decimal` settles numbers such as `1,234` where the file does not.
 pub fn read(bytes: &[u8], decimal: Option<Decimal>) -> Result<Import, Error> {
+    if let Some(binary) = Binary::of(bytes) {
+        return Err(Error::Binary(binary));
+    }
     if bytes.len() > MAX_FILE_BYTES {
         return Err(Error::TooLarge);
     }
     let text = text::decode(bytes);
     let mut ranks = BTreeMap::<Option<u32>, Stream>::new();
     let mut size = Size::default();
-    for (number, line) in (1..).zip(text::lines(&text)) {
+    let has_last_end = text.ends_with(['\n', '\r']);
+    let mut lines = (1..).zip(text::lines(&text)).peekable();
+    while let Some((number, line)) = lines.next() {
         if line.len() > MAX_LINE_BYTES {
             ranks.entry(None).or_default().skip_long_line(number);
             continue;
         }
         let clean = text::clean(line);
+        let is_unended = !has_last_end && lines.peek().is_none() && !clean.ends_with(char::is_whitespace);
         let (rank, text) = text::split_prefix(&clean);
         // A program may number its own lines, and those are no ranks.
         if !ranks.contains_key(&rank) && ranks.len() >= 2 * MAX_RUNS {
@@ -64,7 +78,7 @@ pub fn read(bytes: &[u8], decimal: Option<Decimal>) -> Result<Import, Error> {
         }
         let stream = ranks.entry(rank).or_default();
         let before = stream.size();
-        stream.read(text::Line { number, text });
+        stream.read(text::Line { number, text, is_unended });
         let after = stream.size();
         size.values += after.values - before.values;
         size.runs += after.runs - before.runs;

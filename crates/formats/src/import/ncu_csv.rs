@@ -3,14 +3,13 @@
 
 use warpcount_profile::{Span, Statistic};
 
-use super::draft::{Cell, Draft, Head, kernel_name};
-use super::ncu_heading::{arch, dimensions, set_device};
+use super::draft::{Cell, Draft};
+use super::ncu_columns::{LaunchColumns, metric_title};
 use super::table::{Header, cell, number, width};
 use super::text::Line;
 use super::wide::{self, MetricColumn};
 use super::{names, numeral};
 
-const KERNEL: [&str; 4] = ["Kernel Name", "Demangled Name", "Function Name", "Mangled Name"];
 const VALUES: [(Statistic, &str); 4] = [
     (Statistic::Value, "Metric Value"),
     (Statistic::Min, "Minimum"),
@@ -19,16 +18,7 @@ const VALUES: [(Statistic, &str); 4] = [
 ];
 
 pub(super) struct Table {
-    id: Option<usize>,
-    pid: Option<usize>,
-    program: Option<usize>,
-    host: Option<usize>,
-    kernel: Option<usize>,
-    stream: Option<usize>,
-    block: Option<usize>,
-    grid: Option<usize>,
-    device: Option<usize>,
-    arch: Option<usize>,
+    launch: LaunchColumns,
     launches: Option<usize>,
     width: usize,
     layout: Layout,
@@ -51,30 +41,16 @@ struct Long {
 impl Table {
     pub fn of(header: &Header) -> Option<Self> {
         let column = |name| header.find(&[name]);
-        let kernel = header.find(&KERNEL);
+        let launch = LaunchColumns::of(header);
         let layout = if let Some(name) = column("Metric Name") {
             let values: Vec<_> = VALUES.iter().filter_map(|&(it, name)| Some((it, column(name)?))).collect();
             let (section, unit) = (column("Section Name"), column("Metric Unit"));
             (!values.is_empty()).then_some(Layout::Long(Long { section, name, unit, values }))?
         } else {
-            let metrics: Vec<_> = kernel.map(|_| header.besides(&[]))?.filter_map(metric_column).collect();
+            let metrics: Vec<_> = launch.kernel.map(|_| header.besides(&[]))?.filter_map(metric_column).collect();
             (!metrics.is_empty()).then_some(Layout::Wide(metrics))?
         };
-        Some(Self {
-            id: column("ID"),
-            pid: column("Process ID"),
-            program: column("Process Name"),
-            host: column("Host Name"),
-            kernel,
-            stream: column("Stream"),
-            block: column("Block Size"),
-            grid: column("Grid Size"),
-            device: header.find(&["Device", "Device Name"]),
-            arch: column("CC"),
-            launches: column("Invocations"),
-            width: header.width(),
-            layout,
-        })
+        Some(Self { launch, launches: column("Invocations"), width: header.width(), layout })
     }
 
     /// The table that a row of the details page has come from. Versions differ between the kernel and the section.
@@ -90,18 +66,26 @@ impl Table {
     }
 
     pub fn read(&mut self, line: Line<'_>, cells: &[String], draft: &mut Draft) -> bool {
-        let identified = match self.id.or(self.pid) {
-            None => self.kernel.is_none() || !cell(cells, self.kernel).is_empty(),
-            column => number(cells, column).is_some() && (self.pid.is_none() || number(cells, self.pid).is_some()),
+        let identified = match self.launch.id.or(self.launch.pid) {
+            None => self.launch.kernel.is_none() || !cell(cells, self.launch.kernel).is_empty(),
+            column => {
+                number(cells, column).is_some()
+                    && (self.launch.pid.is_none() || number(cells, self.launch.pid).is_some())
+            }
         };
         match &self.layout {
             Layout::Long(long) => return self.read_metric(long, identified, line.number, cells, draft),
+            Layout::Wide(metrics)
+                if !identified && cells.len() >= self.width && self.is_damaged_row(cells, wide::positions(metrics)) =>
+            {
+                draft.remarks.unreadable(line.number, cell(cells, self.launch.kernel));
+            }
             Layout::Wide(_) if !identified => return self.read_units(cells),
             Layout::Wide(_) if cells.len() < self.width || width(cells) > self.width => {
-                draft.remarks.unreadable(line.number, cell(cells, self.kernel));
+                draft.remarks.unreadable(line.number, cell(cells, self.launch.kernel));
             }
             Layout::Wide(metrics) => {
-                let head = self.enter(cells, Span::Launch, draft);
+                let head = self.launch.enter(cells, Span::Launch, draft);
                 draft.add_row(line.number, head);
                 wide::add_values(metrics, line.number, cells, draft);
             }
@@ -114,10 +98,12 @@ impl Table {
         let name = cell(cells, Some(long.name));
         let has_values = long.values.iter().all(|&(_, column)| column < cells.len());
         let is_damaged = if !identified {
-            self.id.is_some() && has_values && names::is_ncu_name(name)
+            let values = long.values.iter().map(|&(_, column)| column);
+            let is_row = names::is_ncu_name(name) || !name.is_empty() && self.is_damaged_row(cells, values);
+            has_values && is_row
         } else if name.is_empty() {
             let is_cut_short = cells.len() <= long.name;
-            self.id.is_some() && is_cut_short && self.kernel.is_some_and(|kernel| kernel <= cells.len())
+            self.launch.id.is_some() && is_cut_short && self.launch.kernel.is_some_and(|kernel| kernel <= cells.len())
         } else {
             !has_values || width(cells) > self.width || self.is_split(cells, &long.values)
         };
@@ -134,7 +120,7 @@ impl Table {
             Statistic::Value => Span::Launch,
             _ => Span::Summary { launches: number(cells, self.launches) },
         };
-        let (head, key) = (self.enter(cells, span, draft), (cell(cells, long.section), name));
+        let (head, key) = (self.launch.enter(cells, span, draft), (cell(cells, long.section), name));
         if head.number.is_some() || span != Span::Launch {
             draft.select_row(line, head);
         } else if draft.row().is_none_or(|row| row.head != head) || names::is_ncu_name(name) && draft.repeats(key) {
@@ -151,39 +137,22 @@ impl Table {
     /// Whether a value has lost its quotes, so that its commas have pushed its digits into the next column.
     fn is_split(&self, cells: &[String], values: &[(Statistic, usize)]) -> bool {
         let next = values.iter().map(|&(_, column)| column + 1).max();
-        let spare = next.filter(|&next| self.id.is_some_and(|id| id < next) && self.kernel < Some(next));
+        let spare = next.filter(|&next| self.launch.id.is_some_and(|id| id < next) && self.launch.kernel < Some(next));
         spare.is_some_and(|next| self.width > next + 1 && numeral::Numeral::parse(cell(cells, Some(next))).is_some())
     }
 
     fn read_units(&mut self, cells: &[String]) -> bool {
         let Layout::Wide(metrics) = &mut self.layout else { return false };
-        cells.len() >= self.width && cell(cells, self.kernel).is_empty() && wide::read_units(metrics, cells)
+        cells.len() >= self.width && cell(cells, self.launch.kernel).is_empty() && wide::read_units(metrics, cells)
     }
 
-    /// Makes the row's process the current one, and gives the row's head.
-    fn enter(&self, cells: &[String], span: Span, draft: &mut Draft) -> Head {
-        let pid = numeral::small(cell(cells, self.pid));
-        if draft.identity().pid != pid {
-            draft.switch(pid, cell(cells, self.program), cell(cells, self.host));
-        }
-        let mut head = Head {
-            number: number(cells, self.id),
-            kernel: kernel_name(cell(cells, self.kernel)),
-            span,
-            arch: arch(cell(cells, self.arch)).unwrap_or(0),
-            stream: number(cells, self.stream).unwrap_or(0),
-            grid: dimensions(cell(cells, self.grid)).unwrap_or_default(),
-            block: dimensions(cell(cells, self.block)).unwrap_or_default(),
-            ..Head::default()
-        };
-        set_device(&mut head, cell(cells, self.device));
-        head
+    /// Whether a row that does not begin as it should still has a kernel and a figure where the table has them.
+    fn is_damaged_row(&self, cells: &[String], mut values: impl Iterator<Item = usize>) -> bool {
+        let is_figure = |column| cell(cells, Some(column)).starts_with(|it: char| it.is_ascii_digit());
+        !cell(cells, self.launch.kernel).is_empty() && values.any(is_figure)
     }
 }
 
-/// `smsp__inst_executed.sum`, or as the window exports it, `smsp__inst_executed.sum [inst]`.
 fn metric_column((column, title): (usize, &str)) -> Option<MetricColumn> {
-    let (name, unit) = title.strip_suffix(']').and_then(|title| title.rsplit_once(" [")).unwrap_or((title, ""));
-    let plain = name.contains('_') && !name.contains([' ', ':']);
-    (plain || names::is_ncu_name(name) || !unit.is_empty()).then(|| MetricColumn::new(column, name, unit))
+    metric_title(title).map(|(name, unit)| MetricColumn::new(column, name, unit))
 }

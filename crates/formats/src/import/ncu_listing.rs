@@ -1,23 +1,21 @@
-//! From the listings of Nsight Compute's source page to launches.
-//!
-//! Some reports print every listing twice. Two launches may well have the same counts, but not the same random
-//! samples, so only those prove it.
+//! One function's instructions on Nsight Compute's source page, and the signs that some of them are missing.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use warpcount_metrics::opcode;
-use warpcount_profile::{Function, Instruction, Level, NoticeKind, Partial, Statistic};
+use warpcount_metrics::{mnemonic, operands};
+use warpcount_profile::{Level, NoticeKind, Partial};
 
-use super::draft::{Cell, Draft, Head};
+use super::draft::Remarks;
 
-/// Fewer may fall alike by chance.
-const TELLING_SAMPLES: u64 = 8;
+/// From one instruction to the next. Before Volta it is no more than this.
+pub(super) const STRIDE: u64 = 16;
 
 #[derive(Default)]
 pub(super) struct Listing {
     pub line: usize,
-    pub kernel: Rc<str>,
+    /// Of a kernel, or of a function that one calls.
+    pub name: Rc<str>,
     /// Of the columns of counts.
     pub names: Vec<(Level, &'static str)>,
     /// By address.
@@ -31,50 +29,66 @@ pub(super) struct Listed {
     pub samples: u64,
 }
 
-pub(super) fn add_all(listings: Vec<Listing>, draft: &mut Draft) {
-    let twins = |pair: &[Listing]| matches!(pair, [a, b] if a.kernel == b.kernel && a.instructions == b.instructions);
-    let samples = |it: &Listing| it.instructions.values().fold(0, |sum: u64, it| sum.saturating_add(it.samples));
-    let paired = !listings.is_empty() && listings.chunks(2).all(twins);
-    let doubled = paired && listings.iter().any(|listing| samples(listing) >= TELLING_SAMPLES);
-    if paired {
-        let topic = match doubled {
-            true => "every listing comes twice, with the same samples, and was read once",
-            false => "every listing comes twice, and was read as two launches; Nsight Compute may have repeated it",
-        };
-        draft.remarks.note(listings[1].line, topic, "");
+impl Listed {
+    pub fn is(&self, wanted: &str) -> bool {
+        mnemonic(&self.sass) == wanted
     }
-    draft.begin(None, "", "");
-    listings.into_iter().step_by(1 + usize::from(doubled)).for_each(|listing| add(listing, draft));
+
+    /// How often it took effect, at the finest level that the page has.
+    pub fn effects(&self) -> u64 {
+        Level::ALL.into_iter().rev().find_map(|level| self.counts[level]).unwrap_or(0)
+    }
+
+    /// Whether a function can end with it: it is padding, or never goes on to the next instruction.
+    pub fn can_be_last(&self) -> bool {
+        let leaves = ["NOP", "BRA", "BRX", "JMP", "JMX", "EXIT", "RET", "BPT"].contains(&mnemonic(&self.sass));
+        leaves && !self.sass.starts_with('@')
+    }
+
+    /// The address that a call names, unless it goes through a register or was printed before it was linked.
+    pub fn call_target(&self) -> Option<u64> {
+        let digits = operands(&self.sass).last().filter(|_| self.is("CALL"))?.strip_prefix("0x")?;
+        u64::from_str_radix(digits, 16).ok().filter(|&address| address != 0)
+    }
+
+    /// Samples are random, and so left out.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.sass == other.sass && self.counts == other.counts
+    }
 }
 
-fn add(Listing { line, kernel, names, instructions }: Listing, draft: &mut Draft) {
-    let Some(&start) = instructions.keys().next() else { return };
-    let (mut total, mut opcodes) = (Partial::default(), BTreeMap::<_, Partial>::new());
-    for Listed { sass, counts, .. } in instructions.values() {
-        total.add(counts);
-        opcodes.entry(opcode(sass).to_owned()).or_default().add(counts);
+impl Listing {
+    pub fn start(&self) -> u64 {
+        self.instructions.keys().next().copied().unwrap_or(0)
     }
-    if !opcodes.contains_key("EXIT") {
-        let topic = "a listing has no EXIT, so its sums are of a part of the kernel";
-        draft.remarks.add(NoticeKind::Incomplete, line, topic, "");
+
+    pub fn has(&self, wanted: &str) -> bool {
+        self.instructions.values().any(|it| it.is(wanted))
     }
-    opcodes.retain(|_, counts| Level::ALL.iter().any(|&level| counts[level] > Some(0)));
 
-    // Offsets must be distinct, and those of a function that lies far off would wrap around.
-    let near = instructions.range(..=start.saturating_add(u32::MAX.into()));
-    let instruction = |(address, listed): (&u64, &Listed)| Instruction {
-        offset: (address - start) as u32,
-        sass: listed.sass.to_string(),
-        location: None,
-        ptx_line: None,
-    };
-    let code = near.clone().map(instruction).collect();
-    let function = Function { name: kernel.to_string(), instructions: code, ..Function::default() };
+    pub fn has_run(&self) -> bool {
+        self.instructions.values().any(|it| Level::ALL.into_iter().any(|level| it.counts[level] > Some(0)))
+    }
 
-    let row = draft.add_row(line, Head { kernel, ..Head::default() });
-    row.opcodes = opcodes.into_iter().collect();
-    row.code = Some((function, near.map(|(_, listed)| listed.counts).collect()));
-    for (name, count) in names.into_iter().filter_map(|(level, name)| Some((name, total[level]?))) {
-        draft.add_cell(Cell::new(line, name, "inst", Statistic::Value, &count.to_string()));
+    /// Whether it has each of the other's instructions, with the same counts.
+    pub fn covers(&self, other: &Self) -> bool {
+        other.instructions.iter().all(|(address, it)| self.instructions.get(address).is_some_and(|own| own.is_like(it)))
+    }
+
+    /// Rows go missing where a file is cut short, filtered or edited.
+    pub fn check_is_whole(&self, is_kernel: bool, remarks: &mut Remarks) {
+        let mut incomplete = |topic, detail: &str| remarks.add(NoticeKind::Incomplete, self.line, topic, detail);
+        if is_kernel && !self.has("EXIT") {
+            incomplete("a listing has no EXIT, so its sums are of a part of the kernel", "");
+        } else if self.instructions.values().next_back().is_some_and(|last| !last.can_be_last()) {
+            incomplete("a listing stops before the end of its code, so its sums are of a part", &self.name);
+        }
+        // Behind its padding, a listing may go on with another function.
+        let is_padding = |it: &Listed| it.can_be_last() && it.effects() == 0;
+        let mut steps = self.instructions.iter().zip(self.instructions.keys().skip(1));
+        if let Some(((address, _), _)) = steps.find(|&((address, it), next)| next - address > STRIDE && !is_padding(it))
+        {
+            incomplete("a listing lacks rows, so its sums are of a part", &format!("behind {address:#x}"));
+        }
     }
 }

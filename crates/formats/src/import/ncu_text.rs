@@ -7,6 +7,7 @@ use std::rc::Rc;
 use warpcount_profile::{Span, Statistic};
 
 use super::draft::{Cell, Draft, Head, word};
+use super::ending::{self, Layout};
 use super::fields::{Ruler, all_values, first_word, last_word};
 use super::text::Line;
 use super::{names, ncu_heading, unit};
@@ -27,6 +28,8 @@ struct Table {
     ruler: Ruler,
     rows: usize,
     aligned_rows: usize,
+    /// Whether some row has ended before the ruler does. The tool aligns values to the right.
+    is_ragged: bool,
     /// The cells of the row on the line before, which this one may continue.
     open_cells: usize,
 }
@@ -37,7 +40,13 @@ impl Reader {
         if let Some(ruler) = Ruler::parse(line.text) {
             let opens = [1, SUMMARY.len()].contains(&ruler.columns().saturating_sub(LEADING_COLUMNS));
             let closes = self.table.as_ref().is_some_and(|table| table.rows != 0);
-            self.table = (opens && !closes).then_some(Table { ruler, rows: 0, aligned_rows: 0, open_cells: 0 });
+            self.table = (opens && !closes).then_some(Table {
+                ruler,
+                rows: 0,
+                aligned_rows: 0,
+                is_ragged: false,
+                open_cells: 0,
+            });
         } else if let Some(section) = text.strip_prefix("Section:") {
             (self.section, self.table) = (word(section), None);
         } else if let Some((pid, program, host)) = ncu_heading::process(text) {
@@ -64,6 +73,10 @@ impl Reader {
         cells.resize(table.ruler.columns(), "");
         let (name, unit, values) = (cells[0], cells[1], &cells[LEADING_COLUMNS..]);
         let valued = values.iter().any(|value| !value.is_empty());
+        if line.is_unended && values.contains(&"") && name.starts_with(char::is_alphabetic) {
+            draft.remarks.cut_short(line.number, name);
+            return true;
+        }
         if (name.is_empty() || !valued) && unit.is_empty() {
             let continued = continue_row(draft, open_cells, name, values, &table.ruler);
             table.open_cells = if continued { open_cells } else { 0 };
@@ -80,7 +93,11 @@ impl Reader {
         }
         (table.rows, table.aligned_rows) = (table.rows + 1, table.aligned_rows + 1);
         table.open_cells = values.iter().filter(|value| !value.is_empty()).count();
+        let is_short = line.text.len() < table.ruler.end();
+        let layout = if is_short && !table.is_ragged { Layout::Short } else { Layout::Text };
+        table.is_ragged |= is_short && valued;
         self.add(line, name, unit, values, draft);
+        ending::check(line, layout, draft);
         true
     }
 
@@ -116,6 +133,7 @@ impl Reader {
             table.rows += 1;
         }
         self.add(line, name, unit.trim_matches(['=', ':']), &values, draft);
+        ending::check(line, Layout::Text, draft);
         true
     }
 

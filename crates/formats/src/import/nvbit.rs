@@ -19,6 +19,8 @@ pub(super) struct Reader {
     by_thread: Option<bool>,
     exclude_predicated_off: bool,
     last_number: Option<u64>,
+    /// The running total of the last kernel's line that had one.
+    running_total: Option<u64>,
     launch: Option<Launch>,
 }
 
@@ -38,6 +40,8 @@ struct Opcode {
     count: u64,
     known: bool,
     indented: bool,
+    /// Whether the file ends with its last digit.
+    is_unended: bool,
 }
 
 impl Reader {
@@ -55,6 +59,8 @@ impl Reader {
                 Some((setting, _)) => self.read_setting(line, name.trim(), setting.trim(), draft),
                 None => return self.read_opcode(line, name, value.trim(), draft),
             }
+        } else if line.is_unended && begins_row(line.text, self.launch.is_some()) {
+            draft.remarks.cut_short(line.number, line.text);
         } else {
             return false;
         }
@@ -86,15 +92,27 @@ impl Reader {
         self.finish(draft);
         if self.last_number.replace(number) >= Some(number) {
             draft.begin_again();
+            self.running_total = None;
         }
-        let row =
-            draft.add_row(line.number, Head { number: Some(number), kernel: kernel_name(name), ..Head::default() });
-        let [blocks, total] = [blocks, total].map(|text| text.trim().trim_end_matches(','));
-        if total == "0" {
-            row.uncounted = Some("NVBit counted nothing in it, as for a launch outside its range");
+        let [blocks, mut total] = [blocks, total].map(|text| text.trim().trim_end_matches(','));
+        let mut running = first_word(running).0;
+        let mut uncounted = (total == "0").then_some("NVBit counted nothing in it, as for a launch outside its range");
+
+        // NVBit always goes on behind a kernel's count, and its running total is never less than the counts so far.
+        let least = numeral::whole(total).map(|total| total.saturating_add(self.running_total.unwrap_or(0)));
+        if running.is_empty() && (line.is_unended || self.running_total.is_some()) {
+            total = totals.trim().split_once(", ").map_or("", |(whole, _)| whole);
+            uncounted = uncounted.or(total.is_empty().then_some("the file ends inside its count"));
+            draft.remarks.cut_short(line.number, if total.is_empty() { KERNEL_TOTAL } else { RUNNING_TOTAL });
+        } else if line.is_unended && numeral::whole(running) < least {
+            running = "";
+            draft.remarks.cut_short(line.number, RUNNING_TOTAL);
         }
-        let figures =
-            [(BLOCKS, "block", blocks), (KERNEL_TOTAL, "inst", total), (RUNNING_TOTAL, "inst", first_word(running).0)];
+        self.running_total = numeral::whole(running).or(self.running_total);
+
+        let head = Head { number: Some(number), kernel: kernel_name(name), ..Head::default() };
+        draft.add_row(line.number, head).uncounted = uncounted;
+        let figures = [(BLOCKS, "block", blocks), (KERNEL_TOTAL, "inst", total), (RUNNING_TOTAL, "inst", running)];
         for (name, unit, text) in figures {
             draft.add_cell(Cell::new(line.number, name, unit, Statistic::Value, text));
         }
@@ -122,7 +140,8 @@ impl Reader {
         }
         let launch = self.launch.get_or_insert_default();
         launch.names.insert(name.to_owned());
-        launch.opcodes.push(Opcode { line: line.number, name: name.to_owned(), count, known, indented });
+        let is_unended = line.is_unended;
+        launch.opcodes.push(Opcode { line: line.number, name: name.to_owned(), count, known, indented, is_unended });
         draft.size += 1;
         true
     }
@@ -131,6 +150,12 @@ impl Reader {
     pub fn finish(&mut self, draft: &mut Draft) {
         let Some(Launch { mut line, total, mut opcodes, .. }) = self.launch.take() else { return };
         drop_chatter(&mut opcodes, total);
+        let is_short = total > Some(sum(&opcodes));
+        if let Some(last) = opcodes.pop_if(|last| last.is_unended && is_short) {
+            draft.remarks.cut_short(last.line, &last.name);
+        } else if let Some(last) = opcodes.last().filter(|last| last.is_unended && total.is_none()) {
+            draft.remarks.perhaps_cut_short(last.line, &last.name);
+        }
         let listed = sum(&opcodes);
         if line == 0 {
             let Some(first) = opcodes.first() else { return };
@@ -162,6 +187,15 @@ impl Reader {
             }
         }
     }
+}
+
+/// Whether it is the beginning of a kernel's line, or under one the beginning of an opcode's.
+fn begins_row(text: &str, is_under_kernel: bool) -> bool {
+    let numbered = text.strip_prefix("kernel ").is_some_and(|rest| {
+        let (number, rest) = first_word(rest);
+        numeral::whole(number).is_some() && rest.starts_with('-')
+    });
+    numbered || is_under_kernel && text.starts_with("  ") && text.ends_with(" =")
 }
 
 /// Keeps those that NVBit printed. An opcode that is new to us is taken if the total calls for it, or if it stands among

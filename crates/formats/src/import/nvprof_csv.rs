@@ -56,7 +56,8 @@ impl Table {
     pub fn read(&mut self, line: Line<'_>, cells: &[String], draft: &mut Draft) -> bool {
         let (device_name, device) = device(cell(cells, self.device));
         let head = Head { kernel: kernel_name(cell(cells, self.kernel)), device, device_name, ..Head::default() };
-        let fits = cells.len() >= self.width && width(cells) <= self.width;
+        let ends_early = line.is_unended && width(cells) < self.width;
+        let fits = cells.len() >= self.width && width(cells) <= self.width && !ends_early;
         match &mut self.layout {
             Layout::Summary { launches, name, events, values } => {
                 let (name, launches) = (cell(cells, Some(*name)), number(cells, *launches));
@@ -73,8 +74,11 @@ impl Table {
             }
             Layout::Trace { stream, metrics } => {
                 let stream = number(cells, Some(*stream)).filter(|_| !head.kernel.is_empty());
-                let Some(stream) = stream else { return fits && wide::read_units(metrics, cells) };
-                if fits {
+                let has_figures = wide::positions(metrics).any(|column| number(cells, Some(column)).is_some());
+                if stream.is_none() && !(fits && has_figures) {
+                    return fits && wide::read_units(metrics, cells);
+                }
+                if let Some(stream) = stream.filter(|_| fits) {
                     draft.add_row(line.number, Head { stream, ..head });
                     wide::add_values(metrics, line.number, cells, draft);
                 } else {

@@ -6,6 +6,7 @@ use warpcount_metrics::Measure;
 use warpcount_profile::{Span, Statistic};
 
 use super::draft::{Cell, Draft, Head, kernel_name, word};
+use super::ending::{self, Layout};
 use super::fields::{all_values, first_word, last_values, last_word};
 use super::text::Line;
 use super::{names, numeral};
@@ -17,6 +18,8 @@ const OLD: [Statistic; 3] = [Statistic::Avg, Statistic::Min, Statistic::Max];
 #[derive(Default)]
 pub(super) struct Reader {
     header: Option<Header>,
+    /// Where the last two titles of the header end. Values are aligned with them.
+    edges: [usize; 2],
     /// The device and the kernel that the rows are under.
     head: Head,
 }
@@ -31,6 +34,7 @@ impl Reader {
         let (first, rest) = first_word(line.text);
         if let Some(header) = header(first, rest) {
             self.header = Some(header);
+            self.edges = edges(line.text);
             return true;
         }
         match (first, &self.header) {
@@ -39,10 +43,30 @@ impl Reader {
                 self.head = Head { device, device_name, ..Head::default() };
             }
             ("Kernel:", _) => self.head.kernel = kernel_name(rest),
-            (_, Some(Header::Trace(names))) => return read_launch(line, names, draft),
-            _ => return numeral::whole(first).is_some_and(|launches| self.read_summary(line, launches, rest, draft)),
+            _ => return self.read_row(line, draft),
         }
         true
+    }
+
+    fn read_row(&self, line: Line<'_>, draft: &mut Draft) -> bool {
+        let (first, rest) = first_word(line.text);
+        let taken = match (&self.header, numeral::whole(first)) {
+            (Some(Header::Trace(names)), _) => read_launch(line, names, draft),
+            (_, Some(launches)) => self.read_summary(line, launches, rest, draft),
+            (Some(Header::Summary { statistics, .. }), None) => {
+                // A mark may stand before the number of launches, or in its place.
+                let name = line.text.split_whitespace().take(3).find(|word| names::is_nvprof_count(word));
+                let name = name.filter(|_| last_values(line.text, statistics.len()).is_some());
+                name.inspect(|name| draft.remarks.unreadable(line.number, name)).is_some()
+            }
+            (None, None) => false,
+        };
+        if taken {
+            let [previous, last] = edges(line.text);
+            let is_short = previous == self.edges[0] && last < self.edges[1] && line.text[previous..].starts_with("  ");
+            ending::check(line, if is_short { Layout::Short } else { Layout::Text }, draft);
+        }
+        taken
     }
 
     fn read_summary(&self, line: Line<'_>, launches: u64, rest: &str, draft: &mut Draft) -> bool {
@@ -74,6 +98,11 @@ impl Reader {
         add_summary(draft, line.number, head, (name, events), statistics.iter().copied().zip(values));
         true
     }
+}
+
+/// Where the last two words end.
+fn edges(text: &str) -> [usize; 2] {
+    [last_word(text).0.len(), text.len()]
 }
 
 fn header(first: &str, rest: &str) -> Option<Header> {
@@ -139,6 +168,14 @@ pub(super) fn add_summary<'a>(
     (name, event): (&str, bool),
     values: impl Iterator<Item = (Statistic, &'a str)>,
 ) {
+    let mut values = Vec::from_iter(values);
+    let of = |statistic| values.iter().find(|(it, _)| *it == statistic).map(|&(_, text)| text);
+    if let Some((total, average)) = of(Statistic::Total).zip(of(Statistic::Avg))
+        && ending::is_total_too_small(total, average, head.span.launches())
+    {
+        draft.remarks.cut_short(line, &format!("{name}: its total is less than its average times its launches"));
+        values.retain(|&(statistic, _)| statistic != Statistic::Total);
+    }
     let key = (if event { "event" } else { "metric" }, name);
     draft.select_row(line, head.clone());
     if draft.repeats(key) {
@@ -146,5 +183,5 @@ pub(super) fn add_summary<'a>(
         draft.select_row(line, head);
         draft.repeats(key);
     }
-    values.for_each(|(statistic, text)| draft.add_cell(Cell::new(line, name, "", statistic, text)));
+    values.into_iter().for_each(|(statistic, text)| draft.add_cell(Cell::new(line, name, "", statistic, text)));
 }

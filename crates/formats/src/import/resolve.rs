@@ -10,7 +10,7 @@ use warpcount_profile::{Figure, Level, Partial, Reading, Readings, Statistic, To
 use super::draft::{Cell, Remarks, Row, Run};
 use super::numeral::{self, Decimal, Numeral, is_placeholder};
 use super::unit::Unit;
-use super::{Error, MAX_WORD_BYTES, names};
+use super::{Error, MAX_WORD_BYTES, ending, names};
 
 /// The marks that some numbers call for.
 #[derive(Clone, Copy, Default)]
@@ -147,7 +147,7 @@ impl Resolver<'_> {
         };
         let [min, max, avg] = [Statistic::Min, Statistic::Max, Statistic::Avg].map(of);
         if min.zip(max).zip(avg).is_some_and(|((min, max), avg)| !(min..=max).contains(&avg)) {
-            self.remarks.note(line, "an average is not between its minimum and its maximum", &three[0].name);
+            self.remarks.note(line, ending::DISORDER, &three[0].name);
         }
     }
 }
@@ -163,9 +163,10 @@ fn figure(numeral: Numeral<'_>, decimal: Decimal, meaning: &Meaning) -> Option<F
     (value.is_finite() && rounding.is_finite()).then_some(Figure::Real { value, rounding })
 }
 
-/// Of `7 (3; 4)`, which `--print-metric-instances` gives.
+/// Of `7 (3; 4)`, which `--print-metric-instances` gives, or of the window's `7 {2}` with the number of instances.
 fn total(text: &str) -> &str {
-    text.split_once(" (").map(|(total, _)| total).filter(|total| Numeral::parse(total).is_some()).unwrap_or(text)
+    let total = text.split_once(" (").or_else(|| text.split_once(" {")).map(|(total, _)| total);
+    total.filter(|total| Numeral::parse(total).is_some()).unwrap_or(text)
 }
 
 /// Nsight Compute's `3; 4`, or nvprof's `[3 4]`.

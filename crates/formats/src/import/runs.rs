@@ -90,7 +90,7 @@ fn process(mut run: Run, rank: Option<u32>, mut resolver: Resolver<'_>) -> Resul
         launches.push(ImportedLaunch {
             number: number.filter(|_| numbered).unwrap_or(position),
             kernel,
-            code: row.code.map(|(function, _)| function),
+            code: row.code.map(|(functions, _)| functions).unwrap_or_default(),
             device,
             stream,
             grid,

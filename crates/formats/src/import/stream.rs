@@ -3,9 +3,11 @@
 use warpcount_profile::{NoticeKind, Tool};
 
 use super::draft::Draft;
+use super::ending::{self, Layout};
+use super::ncu_source::{Listings, Place};
 use super::table::{Header, SEPARATORS, split};
 use super::text::Line;
-use super::{banner, ncu_csv, ncu_source, ncu_text, nvbit, nvprof_csv, nvprof_text};
+use super::{banner, ncu_csv, ncu_source, ncu_source_text, ncu_text, ncu_window, nvbit, nvprof_csv, nvprof_text};
 
 /// A header of separated values has one of these, in any case.
 const HEADER_WORDS: [&str; 4] = ["kernel", "name", "address", "source"];
@@ -18,7 +20,9 @@ pub(super) struct Stream {
     table: Option<(char, Table)>,
     nvprof_text: nvprof_text::Reader,
     ncu_text: ncu_text::Reader,
-    ncu_source: ncu_source::Reader,
+    ncu_window: ncu_window::Reader,
+    ncu_source_text: ncu_source_text::Reader,
+    listings: Listings,
     nvbit_text: nvbit::Reader,
 }
 
@@ -38,8 +42,19 @@ enum Table {
 impl Default for Stream {
     fn default() -> Self {
         let [nvprof, ncu, nvbit] = [Tool::Nvprof, Tool::NsightCompute, Tool::Nvbit].map(Draft::new);
-        let (nvprof_text, ncu_text, ncu_source, nvbit_text) = Default::default();
-        Self { nvprof, ncu, nvbit, table: None, nvprof_text, ncu_text, ncu_source, nvbit_text }
+        let (nvprof_text, ncu_text, ncu_window, ncu_source_text, listings, nvbit_text) = Default::default();
+        Self {
+            nvprof,
+            ncu,
+            nvbit,
+            table: None,
+            nvprof_text,
+            ncu_text,
+            ncu_window,
+            ncu_source_text,
+            listings,
+            nvbit_text,
+        }
     }
 }
 
@@ -58,14 +73,19 @@ impl Stream {
             (self.table, self.nvprof_text) = Default::default();
             return;
         }
-        let _taken = self.ncu_source.read_title(line)
+        let taken = self.ncu_window.read(line, &mut self.ncu)
+            || self.listings.read_title(line, &mut self.ncu)
             || self.read_header(line)
             || self.read_row(line)
-            || self.ncu_source.read_text(line, &mut self.ncu)
+            || self.ncu_source_text.read(line, &mut self.listings, &mut self.ncu)
             || self.nvprof_text.read(line, &mut self.nvprof)
             || self.ncu_text.read(line, &mut self.ncu)
             || self.nvbit_text.read(line, &mut self.nvbit)
             || self.read_stray_row(line);
+        let has_open_quote = || line.text.starts_with('"') && line.text.matches('"').count() % 2 == 1;
+        if !taken && line.is_unended && self.table.is_some() && has_open_quote() {
+            self.ncu.remarks.cut_short(line.number, line.text);
+        }
     }
 
     pub fn skip_long_line(&mut self, number: usize) {
@@ -73,7 +93,9 @@ impl Stream {
     }
 
     pub fn finish(mut self) -> [Draft; 3] {
-        self.ncu_source.finish(&mut self.ncu);
+        self.ncu_window.finish(&mut self.ncu);
+        self.ncu_source_text.finish(&mut self.listings, &mut self.ncu);
+        self.listings.finish(&mut self.ncu);
         self.nvbit_text.finish(&mut self.nvbit);
         [self.nvprof, self.ncu, self.nvbit]
     }
@@ -92,11 +114,12 @@ impl Stream {
         });
         match &table {
             Some((_, Table::Ncu(_))) => self.ncu.begin(None, "", ""),
-            Some((_, Table::Source(_))) => self.ncu_source.begin_table(),
+            Some((_, Table::Source(_))) => self.listings.begin_table(&mut self.ncu),
             Some((_, Table::Nvprof(_))) => {}
             None => return false,
         }
         self.table = table;
+        self.ncu_window.close();
         true
     }
 
@@ -105,11 +128,13 @@ impl Stream {
             return false;
         };
         let cells = split(line.text, *separator);
-        match table {
-            Table::Nvprof(table) => table.read(line, &cells, &mut self.nvprof),
-            Table::Ncu(table) => table.read(line, &cells, &mut self.ncu),
-            Table::Source(table) => self.ncu_source.read_row(table, line.number, &cells, &mut self.ncu),
-        }
+        let (taken, draft) = match table {
+            Table::Nvprof(table) => (table.read(line, &cells, &mut self.nvprof), &mut self.nvprof),
+            Table::Ncu(table) => (table.read(line, &cells, &mut self.ncu), &mut self.ncu),
+            Table::Source(table) => return self.listings.read_row(table, Place::of(line), &cells, &mut self.ncu),
+        };
+        ending::check(line, Layout::Separated, draft);
+        taken
     }
 
     /// A row whose header is missing, as `grep` leaves it.
@@ -121,6 +146,8 @@ impl Stream {
                 || ncu_csv::Table::guess(&cells).is_some_and(|mut it| it.read(line, &cells, &mut self.ncu));
             if taken {
                 self.ncu.remarks.note(line.number, GUESSED, "");
+                ending::check(line, Layout::Separated, &mut self.nvprof);
+                ending::check(line, Layout::Separated, &mut self.ncu);
             }
             taken
         })

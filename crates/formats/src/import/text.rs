@@ -9,6 +9,8 @@ pub(super) struct Line<'a> {
     /// From 1.
     pub number: usize,
     pub text: &'a str,
+    /// Whether the file ends with its last character, so that the line may have been cut short.
+    pub is_unended: bool,
 }
 
 /// UTF-8, unless a byte order mark says otherwise.

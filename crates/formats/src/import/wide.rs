@@ -20,6 +20,10 @@ impl MetricColumn {
     }
 }
 
+pub(super) fn positions(columns: &[MetricColumn]) -> impl Iterator<Item = usize> {
+    columns.iter().map(|column| column.position)
+}
+
 /// Takes the units from the row under the header, and gives whether this is that row: it has no numbers, and nothing
 /// under the columns that say which launch a row is. `cells` must reach every column.
 pub(super) fn read_units(columns: &mut [MetricColumn], cells: &[String]) -> bool {

@@ -74,7 +74,7 @@ sass__inst_executed_per_opcode      9 (MOV: 4;
 #[test]
 fn the_source_page_counts_each_instruction_once() {
     let plain = import(fixture("ncu-source.csv"));
-    let exit = &launches(&plain)[0].code.as_ref().unwrap().instructions[5];
+    let exit = &launches(&plain)[0].code[0].instructions[5];
     assert_eq!(
         (exit.offset, &*exit.sass, only(&plain).instructions[5][Level::ThreadTrue]),
         (0x50, "@P0 EXIT", Some(56))

@@ -30,7 +30,7 @@ fn check(bytes: &[u8]) {
     assert!(import.processes.iter().all(|process| process.launches.is_sorted_by(|a, b| a.number < b.number)));
     for launch in launches(&import) {
         let Ok(readings) = &launch.readings else { continue };
-        assert_eq!(readings.instructions.len(), launch.code.as_ref().map_or(0, |code| code.instructions.len()));
+        assert_eq!(readings.instructions.len(), launch.code.iter().map(|code| code.instructions.len()).sum::<usize>());
         assert!(readings.values.iter().filter_map(|it| Figure::number(&it.figure)).all(f64::is_finite));
     }
 }

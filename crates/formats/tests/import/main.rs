@@ -1,14 +1,18 @@
 //! The importers, on the files in tests/imports and on what becomes of such files in people's hands.
 
+mod binary;
+mod cuts;
 mod forms;
 mod fuzz;
+mod listings;
 mod numbers;
 mod saving;
+mod window;
 
 use std::fs;
 
 use warpcount_formats::import::read;
-use warpcount_profile::{Import, ImportedLaunch, Readings};
+use warpcount_profile::{Import, ImportedLaunch, NoticeKind, Readings};
 
 fn fixture(name: &str) -> String {
     fs::read_to_string(warpcount_testkit::path("imports").join(name)).unwrap()
@@ -47,4 +51,8 @@ fn values(import: &Import, name: &str) -> Vec<String> {
 
 fn notices(import: &Import) -> String {
     import.notices.iter().map(|notice| notice.message.as_str()).collect::<Vec<_>>().join("\n")
+}
+
+fn is_incomplete(import: &Import) -> bool {
+    import.notices.iter().any(|notice| notice.kind == NoticeKind::Incomplete)
 }

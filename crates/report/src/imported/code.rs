@@ -6,7 +6,7 @@ use std::io::Write;
 
 use warpcount_metrics::figures::grouped;
 use warpcount_metrics::{Class, EFFICIENCY, Figures, Value};
-use warpcount_profile::{KernelId, Level, Partial, Totals, printable};
+use warpcount_profile::{KernelId, Level, Partial, Totals, printable, short_name};
 
 use crate::context::cell;
 use crate::listing::offset;
@@ -70,9 +70,13 @@ pub(super) fn sass(context: &Context<'_>, out: &mut dyn Write) -> Result<bool, E
     })?;
     for (position, (&kernel, sums)) in kernels.iter().enumerate() {
         writeln!(out, "{}{}", if position == 0 { "" } else { "\n" }, printable(context.name(kernel)))?;
-        let instructions = context.profile.functions(kernel)?.into_iter().flat_map(|function| function.instructions);
-        let rows =
-            instructions.zip(sums).map(|(it, &counts)| Row { name: offset(it.offset), counts, sass: Some(it.sass) });
+        let functions = context.profile.functions(kernel)?;
+        // The offsets of a function that the kernel calls begin at 0 again.
+        let places = functions.iter().enumerate().flat_map(|(position, function)| {
+            let callee = if position == 0 { String::new() } else { format!("{}+", short_name(&function.name)) };
+            function.instructions.iter().map(move |it| (callee.clone() + &offset(it.offset), it.sass.clone()))
+        });
+        let rows = places.zip(sums).map(|((name, sass), &counts)| Row { name, counts, sass: Some(sass) });
         write(context, "offset", rows.collect(), context.options.is_ranked(), out)?;
     }
     Ok(!kernels.is_empty())

@@ -140,6 +140,36 @@ fn explain_converts_levels_and_tells_a_range_from_a_sum() {
 }
 
 #[test]
+fn explain_tells_active_lanes_from_true_ones() {
+    let sandbox = Sandbox::new();
+    fs::write(sandbox.path("lanes.txt"), "smsp__thread_inst_executed.sum inst 300\n").unwrap();
+    fs::write(sandbox.path("warps.txt"), "smsp__inst_executed.sum inst 10\n").unwrap();
+    let text = sandbox.succeed("explain lanes.txt warps.txt").out;
+    says(&text, "accounted for", "300 active lanes in the first file; the other 20 lanes were inactive");
+}
+
+#[test]
+fn a_called_function_is_part_of_its_kernel_and_not_the_drivers_code() {
+    let sandbox = Sandbox::new();
+    let header = "Address,Source,Instructions Executed";
+    let kernel =
+        format!("Kernel Name,apply\n{header}\n0x7f0000001000,CALL.ABS.NOINC 0x7f0000002000,4\n0x7f0000001010,EXIT,4\n");
+    let function = format!("Kernel Name,square(int)\n{header}\n0x7f0000002000,RET.ABS.NODEC R20 0x0,4\n");
+    fs::write(sandbox.path("whole.csv"), kernel.clone() + &function).unwrap();
+    fs::write(sandbox.path("part.csv"), kernel).unwrap();
+    has_line(&sandbox.succeed("report whole.csv --view sass").out, "square+0x0000 4 33.3% RET.ABS.NODEC R20 0x0");
+
+    let against_hardware = |file: &str, count: u64| {
+        fs::write(sandbox.path("hardware.csv"), format!("Kernel Name,smsp__inst_executed.sum\napply,{count}\n"))
+            .unwrap();
+        sandbox.succeed(&format!("explain {file} hardware.csv")).out
+    };
+    says(&against_hardware("whole.csv", 12), "agrees", "12 in the first file, 12 in the second");
+    says(&against_hardware("part.csv", 12), "cannot be told", "a function whose listing is missing");
+    assert!(!against_hardware("whole.csv", 20).contains("driver"));
+}
+
+#[test]
 fn explain_knows_why_the_hardware_counts_more() {
     let sandbox = Sandbox::new();
     let program = executable("corpus/runtime.cu", GOLDEN_FLAGS);

@@ -114,7 +114,7 @@ fn compare_alike(parties: [Party<'_>; 2], entries: [&Entry; 2], section: &mut Se
     section.say(verdict, format!("{text}, {}{share} {direction}: {cause}", difference.abs()));
 }
 
-/// A count of warps times 32, or of active lanes, is an upper bound for true lanes.
+/// A count of warps times 32 is an upper bound for active lanes, and either is one for true lanes.
 fn compare_levels(
     metric: &'static Metric,
     coarse: Party<'_>,
@@ -138,12 +138,17 @@ fn compare_levels(
         _ if warps.is_range => format!("32 × ({}) lanes", warps.text),
         _ => format!("32 × {} = {limit} lanes", warps.text),
     };
-    let text = format!("{}: {arithmetic} in {}, {} true lanes in {}", lanes.name, coarse.name, actual.text, fine.name);
-    let lost = if factor == 1 { "predicated off" } else { "predicated off or inactive" };
+    let (kind, lost) = match factor {
+        _ if *metric == THREAD_INST_EXECUTED => ("active", "inactive"),
+        1 => ("true", "predicated off"),
+        _ => ("true", "predicated off or inactive"),
+    };
+    let text =
+        format!("{}: {arithmetic} in {}, {} {kind} lanes in {}", lanes.name, coarse.name, actual.text, fine.name);
     let (verdict, rest) = if !actual.amount.within(limit) {
         (
             Verdict::Differs,
-            "; true lanes cannot exceed that bound, so the code or the launch was not the same".to_owned(),
+            format!("; {kind} lanes cannot exceed that bound, so the code or the launch was not the same"),
         )
     } else if warps.is_range || actual.is_range {
         (Verdict::Consistent, "; the first is an upper bound, and which launch it was cannot be told".to_owned())

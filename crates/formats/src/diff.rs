@@ -2,7 +2,8 @@
 
 use std::io::{self, Write};
 
-use serde::Serialize;
+use serde::ser::SerializeMap as _;
+use serde::{Serialize, Serializer as _};
 use serde_json::{Serializer, Value as Json, json};
 use warpcount_analysis::diff::{Amount, Change, Diff, Group, KernelDiff, Place, Ruling, Side, Verdict};
 use warpcount_metrics::{Unavailable, Value};
@@ -15,18 +16,34 @@ const VERSION: u32 = 1;
 /// `files` names the old and the new one.
 pub fn write_json(diff: &Diff, verdict: Option<&Verdict>, files: [&str; 2], out: &mut dyn Write) -> io::Result<()> {
     let doubts = diff.doubts.iter().map(|doubt| json!({ "kind": doubt.kind.word(), "message": doubt.message }));
-    let document = json!({
-        "version": VERSION,
-        "old": side(files[0], &diff.old),
-        "new": side(files[1], &diff.new),
-        "totals": by_measure(diff, &diff.totals),
-        "breakdown_metric": diff.detailed.name,
-        "kernels": Json::from_iter(diff.kernels.iter().map(|it| kernel(diff, it))),
-        "doubts": Json::from_iter(doubts),
-        "verdict": verdict.map(|it| ruling(diff, it)),
-    });
-    document.serialize(&mut Serializer::with_formatter(&mut *out, InertText))?;
+    let mut serializer = Serializer::with_formatter(&mut *out, InertText);
+    let mut document = serializer.serialize_map(None)?;
+    document.serialize_entry("version", &VERSION)?;
+    document.serialize_entry("old", &side(files[0], &diff.old))?;
+    document.serialize_entry("new", &side(files[1], &diff.new))?;
+    document.serialize_entry("totals", &by_measure(diff, &diff.totals))?;
+    document.serialize_entry("breakdown_metric", diff.detailed.name)?;
+    document.serialize_entry("kernels", &Streamed(diff.kernels.iter().map(|it| kernel(diff, it))))?;
+    document.serialize_entry("doubts", &Streamed(doubts))?;
+    document.serialize_entry("verdict", &verdict.map(|it| ruling(diff, it)))?;
+    document.end()?;
     writeln!(out)
+}
+
+/// A list whose items are made as they are written, so that a large comparison is never in memory as a whole.
+struct Streamed<I>(I);
+
+impl<I: Iterator<Item = Json> + Clone> Serialize for Streamed<I> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.clone())
+    }
+}
+
+#[derive(Serialize)]
+struct Judgement<R> {
+    result: &'static str,
+    fail_above: f64,
+    regressions: R,
 }
 
 fn side(file: &str, side: &Side) -> Json {
@@ -41,7 +58,7 @@ fn kernel(diff: &Diff, kernel: &KernelDiff) -> Json {
         _ if kernel.is_compared() => "compared",
         _ => "uncounted",
     };
-    let parts = &kernel.breakdown;
+    let parts = kernel.breakdown();
     let named =
         |rows: &[(String, Change)]| Json::from_iter(rows.iter().map(|(name, it)| change(it, json!({ "name": name }))));
     let lines = parts.lines.iter().map(|(places, it)| {
@@ -49,6 +66,7 @@ fn kernel(diff: &Diff, kernel: &KernelDiff) -> Json {
     });
     json!({
         "name": kernel.name,
+        "former_name": kernel.former_name,
         "status": status,
         "old": kernel.old.as_ref().map(group),
         "new": kernel.new.as_ref().map(group),
@@ -83,7 +101,7 @@ fn change(change: &Change, mut object: Json) -> Json {
     object
 }
 
-fn ruling(diff: &Diff, verdict: &Verdict) -> Json {
+fn ruling(diff: &Diff, verdict: &Verdict) -> impl Serialize {
     let result = match verdict.ruling {
         Ruling::Passed => "passed",
         Ruling::Regressed => "failed",
@@ -93,5 +111,5 @@ fn ruling(diff: &Diff, verdict: &Verdict) -> Json {
         let kernel = it.kernel.map(|kernel| &diff.kernels[kernel].name);
         change(&it.change, json!({ "kernel": kernel, "metric": diff.measures[it.measure].to_string() }))
     });
-    json!({ "result": result, "fail_above": verdict.gate.limit, "regressions": Json::from_iter(regressions) })
+    Judgement { result, fail_above: verdict.gate.limit, regressions: Streamed(regressions) }
 }

@@ -3,8 +3,8 @@
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
-use warpcount_analysis::diff::{Diff, Gate, Request, Ruling, Side};
+use anyhow::Result;
+use warpcount_analysis::diff::{Diff, DiffError, Gate, Request, Ruling};
 use warpcount_report::DiffReport;
 
 use crate::cli::{self, DiffFormat};
@@ -55,8 +55,14 @@ fn compare(arguments: &cli::Diff) -> Result<Diff> {
     if measures.is_empty() {
         return Err(cli::wrong_usage("--metrics names no metric"));
     }
-    let request = Request { selection: arguments.filters.selection(), measures, matches: arguments.matches.clone() };
-    let old = Side::read(&old, &request).map_err(|error| input::unreadable(error, &arguments.old))?;
-    let new = Side::read(&new, &request).map_err(|error| input::unreadable(error, &arguments.new))?;
-    Diff::of(old, new, &request).context("cannot follow --match")
+    let request = Request {
+        selection: arguments.filters.selection(),
+        measures,
+        only_available: catalogue::is_all(&arguments.metrics),
+        matches: arguments.matches.clone(),
+    };
+    Diff::of(&old, &new, &request).map_err(|error| match error {
+        DiffError::Unreadable { side, error } => input::unreadable(error, [&arguments.old, &arguments.new][side]),
+        DiffError::Match(_) => error.into(),
+    })
 }

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use warpcount_metrics::{Class, Value};
 
+use super::group::{Group, Line};
 use super::lines::Keys;
-use super::side::{Group, Line};
 use super::{Amount, Change, lines};
 
 /// Each list holds only what has changed per launch, the largest change first.
@@ -40,9 +40,9 @@ impl Breakdown {
         let by = |key: fn(&str) -> &str| {
             let mut sums = BTreeMap::<_, [u64; 2]>::new();
             for (side, group) in [old, new].into_iter().enumerate() {
-                for (opcode, &count) in &group.opcodes {
+                for (opcode, count) in &group.opcodes {
                     let sum = &mut sums.entry(key(opcode)).or_default()[side];
-                    *sum = sum.saturating_add(count);
+                    *sum = sum.saturating_add(*count);
                 }
             }
             ranked(sums.into_iter().map(|(name, [before, after])| (name.to_owned(), change(before, after))))

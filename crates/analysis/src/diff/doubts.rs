@@ -1,10 +1,8 @@
 //! Why a comparison that shows no growth may still not prove that there is none.
 
-use std::collections::BTreeSet;
-
 use warpcount_metrics::figures::counted;
 
-use super::{Diff, KernelDiff, Side};
+use super::{Diff, KernelDiff, Request, Side, unpaired};
 
 pub struct Doubt {
     pub kind: DoubtKind,
@@ -17,6 +15,7 @@ pub enum DoubtKind {
     Incomplete,
     Uncounted,
     Unavailable,
+    Unpaired,
     NothingInCommon,
 }
 
@@ -27,23 +26,25 @@ impl DoubtKind {
             Self::Incomplete => "incomplete",
             Self::Uncounted => "uncounted",
             Self::Unavailable => "unavailable",
+            Self::Unpaired => "unpaired",
             Self::NothingInCommon => "nothing_in_common",
         }
     }
 }
 
 /// `sm_80 and sm_90`.
-pub fn architecture_names(architectures: &BTreeSet<u32>) -> String {
-    Vec::from_iter(architectures.iter().map(|arch| format!("sm_{arch}"))).join(" and ")
+pub fn architecture_names<'a>(architectures: impl IntoIterator<Item = &'a u32>) -> String {
+    Vec::from_iter(architectures.into_iter().map(|arch| format!("sm_{arch}"))).join(" and ")
 }
 
-pub(super) fn find(diff: &Diff) -> Vec<Doubt> {
+pub(super) fn find(diff: &Diff, request: &Request) -> Vec<Doubt> {
     let none_in_common = !diff.kernels.iter().any(KernelDiff::is_compared);
     let messages = [
         (DoubtKind::Architecture, Vec::from_iter(architecture(diff))),
         (DoubtKind::Incomplete, incomplete(&diff.old, &diff.new)),
         (DoubtKind::Uncounted, diff.kernels.iter().filter_map(newly_uncounted).collect()),
-        (DoubtKind::Unavailable, (0..diff.measures.len()).filter_map(|it| unavailable(diff, it)).collect()),
+        (DoubtKind::Unavailable, (0..diff.measures.len()).filter_map(|it| unavailable(diff, it, request)).collect()),
+        (DoubtKind::Unpaired, unpaired::find(&diff.kernels)),
         (
             DoubtKind::NothingInCommon,
             Vec::from_iter(none_in_common.then(|| "no kernel has figures in both profiles".into())),
@@ -55,7 +56,8 @@ pub(super) fn find(diff: &Diff) -> Vec<Doubt> {
 fn architecture(diff: &Diff) -> Option<String> {
     let codes =
         diff.kernels.iter().filter_map(|it| Some((&it.old.as_ref()?.architectures, &it.new.as_ref()?.architectures)));
-    let mut pairs = [(&diff.old.architectures, &diff.new.architectures)].into_iter().chain(codes);
+    let devices = [&diff.old, &diff.new].map(|side| Vec::from_iter(side.architectures.iter().copied()));
+    let mut pairs = [(&devices[0], &devices[1])].into_iter().chain(codes);
     let (old, new) = pairs.find(|(old, new)| old != new && !old.is_empty() && !new.is_empty())?;
     let [old, new] = [old, new].map(architecture_names);
     Some(format!("the architectures differ ({old}, then {new}), and with them the machine code"))
@@ -82,9 +84,12 @@ fn newly_uncounted(kernel: &KernelDiff) -> Option<String> {
     Some(format!("the new profile lacks the counts of {launches} of {}", kernel.name))
 }
 
-fn unavailable(diff: &Diff, measure: usize) -> Option<String> {
+fn unavailable(diff: &Diff, measure: usize, request: &Request) -> Option<String> {
     diff.kernels.iter().filter(|kernel| kernel.is_compared()).find_map(|kernel| {
         let change = &kernel.changes[measure];
+        if request.only_available && change.old.is_err() && change.new.is_err() {
+            return None;
+        }
         let (side, why) = change.old.err().map(|why| ("old", why)).or(change.new.err().map(|why| ("new", why)))?;
         Some(format!("the {side} profile has no {} for {}: {why}", diff.measures[measure], kernel.name))
     })

@@ -1,6 +1,6 @@
 //! Whether a comparison passes.
 
-use warpcount_metrics::{ACTIVE, BRANCH_EFFICIENCY, EFFICIENCY, Measure};
+use warpcount_metrics::{ACTIVE, BRANCH_EFFICIENCY, EFFICIENCY, LAUNCHES, Measure};
 
 use super::{Change, Diff, is_sum};
 
@@ -43,7 +43,12 @@ impl Diff {
         for (kernel, changes) in kernels.chain(gate.totals.then_some((None, &self.totals))) {
             for (index, (measure, &change)) in self.measures.iter().zip(changes).enumerate() {
                 let harm = change.growth().map(|growth| if more_is_better(measure) { -growth } else { growth });
-                if harm.is_some_and(|harm| harm > gate.limit) && (kernel.is_some() || is_sum(measure)) {
+                let is_held = match kernel {
+                    // A kernel's number of launches is no figure per launch.
+                    Some(_) => gate.totals || measure.metric != Some(&LAUNCHES),
+                    None => is_sum(measure),
+                };
+                if is_held && harm.is_some_and(|harm| harm > gate.limit) {
                     regressions.push(Regression { kernel, measure: index, change });
                 }
             }

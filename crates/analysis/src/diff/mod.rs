@@ -1,37 +1,57 @@
 //! Two profiles compared: by kernel, and within a kernel by class, opcode and source line.
 //!
-//! Each [`Side`] is read on its own. Kernels are paired by name, never by the order of launches. A kernel's figures are
-//! per launch, so that a changed number of launches shows only in that number and in the totals.
+//! It takes a census of each profile's kernels, pairs them into rows, and only then reads the figures of each row. A
+//! kernel's figures are per launch, so that a changed number of launches shows only in that number and in the totals.
 
 mod breakdown;
+mod census;
 mod change;
 mod doubts;
 mod gate;
+mod group;
 mod lines;
+mod matches;
 mod names;
 mod pairing;
+mod reader;
+mod rows;
 mod side;
-
-use std::collections::HashMap;
+mod unpaired;
 
 pub use breakdown::{Breakdown, Place, Places};
 pub use change::{Amount, Change};
 pub use doubts::{Doubt, DoubtKind, architecture_names};
 pub use gate::{Gate, Regression, Ruling, Verdict};
-pub use pairing::MatchError;
-pub use side::{Group, Side};
+pub use group::Group;
+pub use matches::MatchError;
+use reader::Reader;
+pub use side::Side;
 use warpcount_metrics::{
-    ACTIVE, EFFICIENCY, INST_EXECUTED, LAUNCHES, LOST_LANES, Measure, Metric, Series, THREAD_INST_EXECUTED,
-    THREAD_INST_EXECUTED_TRUE, Unavailable,
+    ACTIVE, EFFICIENCY, INST_EXECUTED, LOST_LANES, Measure, Metric, THREAD_INST_EXECUTED, THREAD_INST_EXECUTED_TRUE,
+    Unavailable,
 };
-use warpcount_profile::{Selection, Statistic};
+use warpcount_profile::{Profile, Selection, Statistic};
+
+/// What messages call the two profiles. Every array of two in this module is in this order.
+const SIDES: [&str; 2] = ["old", "new"];
 
 pub struct Request {
     pub selection: Selection,
     /// At least one.
     pub measures: Vec<Measure>,
+    /// Whether the measures are wanted only as far as the profiles have them, as with `--metrics all`.
+    pub only_available: bool,
     /// Renamed kernels, each as `OLD=NEW`.
     pub matches: Vec<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum DiffError {
+    /// `side` is 0 for the old profile, and 1 for the new.
+    #[error("{error}")]
+    Unreadable { side: usize, error: warpcount_profile::Error },
+    #[error("cannot follow --match: {0}")]
+    Match(MatchError),
 }
 
 impl Request {
@@ -62,19 +82,23 @@ pub struct Diff {
 pub struct KernelDiff {
     /// The newer one, as short as tells it from the others.
     pub name: String,
-    /// The older one, if the user has paired two names.
+    /// The older one, if it was renamed or has other template arguments.
     pub former_name: Option<String>,
     pub old: Option<Group>,
     pub new: Option<Group>,
     /// By measure, per launch.
     pub changes: Vec<Change>,
-    pub breakdown: Breakdown,
 }
 
 impl KernelDiff {
     /// Whether both profiles have figures for it.
     pub fn is_compared(&self) -> bool {
         [&self.old, &self.new].iter().all(|group| group.as_ref().is_some_and(|group| group.known_launches() != 0))
+    }
+
+    /// Worked out on demand, as most reports show it for only a few kernels.
+    pub fn breakdown(&self) -> Breakdown {
+        self.old.as_ref().zip(self.new.as_ref()).map(|(old, new)| Breakdown::of(old, new)).unwrap_or_default()
     }
 
     /// Before and after.
@@ -84,70 +108,51 @@ impl KernelDiff {
 }
 
 impl Diff {
-    pub fn of(mut old: Side, mut new: Side, request: &Request) -> Result<Self, MatchError> {
-        let pairs = pairing::pair(std::mem::take(&mut old.groups), std::mem::take(&mut new.groups), &request.matches)?;
-        let mut namesakes = HashMap::<_, usize>::new();
-        for (name, _) in pairs.iter().filter_map(|(before, after)| after.as_ref().or(before.as_ref())) {
-            *namesakes.entry(name.short.clone()).or_default() += 1;
-        }
-        let measures = request.measures.clone();
-        let compare = |(before, after): pairing::Pair| {
-            let ((old_name, old), (new_name, new)) = (before.unzip(), after.unzip());
-            let name = new_name.or(old_name.clone())?;
-            let series = [&old, &new].map(|group| group.as_ref().map(|group| &group.series));
-            Some(KernelDiff {
-                former_name: old_name.map(|it| it.short).filter(|former| *former != name.short),
-                name: if namesakes[&name.short] == 1 { name.short } else { name.signature },
-                changes: changes(&measures, series, Basis::PerLaunch),
-                breakdown: old.as_ref().zip(new.as_ref()).map(|(old, new)| Breakdown::of(old, new)).unwrap_or_default(),
-                old,
-                new,
-            })
-        };
-        let mut kernels: Vec<_> = pairs.into_iter().filter_map(compare).collect();
-        let weight = |it: &KernelDiff| it.changes[0].difference().unwrap_or(0.0).abs() * it.launches()[1] as f64;
-        kernels.sort_by(|left, right| weight(right).total_cmp(&weight(left)).then_with(|| left.name.cmp(&right.name)));
+    pub fn of(old: &Profile, new: &Profile, request: &Request) -> Result<Self, DiffError> {
+        let selection = &request.selection;
+        let census = |side, profile| census::take(profile, selection).map_err(unreadable(side));
+        let launched = [census(0, old)?, census(1, new)?];
+        let (mut kernels, [old_rows, new_rows]) = rows::make(launched, &request.matches).map_err(DiffError::Match)?;
+        let readers = [
+            Reader { profile: old, selection, side: 0, rows: old_rows },
+            Reader { profile: new, selection, side: 1, rows: new_rows },
+        ];
 
-        let totals = totals(&measures, &kernels);
-        let mut diff = Self { old, new, measures, detailed: request.detailed(), totals, kernels, doubts: Vec::new() };
-        diff.doubts = doubts::find(&diff);
+        let measures = chosen_measures(request, &readers, &kernels)?;
+        let detailed = request.detailed();
+        let unknown = Change { old: Err(Unavailable::Uncounted), new: Err(Unavailable::Uncounted) };
+        kernels.iter_mut().for_each(|kernel| kernel.changes = vec![unknown; measures.len()]);
+        let [old_totals, new_totals] = readers.map(|reader| {
+            let parts = reader.read_parts(detailed, &mut kernels);
+            parts.and_then(|()| reader.read_figures(&measures, &mut kernels)).map_err(unreadable(reader.side))
+        });
+        let totals = old_totals?.into_iter().zip(new_totals?).map(|(old, new)| Change { old, new }).collect();
+
+        let weight = |it: &KernelDiff| it.changes[0].difference().unwrap_or(0.0).abs() * it.launches()[1] as f64;
+        kernels.sort_unstable_by(|a, b| weight(b).total_cmp(&weight(a)).then_with(|| a.name.cmp(&b.name)));
+        let mut diff =
+            Self { old: Side::of(old), new: Side::of(new), measures, detailed, totals, kernels, doubts: Vec::new() };
+        diff.doubts = doubts::find(&diff, request);
         Ok(diff)
     }
+}
+
+/// At least one.
+fn chosen_measures(request: &Request, readers: &[Reader; 2], rows: &[KernelDiff]) -> Result<Vec<Measure>, DiffError> {
+    let mut wanted = vec![!request.only_available; request.measures.len()];
+    for reader in readers.iter().filter(|_| request.only_available) {
+        reader.find_available(&request.measures, rows, &mut wanted).map_err(unreadable(reader.side))?;
+    }
+    // Without any figure, the first measure still heads the tables.
+    wanted[0] |= !wanted.contains(&true);
+    Ok(request.measures.iter().zip(wanted).filter(|&(_, wanted)| wanted).map(|(it, _)| it.clone()).collect())
+}
+
+fn unreadable(side: usize) -> impl Fn(warpcount_profile::Error) -> DiffError {
+    move |error| DiffError::Unreadable { side, error }
 }
 
 /// Whether more launches make it larger.
 fn is_sum(measure: &Measure) -> bool {
     measure.statistic == Statistic::Value && measure.is_additive()
-}
-
-/// What sums are compared as.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Basis {
-    PerLaunch,
-    Whole,
-}
-
-/// `sides` are before and after.
-fn changes(measures: &[Measure], sides: [Option<&Series>; 2], basis: Basis) -> Vec<Change> {
-    let [old, new] = sides.map(|series| {
-        let Some(series) = series.filter(|series| series.sum.launches() != 0) else {
-            return vec![Err(Unavailable::Uncounted); measures.len()];
-        };
-        let amounts = measures.iter().zip(series.values(measures)).map(|(measure, value)| {
-            let is_shared = basis == Basis::PerLaunch && is_sum(measure) && measure.metric != Some(&LAUNCHES);
-            Ok(Amount { sum: value?, launches: if is_shared { series.sum.launches() } else { 1 } })
-        });
-        amounts.collect()
-    });
-    old.into_iter().zip(new).map(|(old, new)| Change { old, new }).collect()
-}
-
-fn totals(measures: &[Measure], kernels: &[KernelDiff]) -> Vec<Change> {
-    let mut sums = [Series::default(), Series::default()];
-    for kernel in kernels.iter().filter(|it| it.is_compared() || it.old.is_none() || it.new.is_none()) {
-        for (sum, group) in sums.iter_mut().zip([&kernel.old, &kernel.new]) {
-            group.iter().for_each(|group| sum.sum.add(&group.series.sum));
-        }
-    }
-    changes(measures, sums.each_ref().map(Some), Basis::Whole)
 }

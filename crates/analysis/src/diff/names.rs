@@ -7,7 +7,7 @@ const MADE_UP: [&str; 2] = ["_GLOBAL__N_", "_INTERNAL_"];
 const ANONYMOUS: &str = "(anonymous namespace)";
 
 /// The two spellings by which a kernel is recognised.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, PartialEq, Eq)]
 pub(super) struct StableName {
     pub signature: String,
     /// Without the parameters.
@@ -18,6 +18,37 @@ impl StableName {
     pub fn of(name: &str) -> Self {
         let name = without_static_prefix(name).unwrap_or(name);
         Self { signature: without_hashes(&demangle(name)), short: without_hashes(&short_name(name)) }
+    }
+
+    /// Without parameters and template arguments: `ns::fill` of `void ns::fill<4>(float*)`.
+    pub fn plain(&self) -> String {
+        let mut depth = 0_usize;
+        let is_outside = |character: &char| {
+            let before = depth;
+            match character {
+                '<' => depth += 1,
+                '>' => depth = depth.saturating_sub(1),
+                _ => {}
+            }
+            before == 0 && depth == 0
+        };
+        self.short.chars().filter(is_outside).collect()
+    }
+
+    /// The plain name without its namespaces: `fill`.
+    pub fn bare(&self) -> String {
+        self.plain().rsplit("::").next().unwrap_or_default().to_owned()
+    }
+
+    /// `<4>`, or nothing for a kernel that is no template.
+    pub fn template_arguments(&self) -> &str {
+        self.short.find('<').map_or("", |start| &self.short[start..])
+    }
+
+    /// The template arguments and the parameters: `<4>(float*)`.
+    pub fn arguments(&self) -> String {
+        let parameters = self.signature.split_once(self.short.as_str()).map_or("", |(_, rest)| rest);
+        [self.template_arguments(), parameters].concat()
     }
 }
 
@@ -53,5 +84,11 @@ mod tests {
             let StableName { signature, short } = StableName::of(name);
             assert_eq!([signature, short], ["(anonymous namespace)::step(float*)", "(anonymous namespace)::step"]);
         }
+    }
+
+    #[test]
+    fn a_name_comes_apart_at_its_brackets() {
+        let name = StableName::of("void ns::fill<a::b<4>, 2>(c<int>*)");
+        assert_eq!([name.plain(), name.bare(), name.arguments()], ["ns::fill", "fill", "<a::b<4>, 2>(c<int>*)"]);
     }
 }

@@ -1,75 +1,147 @@
-//! Which kernel of the new profile is which of the old: as the user says, else by signature, else by plain name.
+//! Which kernel of the new profile is which of the old.
+//!
+//! Each step gives a key to the kernels that are still alone, and pairs two if no other on either side has their key.
+//! The steps go from the strongest evidence to the weakest, and none depends on the order of the launches.
 
-use std::collections::{BTreeMap, HashMap};
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::hash::Hash;
 
+use super::census::Launched;
 use super::names::StableName;
-use super::side::Group;
 
-type Named = (StableName, Group);
-/// Before and after.
-pub(super) type Pair = (Option<Named>, Option<Named>);
-type Groups = BTreeMap<StableName, Group>;
+/// Positions among the kernels of the old and of the new profile.
+pub(super) type Choice = [Vec<usize>; 2];
 
-#[derive(Debug, thiserror::Error)]
-pub enum MatchError {
-    #[error("the {side} profile has no kernel {name:?} that is still without a partner")]
-    Unknown { side: &'static str, name: String },
-    #[error("{name:?} may be {} in the {side} profile; give the whole signature", candidates.join(" or "))]
-    Ambiguous { side: &'static str, name: String, candidates: Vec<String> },
+type Spelling = fn(&StableName) -> Cow<'_, str>;
+
+/// What is left of a name whose parameters, template arguments or namespaces have changed.
+const LOOSER_SPELLINGS: [Spelling; 3] =
+    [|name| name.short.as_str().into(), |name| name.plain().into(), |name| name.bare().into()];
+
+pub(super) struct Pairing<'a> {
+    pub kernels: [&'a [Launched<'a>]; 2],
+    /// For each kernel, the number of its row in the comparison, once it has one.
+    rows: [Vec<Option<usize>>; 2],
+    row_count: usize,
 }
 
-/// Each of `matches` is `OLD=NEW`. Every group is in exactly one pair, if only with nothing.
-pub(super) fn pair(mut old: Groups, mut new: Groups, matches: &[String]) -> Result<Vec<Pair>, MatchError> {
-    let mut pairs = Vec::new();
-    for text in matches {
-        let (before, after) = resolve(text, &old, &new)?;
-        pairs.push((old.remove_entry(&before), new.remove_entry(&after)));
+/// Whether a step also takes several kernels of one side together.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Members {
+    One,
+    Any,
+}
+
+impl<'a> Pairing<'a> {
+    pub fn new(kernels: [&'a [Launched<'a>]; 2]) -> Self {
+        Self { kernels, rows: kernels.map(|side| vec![None; side.len()]), row_count: 0 }
     }
-    let spellings: [fn(&StableName) -> &str; 2] = [|name| &name.signature, |name| &name.short];
-    for spell in spellings {
-        let mut owners = HashMap::<_, [Vec<_>; 2]>::new();
-        for (side, groups) in [&old, &new].into_iter().enumerate() {
-            groups.keys().for_each(|name| owners.entry(spell(name).to_owned()).or_default()[side].push(name.clone()));
+
+    pub fn is_alone(&self, side: usize, position: usize) -> bool {
+        self.rows[side][position].is_none()
+    }
+
+    /// Pairs kernels that the user has named, whatever their names are. Gives whether there was a pair among them.
+    pub fn pair_chosen(&mut self, mut chosen: Choice) -> bool {
+        let rows_before = self.row_count;
+        let has_one_name = |side: usize| {
+            let names = chosen[side].iter().map(|&position| &self.kernels[side][position].name);
+            names.clone().zip(names.skip(1)).all(|(name, next)| name == next)
+        };
+        if has_one_name(0) && has_one_name(1) {
+            self.pair_namesakes(&mut chosen, |_| "".into());
+        } else {
+            // A template or a set of overloads was renamed, and its members keep their arguments.
+            self.pair_namesakes(&mut chosen, |name| name.arguments().into());
+            self.pair_similar(&mut chosen, |name| name.template_arguments().into());
+            self.pair_similar(&mut chosen, |_| "".into());
         }
-        for [before, after] in owners.into_values() {
-            if let ([before], [after]) = (&before[..], &after[..]) {
-                pairs.push((old.remove_entry(before), new.remove_entry(after)));
+        self.row_count != rows_before
+    }
+
+    /// Pairs the rest, and gives the row of each kernel and the number of rows. A kernel without a partner has a row
+    /// to itself.
+    pub fn finish(mut self) -> ([Vec<usize>; 2], usize) {
+        let mut alone = [0, 1].map(|side| Vec::from_iter(0..self.kernels[side].len()));
+        self.forget_paired(&mut alone);
+        self.pair_namesakes(&mut alone, |name| name.signature.as_str().into());
+        for spelling in LOOSER_SPELLINGS {
+            self.pair_similar(&mut alone, spelling);
+        }
+        self.step(&mut alone, Members::One, Launched::code_hash);
+
+        let mut row_count = self.row_count;
+        let mut own_row = || {
+            row_count += 1;
+            row_count - 1
+        };
+        let rows = self.rows.map(|side| side.into_iter().map(|row| row.unwrap_or_else(&mut own_row)).collect());
+        (rows, row_count)
+    }
+
+    /// Static kernels of different files may share a signature, and Triton's variants do. Those that nothing tells
+    /// apart share a row.
+    fn pair_namesakes(&mut self, among: &mut Choice, spell: Spelling) {
+        self.pair_similar(among, spell);
+        self.step(among, Members::One, |it| Some((spell(&it.name), &it.kernel.name)));
+        self.step(among, Members::One, |it| {
+            Some((spell(&it.name), it.shape, it.kernel.code.as_ref().map(|code| code.arch)))
+        });
+        self.step(among, Members::Any, |it| Some(spell(&it.name)));
+    }
+
+    /// Where several kernels are spelled alike, their files and their code decide.
+    fn pair_similar(&mut self, among: &mut Choice, spell: Spelling) {
+        self.step(among, Members::One, |it| Some((spell(&it.name), &it.file, it.code_hash())));
+        self.step(among, Members::One, |it| Some((spell(&it.name), it.file.as_ref()?)));
+        self.step(among, Members::One, |it| Some((spell(&it.name), it.code_hash()?)));
+        self.step(among, Members::One, |it| Some(spell(&it.name)));
+    }
+
+    /// A kernel without a key takes no part. Those that get a row leave `among`.
+    fn step<K: Eq + Hash>(
+        &mut self,
+        among: &mut Choice,
+        members: Members,
+        key: impl Fn(&'a Launched<'a>) -> Option<K>,
+    ) {
+        #[derive(Default)]
+        struct Owners {
+            counts: [usize; 2],
+            row: Option<usize>,
+        }
+
+        if among.iter().any(Vec::is_empty) {
+            return;
+        }
+        let kernels = self.kernels;
+        let keyed = || {
+            let all = (0..2).flat_map(|side| among[side].iter().map(move |&position| (side, position)));
+            all.filter_map(|(side, position)| Some((side, position, key(&kernels[side][position])?)))
+        };
+        let mut by_key = HashMap::<K, Owners>::new();
+        for (side, _, key) in keyed() {
+            by_key.entry(key).or_default().counts[side] += 1;
+        }
+        let fits = |owners: &&mut Owners| match members {
+            Members::One => owners.counts == [1, 1],
+            Members::Any => !owners.counts.contains(&0),
+        };
+        for (side, position, key) in keyed() {
+            let Some(owners) = by_key.get_mut(&key).filter(fits) else { continue };
+            if owners.row.is_none() {
+                owners.row = Some(self.row_count);
+                self.row_count += 1;
             }
+            self.rows[side][position] = owners.row;
         }
+        self.forget_paired(among);
     }
-    pairs.extend(old.into_iter().map(|group| (Some(group), None)));
-    pairs.extend(new.into_iter().map(|group| (None, Some(group))));
-    Ok(pairs)
-}
 
-/// A name may hold `=` itself, as in `operator=`, so each is tried as the separator.
-fn resolve(text: &str, old: &Groups, new: &Groups) -> Result<(StableName, StableName), MatchError> {
-    let mut failure = None;
-    for (at, _) in text.match_indices('=') {
-        match find(&text[..at], old, "old").and_then(|before| Ok((before, find(&text[at + 1..], new, "new")?))) {
-            Ok(names) => return Ok(names),
-            Err(error) => failure = failure.or(Some(error)),
+    fn forget_paired(&self, among: &mut Choice) {
+        for (side, positions) in among.iter_mut().enumerate() {
+            positions.retain(|&position| self.is_alone(side, position));
         }
     }
-    Err(failure.unwrap_or_else(|| MatchError::Unknown { side: "new", name: String::new() }))
-}
-
-/// By the fullest spelling that fits any kernel.
-fn find(text: &str, groups: &Groups, side: &'static str) -> Result<StableName, MatchError> {
-    let (wanted, tail) = (text.trim(), format!("::{}", text.trim()));
-    let in_full = |name: &StableName, group: &Group| name.signature == wanted || group.names.contains(wanted);
-    let without_parameters = |name: &StableName, _: &Group| name.short == wanted;
-    let without_namespaces = |name: &StableName, _: &Group| name.short.ends_with(&tail);
-    for fits in [&in_full as &dyn Fn(&StableName, &Group) -> bool, &without_parameters, &without_namespaces] {
-        let found = Vec::from_iter(groups.iter().filter_map(|(name, group)| fits(name, group).then_some(name)));
-        match found[..] {
-            [] => {}
-            [only] => return Ok(only.clone()),
-            _ => {
-                let candidates = found.iter().map(|name| name.signature.clone()).collect();
-                return Err(MatchError::Ambiguous { side, name: wanted.to_owned(), candidates });
-            }
-        }
-    }
-    Err(MatchError::Unknown { side, name: wanted.to_owned() })
 }

@@ -1,14 +1,14 @@
 //! What is compared per launch, and which way is worse.
 
-use warpcount_analysis::diff::{Diff, Gate, Request, Ruling, Side};
+use warpcount_analysis::diff::{Diff, Gate, Request, Ruling};
 use warpcount_metrics::Measure;
 use warpcount_profile::{Function, ImportedLaunch, Profile, Reading, Selection};
 
 use crate::fixture::{launch, profile};
 
 fn diff(old: &Profile, new: &Profile, measure: Measure) -> Diff {
-    let request = Request { selection: Selection::default(), measures: vec![measure], matches: Vec::new() };
-    let [old, new] = [old, new].map(|profile| Side::read(profile, &request).unwrap());
+    let measures = vec![measure];
+    let request = Request { selection: Selection::default(), measures, only_available: false, matches: Vec::new() };
     Diff::of(old, new, &request).unwrap()
 }
 

@@ -1,7 +1,7 @@
 //! What is said about a comparison, and in which order.
 
 use warpcount_analysis::diff::{
-    Amount, Change, Group, KernelDiff, Places, Regression, Ruling, Side, Verdict, architecture_names,
+    Amount, Change, KernelDiff, Places, Regression, Ruling, Side, Verdict, architecture_names,
 };
 use warpcount_metrics::figures::{counted, decimal, grouped};
 use warpcount_metrics::{Unavailable, Value};
@@ -19,6 +19,8 @@ impl DiffReport<'_> {
         let mut blocks = vec![Block::List { title: Vec::new(), items: sides.map(heading).into() }, self.totals()];
         blocks.extend((0..diff.measures.len()).map(|measure| self.per_launch(measure)));
         blocks.extend(list("Launched more or less often", diff.kernels.iter().filter_map(launches)));
+        let renamed = diff.kernels.iter().filter(|it| it.former_name.is_some());
+        blocks.extend(list("Paired under another name", renamed.map(|it| vec![Name(name(it))])));
         blocks.extend(list("New kernels", diff.kernels.iter().filter_map(|it| self.unpaired(it, true))));
         blocks.extend(list("Vanished kernels", diff.kernels.iter().filter_map(|it| self.unpaired(it, false))));
         blocks.extend(list("Not counted", diff.kernels.iter().flat_map(uncounted)));
@@ -95,16 +97,11 @@ impl DiffReport<'_> {
             let measure = Quoted(self.diff.measures[0].to_string());
             line.extend([Own(", ".into()), measure, Own(format!(" {} per launch", amount(figure)))]);
         }
-        let has_its_code = |old: &Group| !old.code_hashes.is_disjoint(&own.code_hashes);
-        let mut vanished = self.diff.kernels.iter().filter(|it| is_new && it.new.is_none());
-        if let Some(twin) = vanished.find(|it| it.old.as_ref().is_some_and(has_its_code)) {
-            line.extend([Own("; it has the code of ".into()), Name(twin.name.clone()), Own(", see --match".into())]);
-        }
         Some(line)
     }
 
     fn breakdown(&self, kernel: &KernelDiff) -> Option<Block> {
-        let parts = &kernel.breakdown;
+        let parts = kernel.breakdown();
         let lines = parts.lines.iter().map(|(places, change)| (line_name(places), *change)).collect();
         let mut rows = Vec::new();
         for (kind, all) in [("class", &parts.classes), ("opcode", &parts.opcodes), ("line", &lines)] {

@@ -1,4 +1,4 @@
-//! How time and memory grow with the number of launches and of profiles. docs/performance.md has the figures.
+//! How time and memory grow with the number of launches, of profiles and of kernels. docs/performance.md has the figures.
 
 mod cost;
 mod spool;
@@ -17,8 +17,9 @@ const SHRINK: u32 = if cfg!(debug_assertions) { 100 } else { 1 };
 const LAUNCHES: [u64; 2] = [100_000 / SHRINK as u64, 1_000_000 / SHRINK as u64];
 const PROFILES: [u32; 2] = [100 / SHRINK, 1_000 / SHRINK];
 const LAUNCHES_OF_A_RANK: u64 = 1_000;
+const KERNELS: [u64; 2] = [20_000 / SHRINK as u64, 200_000 / SHRINK as u64];
 /// Arguments choose among them.
-const PARTS: [&str; 3] = ["identical", "varied", "merge"];
+const PARTS: [&str; 4] = ["identical", "varied", "merge", "diff"];
 /// For ten times the work.
 const MOST_TIME: f64 = 12.0;
 
@@ -51,6 +52,9 @@ fn main() {
     }
     if is_chosen("merge") {
         sizes.push(("merge", merge(folder), u64::from(PROFILES[1]) * LAUNCHES_OF_A_RANK));
+    }
+    if is_chosen("diff") {
+        diff(folder);
     }
     for (part, profile, launches) in sizes {
         println!("\n{part}: {:.2} bytes for a launch", profile.metadata().unwrap().len() as f64 / launches as f64);
@@ -116,6 +120,32 @@ fn merge(folder: &Path) -> PathBuf {
     row(&task, over_ranks(&["merge"], &merged));
     row("Their `launches` as a Parquet data set", over_ranks(&["export", "--to=parquet"], &folder.join("launches")));
     merged
+}
+
+/// Each side is a table of Nsight Compute's with one launch of every kernel, and every count has changed.
+fn diff(folder: &Path) {
+    let table = |kernels: u64, name: &str, instructions: u64| {
+        let mut text = String::from("ID,Kernel Name,smsp__inst_executed.sum,smsp__thread_inst_executed.sum\n");
+        for number in 0..kernels {
+            let kernel = format!("void library::{name}_{number}<(int)128, float>(const float *, float *, int)");
+            let count = instructions + number;
+            text += &format!("{number},\"{kernel}\",{count},{}\n", 32 * count);
+        }
+        let path = folder.join(format!("{name}-{instructions}-{kernels}.csv"));
+        fs::write(&path, text).unwrap();
+        path
+    };
+    let tasks =
+        [("`diff`", "tile", "text"), ("The same as JSON", "tile", "json"), ("All of them renamed", "block", "text")];
+    for (task, new_name, format) in tasks {
+        let compare = |kernels| {
+            let mut command = Command::new(WARPCOUNT);
+            command.args(["diff", "--format", format]).arg(table(kernels, "tile", 1000));
+            command.arg(table(kernels, new_name, 1100));
+            command
+        };
+        row(&format!("{task}, {} imported kernels", grouped(KERNELS[0])), KERNELS.map(compare));
+    }
 }
 
 fn row(task: &str, commands: [Command; 2]) {

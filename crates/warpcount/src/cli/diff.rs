@@ -21,7 +21,7 @@ pub struct Diff {
     /// Hold only the figures per launch to the limit, so that more launches and new kernels pass
     #[arg(long, requires = "fail_above")]
     pub per_launch: bool,
-    /// Pass even if the architectures differ or counts are missing
+    /// Pass even if the architectures differ, counts are missing or kernels cannot be paired
     #[arg(long, requires = "fail_above")]
     pub lenient: bool,
     /// Pair a kernel that was renamed; it may be given several times

@@ -57,14 +57,17 @@ fn a_change_is_traced_to_its_line_although_all_has_moved() {
 fn launches_and_names_are_reported_apart_from_growth() {
     let sandbox = before_and_after("");
     let text = sandbox.succeed("diff before.wcp after.wcp").out;
-    has_line(&text, "inst_executed per launch: 1 of 3 kernels changed");
+    has_line(&text, "inst_executed per launch: 1 of 4 kernels changed");
     has_line(&text, "repeated: 2 → 6 launches");
-    assert!(text.contains("New kernels:\n  second_name: 1 launch") && text.contains("it has the code of first_name"));
-    assert!(text.contains("Vanished kernels:\n  first_name: 1 launch"), "{text}");
+    assert!(text.contains("Paired under another name:\n  first_name → second_name\n"), "{text}");
+    let only = |kernel| sandbox.succeed(&format!("diff before.wcp after.wcp --kernels {kernel}")).out;
+    assert!(only("second_name").contains("New kernels:\n  second_name: 1 launch"));
+    assert!(only("first_name").contains("Vanished kernels:\n  first_name: 1 launch"));
     assert!(text.contains("after.cu:12 (was 6)  value = value * 3 / divisor;"), "{text}");
 
     let matched = document(&sandbox, "before.wcp after.wcp --match first_name=second_name");
     assert_eq!(kernel(&matched, "second_name")["status"], "compared");
+    assert_eq!(kernel(&matched, "second_name")["former_name"], "first_name");
     sandbox.run("diff before.wcp after.wcp --match first=second_name").is_one_line(1, "no kernel \"first\"");
 
     let markdown = sandbox.run("diff before.wcp after.wcp --format markdown --fail-above 2");
@@ -81,7 +84,8 @@ fn launches_and_names_are_reported_apart_from_growth() {
         ("before.wcp after.wcp --fail-above 2 --metrics efficiency --kernels steady", 0),
         ("before.wcp after.wcp --fail-above 2 --metrics inst_integer:max", 3),
         ("before.wcp after.wcp --fail-above 2 --metrics inst_issued", 1),
-        ("before.wcp after.wcp --fail-above 2 --kernels _name", 1),
+        ("before.wcp after.wcp --fail-above 2 --kernels _name", 0),
+        ("before.wcp after.wcp --fail-above 2 --kernels first_name", 1),
         ("before.wcp after.wcp --metrics nonsense", 2),
         ("before.wcp after.wcp --fail-above nan", 2),
         ("before.wcp missing.wcp", 1),

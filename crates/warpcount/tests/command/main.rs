@@ -8,6 +8,7 @@ mod findings;
 mod forged;
 mod frozen;
 mod fuzz;
+mod gate;
 mod hardships;
 mod imports;
 mod inspect;

@@ -19,6 +19,12 @@ pub(super) fn first_word(text: &str) -> (&str, &str) {
     text.split_once(char::is_whitespace).unwrap_or((text, ""))
 }
 
+/// Without what a person has written behind a value.
+pub(super) fn without_comment(text: &str) -> &str {
+    let starts = [" <-", " ←", " # ", " //"].into_iter().filter_map(|mark| text.find(mark));
+    starts.min().map(|start| &text[..start]).filter(|row| row.trim_end().ends_with(char::is_numeric)).unwrap_or(text)
+}
+
 /// The text before the last value, and that value.
 fn last_value(text: &str) -> Option<(&str, &str)> {
     let (text, (rest, word)) = (text.trim_end(), last_word(text));

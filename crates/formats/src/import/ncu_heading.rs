@@ -15,7 +15,18 @@ pub(super) fn process(text: &str) -> Option<(u32, &str, &str)> {
 
 /// `name(int) (4, 1, 1)x(256, 1, 1), Context 1, Stream 7, Device 0, CC 9.0`, in the forms of every version.
 /// What the line leaves out is as in `outer`.
+///
+/// Somebody's comment may follow. The heading must still be found, or its figures would go to the launch above.
 pub(super) fn launch(text: &str, outer: &Head) -> Option<Head> {
+    const MOST_WORDS: usize = 32;
+    bare_launch(text, outer).or_else(|| {
+        let facts = text.rfind(", Context ").or_else(|| text.rfind(", Invocations "))?;
+        let ends = Vec::from_iter(text[facts..].match_indices(' ').map(|(at, _)| facts + at).take(MOST_WORDS));
+        ends.into_iter().rev().find_map(|end| bare_launch(text[..end].trim_end_matches(','), outer))
+    })
+}
+
+fn bare_launch(text: &str, outer: &Head) -> Option<Head> {
     let (mut rest, mut head, mut facts) = (text.trim(), outer.clone(), 0);
     while let Some((before, fact)) = rest.rsplit_once(", ").filter(|(_, fact)| apply(fact, &mut head).is_some()) {
         (rest, facts) = (before, facts + usize::from(!is_date(fact)));

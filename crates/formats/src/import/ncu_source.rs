@@ -33,9 +33,11 @@ pub(super) struct Table {
 impl Table {
     pub fn of(header: &Header) -> Option<Self> {
         let address = header.find(&["Address"])?;
-        // With CUDA source there are two such columns.
-        let after = Some(address + 1).filter(|&next| cell(&header.0, Some(next)).eq_ignore_ascii_case("Source"));
-        let sass = after.or(header.find(&["Source", "SASS"]))?;
+        // With CUDA source there are two such columns, and the other one is on the side of the line's number.
+        let is_reversed = header.find(&["Line No"]).is_some_and(|line| line > address);
+        let beside = if is_reversed { address.checked_sub(1) } else { Some(address + 1) };
+        let beside = beside.filter(|&column| cell(&header.0, Some(column)).eq_ignore_ascii_case("Source"));
+        let sass = beside.or(header.find(&["Source", "SASS"]))?;
         // Text wraps its titles anywhere, and so loses spaces.
         let squeeze = |title: &str| title.replace([' ', '-'], "");
         let squeezed = Header(header.0.iter().map(|title| squeeze(title)).collect());

@@ -8,7 +8,7 @@ use warpcount_profile::{Span, Statistic};
 
 use super::draft::{Cell, Draft, Head, word};
 use super::ending::{self, Layout};
-use super::fields::{Ruler, all_values, first_word, last_word};
+use super::fields::{Ruler, all_values, first_word, last_word, without_comment};
 use super::text::Line;
 use super::{names, ncu_heading, unit};
 
@@ -154,12 +154,6 @@ impl Reader {
             draft.add_cell(Cell::new(line.number, name, unit, statistic, text));
         }
     }
-}
-
-/// Without what a person has written behind a value.
-fn without_comment(text: &str) -> &str {
-    let starts = [" <-", " ←", " # ", " //"].into_iter().filter_map(|mark| text.find(mark));
-    starts.min().map(|start| &text[..start]).filter(|row| row.trim_end().ends_with(char::is_numeric)).unwrap_or(text)
 }
 
 /// A name or a list of instances that is too long for its column goes on below.

@@ -39,10 +39,12 @@ impl Reader {
         if let Some(table) = self.open.as_mut().filter(|table| line.text.contains(table.separator)) {
             let cells = split(line.text, table.separator);
             let title = cell(&cells, Some(0));
-            if !describes_launch(title) {
+            if is_header(&cells) {
+                // What opened a table without figures was only the title of the one that begins here.
+                self.open.take_if(|table| !table.has_figures());
+            } else if !describes_launch(title) {
                 return table.read_metric(line, &cells, draft);
-            }
-            if table.titles.find(&[title]).is_none() && !is_header(&cells) {
+            } else if table.titles.find(&[title]).is_none() {
                 table.read_facts(line, &cells, draft);
                 return !may_head_a_listing(&cells);
             }

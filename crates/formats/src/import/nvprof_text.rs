@@ -7,7 +7,7 @@ use warpcount_profile::{Span, Statistic};
 
 use super::draft::{Cell, Draft, Head, kernel_name, word};
 use super::ending::{self, Layout};
-use super::fields::{all_values, first_word, last_values, last_word};
+use super::fields::{all_values, first_word, last_values, last_word, without_comment};
 use super::text::Line;
 use super::{names, numeral};
 
@@ -49,6 +49,8 @@ impl Reader {
     }
 
     fn read_row(&self, line: Line<'_>, draft: &mut Draft) -> bool {
+        let text = without_comment(line.text).trim_end();
+        let line = Line { text, is_unended: line.is_unended && text == line.text, ..line };
         let (first, rest) = first_word(line.text);
         let taken = match (&self.header, numeral::whole(first)) {
             (Some(Header::Trace(names)), _) => read_launch(line, names, draft),
@@ -138,7 +140,7 @@ fn read_launch(line: Line<'_>, names: &[Rc<str>], draft: &mut Draft) -> bool {
     let rest = words[context + 2..].join(" ");
     let Some((kernel, values)) = last_values(&rest, names.len()).filter(|(kernel, _)| !kernel.is_empty()) else {
         // Without any value it is the program's.
-        let partly = last_values(&rest, 1).is_some();
+        let partly = words[context + 2..].iter().any(|word| last_values(word, 1).is_some());
         if partly {
             draft.remarks.unreadable(line.number, words[context + 2]);
         }

@@ -154,3 +154,9 @@ fn other_tables_name_a_row_whose_first_cells_were_edited() {
         assert!(is_incomplete(&import(format!("{text}{}\n", row.replace(from, to)))), "{name}");
     }
 }
+
+#[test]
+fn columns_beside_source_may_be_reversed() {
+    let import = import("Instructions Executed,Source,Address,Source,Line No\n99,-,-,return;,3\n8,EXIT,0x7f00,,\n");
+    assert_eq!(values(&import, "inst_executed"), ["8 inst"]);
+}

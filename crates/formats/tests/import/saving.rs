@@ -92,6 +92,22 @@ fn squeezed_spaces_lose_no_number() {
 }
 
 #[test]
+fn a_comment_behind_a_heading_or_a_row_loses_nothing() {
+    let cases = [
+        ("ncu-old.txt", "Stream 7", " the slow one"),
+        ("ncu-details.txt", "CC 8.6", ", after 2 changes"),
+        ("ncu-summary.txt", "Invocations 1", " <- why?"),
+        ("nvprof-summary.txt", "512         512         512", "  <- 2 more"),
+    ];
+    for (name, end, comment) in cases {
+        let text = fixture(name);
+        assert_eq!(import(text.replace(end, &format!("{end}{comment}"))), import(&text), "{name}");
+    }
+    let trace = fixture("nvprof-trace.txt");
+    assert!(is_incomplete(&import(format!("{trace}{} slow\n", trace.lines().last().unwrap()))));
+}
+
+#[test]
 fn what_grep_leaves_is_read() {
     let cases = [
         ("nvprof-summary.txt", "inst_integer", "512"),

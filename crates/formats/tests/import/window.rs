@@ -49,6 +49,12 @@ fn other_tables_may_follow() {
 }
 
 #[test]
+fn a_source_page_that_begins_with_a_count_is_no_such_table() {
+    let import = import("Kernel Name,k\nInstructions Executed,Address,Source\n8,0x7f00,MOV R1\n8,0x7f10,EXIT\n");
+    assert_eq!(values(&import, "inst_executed"), ["16 inst"]);
+}
+
+#[test]
 fn a_row_for_each_launch_has_the_same_titles() {
     let table = "ID,Function Name,Process,Block Size [block],inst_executed [inst]\n0,k,[7] app,\"64, 1, 1\",83 {12}\n";
     let import = import(table);

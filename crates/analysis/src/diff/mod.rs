@@ -84,8 +84,8 @@ pub struct KernelDiff {
     pub name: String,
     /// The older one, if it was renamed or has other template arguments.
     pub former_name: Option<String>,
-    pub old: Option<Group>,
-    pub new: Option<Group>,
+    pub old: Option<Box<Group>>,
+    pub new: Option<Box<Group>>,
     /// By measure, per launch.
     pub changes: Vec<Change>,
 }

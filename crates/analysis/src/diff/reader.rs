@@ -67,7 +67,7 @@ impl Reader<'_> {
     }
 
     fn known_launches(&self, rows: &[KernelDiff]) -> Vec<u64> {
-        rows.iter().map(|row| [&row.old, &row.new][self.side].as_ref().map_or(0, Group::known_launches)).collect()
+        rows.iter().map(|row| [&row.old, &row.new][self.side].as_deref().map_or(0, Group::known_launches)).collect()
     }
 
     fn row(&self, kernel: KernelId) -> Result<usize, Error> {

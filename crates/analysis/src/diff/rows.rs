@@ -31,7 +31,7 @@ pub(super) fn make(
     let leaders = Vec::from_iter(members.iter().filter_map(|[old, new]| new.first().or(old.first()).copied()));
     let row = |(([old, new], leader), name): (([Vec<&Launched<'_>>; 2], &&Launched<'_>), String)| {
         let former = old.first().map(|it| &it.name.short).filter(|&former| *former != leader.name.short);
-        let group = |kernels: &[&Launched<'_>]| (!kernels.is_empty()).then(|| Group::of(kernels));
+        let group = |kernels: &[&Launched<'_>]| (!kernels.is_empty()).then(|| Box::new(Group::of(kernels)));
         KernelDiff { name, former_name: former.cloned(), old: group(&old), new: group(&new), changes: Vec::new() }
     };
     let rows = members.into_iter().zip(&leaders).zip(names(&leaders)).map(row).collect();

@@ -15,7 +15,7 @@ pub(super) fn find(kernels: &[KernelDiff]) -> Vec<String> {
     messages
 }
 
-fn has_figures(group: &Option<Group>) -> bool {
+fn has_figures(group: &Option<Box<Group>>) -> bool {
     group.as_ref().is_some_and(|group| group.known_launches() != 0)
 }
 

@@ -30,6 +30,8 @@ pub enum Record {
     OuterRanges(Vec<String>),
     /// Some launch was passed over because the program had stopped the profiler, or was outside its regions.
     Paused,
+    /// A launch that CUDA refused, in words. It is a problem, unless a later `ProfilerStart` withdraws it.
+    Refusal(String),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -46,6 +46,7 @@ impl Survey {
         let (mut first_launch, mut ended) = (0, false);
         let (mut last_launches, mut mentioned) = (HashMap::new(), HashSet::new());
         let mut paused = false;
+        let mut refusals = Vec::new();
         while let Some(record) = if pending.is_some() { pending.take() } else { reader.next_record()? } {
             match record {
                 Record::Device(device) => devices.push(device),
@@ -55,12 +56,17 @@ impl Survey {
                     *last = launch.number.max(*last);
                 }
                 Record::Problem(problem) if mentioned.insert(problem.clone()) => problems.push(problem),
-                Record::ProfilerStart { first_launch: first } => first_launch = first,
+                Record::Refusal(refusal) => refusals.push(refusal),
+                Record::ProfilerStart { first_launch: first } => {
+                    first_launch = first;
+                    refusals.clear();
+                }
                 Record::End => ended = true,
                 Record::Paused => paused = true,
                 Record::Process(_) | Record::OuterRanges(_) | Record::Outcome { .. } | Record::Problem(_) => {}
             }
         }
+        problems.extend(refusals);
         let torn_bytes = reader.torn_bytes();
         let skipped_bytes = reader.skipped_bytes();
         let lossy = torn_bytes != 0 || skipped_bytes != 0 || !ended && !kernels.is_empty();

@@ -10,6 +10,7 @@ use warpcount_spool::Engine;
 use crate::apart::Recent;
 use crate::batch::Choice;
 use crate::collector::{self, Collector};
+use crate::compare::Checker;
 use crate::context::ContextState;
 use crate::driver::{self, Current};
 use crate::error::Result;
@@ -30,6 +31,8 @@ pub struct Agent {
     pub collector: Collector,
     /// With `--time` or `--hardware` it takes every launch, and no kernel has a twin.
     pub meter: Option<Meter>,
+    /// With `warpcount check` it takes every launch, and nothing is counted.
+    pub checker: Option<Checker>,
     /// By the driver's id, which unlike a handle is never reused.
     contexts: Mutex<HashMap<u64, Arc<ContextState>>>,
 }
@@ -49,7 +52,8 @@ impl Agent {
             let (registry, recent, preferences, graphs, collector, contexts) = Default::default();
             let recorder = Recorder::global(Engine::Gpu);
             let meter = recorder.settings().and_then(|settings| settings.measure).map(Meter::new);
-            Agent { recorder, registry, recent, preferences, graphs, collector, meter, contexts }
+            let checker = recorder.settings().and_then(|settings| settings.check).map(Checker::new);
+            Agent { recorder, registry, recent, preferences, graphs, collector, meter, checker, contexts }
         });
         agent.recorder.settings().map(|_| agent)
     }

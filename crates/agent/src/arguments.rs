@@ -1,8 +1,9 @@
 //! A launch's arguments, in either of the driver's two forms, and the same with the counters' address added.
 
 use std::ffi::c_void;
-use std::ptr;
+use std::{ptr, slice};
 
+use warpcount_cubin::Parameter;
 use warpcount_inject::cuda::{extra, extra_buffer};
 use warpcount_instrument::Twin;
 
@@ -30,6 +31,23 @@ impl Arguments {
     /// The list that points at all arguments in one buffer.
     pub fn extra(self) -> *mut *mut c_void {
         self.extra
+    }
+
+    /// The bytes of each of the kernel's parameters.
+    pub fn values(self, parameters: &[Parameter]) -> Result<Vec<Vec<u8>>> {
+        // SAFETY: promised to `new`.
+        let packed = unsafe { extra_buffer(self.extra) };
+        let value = |(index, parameter): (usize, &Parameter)| {
+            let size = parameter.size as usize;
+            match packed {
+                // A program may leave the padding at the end of its buffer out.
+                Some(packed) => Ok(packed.iter().skip(parameter.offset as usize).take(size).copied().collect()),
+                None if self.parameters.is_null() => Err(Error::Parameters),
+                // SAFETY: promised to `new`: there is a pointer to the value of each parameter.
+                None => Ok(unsafe { slice::from_raw_parts(self.parameters.add(index).read().cast(), size) }.to_vec()),
+            }
+        };
+        parameters.iter().enumerate().map(value).collect()
     }
 
     /// Calls `launch` with the arguments for the kernel's twin.

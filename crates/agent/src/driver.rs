@@ -4,6 +4,7 @@
 
 pub mod graph;
 mod kernel;
+pub mod memory;
 mod symbol;
 
 use std::ffi::{CStr, c_char, c_int, c_void};

@@ -4,10 +4,12 @@
 
 mod caller;
 mod contexts;
+mod copies;
 mod exec;
 mod graphs;
 mod launches;
 mod lookup;
+mod memory;
 mod modules;
 mod waits;
 
@@ -28,7 +30,8 @@ pub struct Hook {
 }
 
 fn all() -> impl Iterator<Item = &'static Hook> {
-    [contexts::HOOKS, graphs::HOOKS, launches::HOOKS, lookup::HOOKS, modules::HOOKS, waits::HOOKS].into_iter().flatten()
+    let counting = [contexts::HOOKS, graphs::HOOKS, launches::HOOKS, lookup::HOOKS, modules::HOOKS, waits::HOOKS];
+    counting.into_iter().chain([copies::HOOKS, memory::HOOKS]).flatten()
 }
 
 /// Defines wrappers, and a table `HOOKS` of them. Each reads `name @ version (parameters) |agent, real| body`, where

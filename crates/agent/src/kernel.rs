@@ -7,6 +7,7 @@ use warpcount_inject::{KernelCode, KernelEntry, Recorder};
 use warpcount_instrument::{Frugality, Options, Twin, Verifier, rewrite};
 use warpcount_spool::{Code, ModuleHash};
 
+use crate::compare::Forms;
 use crate::error::{Error, Result};
 use crate::worker::with_helpers;
 
@@ -19,11 +20,13 @@ pub type Bytes = Arc<Vec<u8>>;
 
 /// One cubin, before and after.
 pub struct Rewriting {
-    original: Bytes,
+    pub original: Bytes,
     pub rewritten: Vec<u8>,
     /// What the spool gets: the original, or the whole cubin that it was cut from.
     recorded: Bytes,
     hash: ModuleHash,
+    /// The further twins that `warpcount check` tries.
+    pub forms: Forms,
 }
 
 pub struct Kernel {
@@ -45,7 +48,8 @@ impl Rewriting {
         let rewrite = |threads| rewrite(&parsed, &Options { suffix: &suffix, wanted: &wanted, frugality, threads });
         let is_large = original.len() >= PARALLEL_BYTES && parsed.kernels().count() > 1;
         let result = if is_large { with_helpers(rewrite) } else { rewrite(1) }?;
-        let cubin = Arc::new(Self { original, rewritten: result.cubin, recorded, hash });
+        let (forms, rewritten) = Forms::add(recorder, &result.kernels, result.cubin, frugality, &suffix)?;
+        let cubin = Arc::new(Self { original, rewritten, recorded, hash, forms });
         let kernels = result.kernels.into_iter().map(|kernel| {
             Arc::new(Kernel {
                 entry: recorder.kernel(&kernel.name),

@@ -31,6 +31,9 @@ pub type Issue<'a> = &'a dyn Fn(Option<(Function, Arguments)>) -> Status;
 
 pub fn launch(agent: &'static Agent, request: Request, issue: Issue<'_>) -> Status {
     let Some(place) = agent.place(request.stream) else { return issue(None) };
+    if let Some(checker) = &agent.checker {
+        return checker.launch(agent, &place, request, issue);
+    }
     let target = match place.context.target(agent, request.function) {
         Ok(target) => target,
         Err(error) => {
@@ -119,7 +122,7 @@ fn record_uncounted(
 }
 
 impl Request {
-    fn shape(&self, place: &Place) -> LaunchShape {
+    pub fn shape(&self, place: &Place) -> LaunchShape {
         LaunchShape {
             stream: place.stream_id,
             grid: self.grid,

@@ -11,6 +11,7 @@ mod apart;
 mod arguments;
 mod batch;
 mod collector;
+mod compare;
 mod context;
 mod drain;
 mod driver;

@@ -31,9 +31,9 @@ pub enum Target {
 }
 
 pub struct Countable {
-    kernel: Arc<Kernel>,
+    pub kernel: Arc<Kernel>,
     /// The program's handle, and the `CUfunction` behind it, which may be the same.
-    original: [Function; 2],
+    pub original: [Function; 2],
     pub twin: Function,
     forwarded: Forwarded,
     weights: OnceLock<Result<Address>>,

@@ -68,7 +68,7 @@ fn can_wait_for_threads() -> bool {
 }
 
 /// Threads that `body` starts inherit its mask.
-fn without_signals<T>(body: impl FnOnce() -> T) -> T {
+pub fn without_signals<T>(body: impl FnOnce() -> T) -> T {
     struct Restore(libc::sigset_t);
     impl Drop for Restore {
         fn drop(&mut self) {

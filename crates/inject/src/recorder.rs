@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard};
 
-use warpcount_spool::{Code, Device, Engine, Kernel, KernelId, Launch, Outcome, Record, Settings, Spool};
+use warpcount_spool::{Code, Comparison, Device, Engine, Kernel, KernelId, Launch, Outcome, Record, Settings, Spool};
 
 use crate::filter::Filter;
 use crate::sink::Sink;
@@ -182,6 +182,10 @@ impl Recorder {
 
     pub fn outcome(&self, launch: u64, outcome: Outcome) {
         self.output().sink.append(&Record::Outcome { launch, outcome });
+    }
+
+    pub fn compared(&self, launch: u64, comparison: Comparison) {
+        self.output().sink.append(&Record::Compared { launch, comparison });
     }
 
     /// Tells the user something. It reaches the file at once, since the process may be about to die.

@@ -3,6 +3,7 @@
 //! A spool is a folder with one file of records per process image and one file per cubin. Whatever kills a process,
 //! everything that it flushed can be read.
 
+mod comparison;
 mod folder;
 mod frame;
 mod measure;
@@ -14,6 +15,7 @@ mod settings;
 mod totals;
 mod writer;
 
+pub use comparison::{CheckSettings, Comparison, Difference, Verdict};
 pub use folder::{Spool, SpoolError};
 pub use measure::{DURATION, Measure, NO_COUNTER_PERMISSION, NO_CUPTI};
 pub use names::{KernelPattern, demangle, short_name};

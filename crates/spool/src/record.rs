@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Origin, Reading};
+use crate::{Comparison, Origin, Reading};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Record {
@@ -25,6 +25,11 @@ pub enum Record {
     /// with lower numbers, which have been written already, do not belong in the profile.
     ProfilerStart {
         first_launch: u64,
+    },
+    /// Takes the place of a launch's outcome under `warpcount check`.
+    Compared {
+        launch: u64,
+        comparison: Comparison,
     },
 }
 

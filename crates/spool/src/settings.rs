@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::ops::Range;
 use std::path::PathBuf;
 
-use crate::Measure;
+use crate::{CheckSettings, Measure};
 
 /// Holds what `NVTX_INJECTION64_PATH` was before the command set it, for the injected library to chain to.
 pub const NVTX_NEXT_VARIABLE: &str = "WARPCOUNT_NVTX_NEXT";
@@ -18,6 +18,7 @@ const ARCH: &str = "WARPCOUNT_ARCH";
 const PROGRESS: &str = "WARPCOUNT_PROGRESS";
 const PROVEN: &str = "WARPCOUNT_PROVEN";
 const MEASURE: &str = "WARPCOUNT_MEASURE";
+const CHECK: &str = "WARPCOUNT_CHECK";
 const CUPTI: &str = "WARPCOUNT_CUPTI_FOUND";
 
 /// The architecture whose rewritten code has run on a GPU in this project's own checks.
@@ -42,6 +43,8 @@ pub struct Settings {
     pub measure: Option<Measure>,
     /// The copies of CUPTI to measure with, the best first.
     pub cupti: Vec<PathBuf>,
+    /// Set if launches are compared with their twins in place of being counted.
+    pub check: Option<CheckSettings>,
 }
 
 impl Settings {
@@ -56,7 +59,7 @@ impl Settings {
     }
 
     /// Every variable, with `None` for those to remove, so that nothing is inherited from an enclosing run.
-    pub fn variables(&self) -> [(&'static str, Option<OsString>); 9] {
+    pub fn variables(&self) -> [(&'static str, Option<OsString>); 10] {
         [
             (SPOOL, Some(self.spool.clone().into())),
             (KERNELS, self.kernels.clone().map(Into::into)),
@@ -66,6 +69,7 @@ impl Settings {
             (PROGRESS, self.progress.then(|| "1".into())),
             (PROVEN, Some(self.proven.iter().map(|arch| format!("{arch} ")).collect::<String>().into())),
             (MEASURE, self.measure.map(|measure| measure.flag().into())),
+            (CHECK, self.check.map(|check| check.to_string().into())),
             (CUPTI, env::join_paths(&self.cupti).ok().filter(|paths| !paths.is_empty())),
         ]
     }
@@ -83,6 +87,7 @@ impl Settings {
             measure: [Measure::Time, Measure::Hardware]
                 .into_iter()
                 .find(|it| text(MEASURE).as_deref() == Some(it.flag())),
+            check: text(CHECK).and_then(|check| CheckSettings::parse(&check)),
             cupti: variable(CUPTI).map(|paths| env::split_paths(&paths).collect()).unwrap_or_default(),
         })
     }
@@ -113,6 +118,7 @@ mod tests {
             progress: true,
             proven: vec![80, 120],
             measure: Some(Measure::Hardware),
+            check: Some(CheckSettings { all_probes: true, per_shape: 2, per_kernel: 9 }),
             cupti: vec!["/a/libcupti.so.13".into(), "/b c/libcupti.so.12".into()],
         };
         for settings in [full, Settings { spool: "/spool".into(), ..Settings::default() }] {

@@ -1,6 +1,7 @@
 //! The `warpcount` command.
 
 mod catalogue;
+mod check;
 mod cli;
 mod completions;
 mod diff;
@@ -49,6 +50,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
     match command {
         Command::Run(arguments) => run::program(&arguments),
         Command::Launch(arguments) => launch::run(&arguments),
+        Command::Check(arguments) => check::run(&arguments),
         Command::Report(arguments) => report::run(&arguments).map(done),
         Command::Html(arguments) => html::run(&arguments).map(done),
         Command::Export(arguments) => export::run(&arguments).map(done),

@@ -72,7 +72,7 @@ impl Replay {
             latest,
         };
         replay.places = replay.follow(agent, graph).into_iter().zip(0..).collect();
-        if replay.source.is_err() && flags & DEVICE_LAUNCH == 0 && agent.meter.is_none() {
+        if replay.source.is_err() && flags & DEVICE_LAUNCH == 0 && agent.meter.is_none() && agent.checker.is_none() {
             let _relaxed = RelaxedCapture::new();
             replay.patched =
                 Patched::new(agent, exec, graph).inspect_err(|error| replay.source = Err(error.clone())).ok();
@@ -150,6 +150,10 @@ impl Replay {
         self.refresh(agent);
         let running: Vec<_> =
             (0..self.kernels.len()).filter(|&index| !self.disabled.contains(&self.kernels[index].place)).collect();
+        if let Some(checker) = &agent.checker {
+            let kernels = running.iter().map(|&index| (&*self.kernels[index].target, self.kernels[index].shape));
+            return checker.launch_graph(agent, place, kernels, issue);
+        }
         if let Some(meter) = &agent.meter {
             let kernels = running.iter().map(|&index| &self.kernels[index]);
             let kernels = kernels.map(|kernel| (Arc::clone(&kernel.target), kernel.shape)).collect();

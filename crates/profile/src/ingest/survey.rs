@@ -48,7 +48,7 @@ impl Survey {
                 Record::Problem(problem) if mentioned.insert(problem.clone()) => problems.push(problem),
                 Record::ProfilerStart { first_launch: first } => first_launch = first,
                 Record::End => ended = true,
-                Record::Process(_) | Record::Outcome { .. } | Record::Problem(_) => {}
+                Record::Process(_) | Record::Outcome { .. } | Record::Compared { .. } | Record::Problem(_) => {}
             }
         }
         let torn_bytes = reader.torn_bytes();

@@ -1,5 +1,6 @@
 //! The command line, with a file for each command's arguments. Scripts depend on it: add to it, and change nothing.
 
+mod check;
 mod diff;
 mod explain;
 mod export;
@@ -24,6 +25,7 @@ use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Parser, Subcommand};
 use warpcount_profile::{printable, quote_command};
 
+pub use check::Check;
 pub use diff::{Diff, DiffFormat};
 pub use explain::Explain;
 pub use export::{Export, Format};
@@ -73,6 +75,8 @@ pub enum Command {
     Metrics(Metrics),
     /// List the kernels in a file, and whether each can be counted
     Inspect(Inspect),
+    /// Run a program, and check that counting would not change what its kernels compute
+    Check(Check),
     /// Check the driver, the GPUs and NVIDIA's tools
     Doctor,
     /// Write the profile of a run in which warpcount itself was killed or failed

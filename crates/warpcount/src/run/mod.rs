@@ -2,10 +2,10 @@
 //! and writes the profile. The program keeps its standard streams, and its exit status becomes ours.
 
 mod compile;
-mod environment;
+pub mod environment;
 pub mod libraries;
 pub mod proof;
-mod supervise;
+pub mod supervise;
 
 use std::io::{self, IsTerminal};
 use std::os::unix::process::ExitStatusExt;
@@ -175,6 +175,7 @@ fn settings(flags: &cli::Record, recording: &Recording, proven: Vec<u32>) -> Set
         proven,
         measure: flags.measure(),
         cupti: flags.measure().map(|_| find_cupti()).unwrap_or_default(),
+        check: None,
     }
 }
 

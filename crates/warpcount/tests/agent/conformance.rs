@@ -34,6 +34,7 @@ fn size(name: &str) -> Option<usize> {
     let alias = || SOURCE.split_once(&format!("type {name} = "))?.1.split(';').next();
     match name {
         "u8" | "c_char" => Some(1),
+        "u16" => Some(2),
         "u32" | "c_int" | "c_uint" | "Status" => Some(4),
         "KernelNodeParamsV2" => Some(size_of::<KernelNodeParamsV2>()),
         "LaunchConfig" => Some(size_of::<LaunchConfig>()),
@@ -122,8 +123,12 @@ fn every_form_of_every_call_that_loads_launches_or_changes_a_graph_is_wrapped() 
     let kinds = kinds.unwrap();
     let matters = |name: &str| kinds.is_match(name) || wrappers.iter().any(|(wrapped, ..)| base(wrapped) == name);
     let forms = PROTOTYPES.keys().filter(|form| form.strip_prefix("PFN_").map(base).is_some_and(matters));
-    // This one takes addresses of 32 bits.
-    assert_eq!(Vec::from_iter(forms.filter(|form| !wrapped.contains(*form))), ["PFN_cuMemcpyDtoH_v2000"]);
+    // These forms, from before CUDA 3.2, take addresses or sizes of 32 bits.
+    let narrow = "Alloc_v2000 AllocHost_v2000 AllocPitch_v2000 Free_v2000 HostGetDevicePointer_v2020 cpy2D_v2000 \
+        cpy2DAsync_v2000 cpy2DUnaligned_v2000 cpy3D_v2000 cpy3DAsync_v2000 cpyDtoD_v2000 cpyDtoDAsync_v3000 \
+        cpyDtoH_v2000 cpyHtoD_v2000 cpyHtoDAsync_v2000 setD8_v2000 setD16_v2000 setD32_v2000 setD2D8_v2000";
+    let narrow = BTreeSet::from_iter(narrow.split(' ').map(|form| format!("PFN_cuMem{form}")));
+    assert_eq!(BTreeSet::from_iter(forms.filter(|form| !wrapped.contains(*form)).cloned()), narrow);
 }
 
 /// Ours are named like the ends of theirs: `CAPTURE_MODE_RELAXED` for `CU_STREAM_CAPTURE_MODE_RELAXED`.

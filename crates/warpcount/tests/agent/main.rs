@@ -1,6 +1,7 @@
 //! The agent against a mock driver, behind which the emulator runs the real twins and the real drain.
 
 mod batches;
+mod check;
 mod conformance;
 mod measure;
 
@@ -47,6 +48,8 @@ static MOCK: LazyLock<PathBuf> = LazyLock::new(|| {
     fs::remove_file(folder.join("libstandin.so")).unwrap();
     symlink(String::from_utf8(preload).unwrap().trim(), folder.join("libstandin.so")).unwrap();
     build("g++", "-pthread libstandin.so -o client", &path("programs/agent/client.cpp"));
+    fs::copy(path("programs/gpu/checked.cu"), folder.join("checked.cpp")).unwrap();
+    build("g++", "libstandin.so -o checked", Path::new("checked.cpp"));
     folder
 });
 

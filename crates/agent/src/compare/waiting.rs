@@ -1,0 +1,65 @@
+//! Waits that give up. The work that we wait for may itself be waiting for something that the program does next.
+
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, TryRecvError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use warpcount_inject::cuda::{Context, Stream};
+
+use super::obstacle::Obstacle;
+use crate::driver::{self, Current, RelaxedCapture};
+use crate::error::{Error, Result};
+use crate::worker::{POLL, without_signals};
+
+/// How long the program's own work may take before we suppose that it waits for us.
+pub const PATIENCE: Duration = Duration::from_secs(5);
+/// Most waits are over within this time, and sleeping would make them longer.
+const SPINNING: Duration = Duration::from_millis(20);
+
+/// Asks until the answer is `Some`, or the time is up.
+pub fn poll<T>(limit: Duration, mut ask: impl FnMut() -> Option<T>) -> Option<T> {
+    let started = Instant::now();
+    loop {
+        match (ask(), started.elapsed()) {
+            (Some(answer), _) => return Some(answer),
+            (None, waited) if waited > limit => return None,
+            (None, waited) if waited > SPINNING => thread::sleep(POLL),
+            (None, _) => thread::yield_now(),
+        }
+    }
+}
+
+/// Gives whether the stream's work finished in time.
+pub fn wait_for_stream(stream: Stream, limit: Duration) -> Result<bool> {
+    let ended = poll(limit, || driver::memory::is_idle(stream).map(|is_idle| is_idle.then_some(())).transpose());
+    Ok(ended.transpose()?.is_some())
+}
+
+/// Waits for all streams of one context. The driver's call has no time limit, so another thread makes it.
+#[derive(Default)]
+pub struct ContextWaiter {
+    /// The answer of a thread that we have given up on. Until it comes, the context is known to be busy.
+    overdue: Option<Receiver<Result<()>>>,
+}
+
+impl ContextWaiter {
+    pub fn wait(&mut self, context: Context, limit: Duration) -> Result<(), Obstacle> {
+        if self.overdue.as_ref().is_some_and(|answer| matches!(answer.try_recv(), Err(TryRecvError::Empty))) {
+            return Err(Obstacle::Busy);
+        }
+        let (sender, answer) = mpsc::channel();
+        let wait = move || {
+            let _relaxed = RelaxedCapture::new();
+            sender.send(Current::new(context).and_then(|_current| driver::memory::wait_for_context()))
+        };
+        without_signals(|| thread::Builder::new().name("warpcount".into()).spawn(wait)).map_err(Error::from)?;
+        self.overdue = None;
+        match answer.recv_timeout(limit) {
+            Ok(result) => Ok(result?),
+            Err(RecvTimeoutError::Timeout | RecvTimeoutError::Disconnected) => {
+                self.overdue = Some(answer);
+                Err(Obstacle::Busy)
+            }
+        }
+    }
+}

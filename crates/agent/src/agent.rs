@@ -9,6 +9,7 @@ use warpcount_spool::Engine;
 
 use crate::apart::Recent;
 use crate::batch::Choice;
+use crate::children::Children;
 use crate::collector::{self, Collector};
 use crate::compare::Checker;
 use crate::context::ContextState;
@@ -28,6 +29,7 @@ pub struct Agent {
     pub recent: Recent,
     pub preferences: Preferences,
     pub graphs: Graphs,
+    pub children: Children,
     pub collector: Collector,
     /// With `--time` or `--hardware` it takes every launch, and no kernel has a twin.
     pub meter: Option<Meter>,
@@ -53,7 +55,8 @@ impl Agent {
             let recorder = Recorder::global(Engine::Gpu);
             let meter = recorder.settings().and_then(|settings| settings.measure).map(Meter::new);
             let checker = recorder.settings().and_then(|settings| settings.check).map(Checker::new);
-            Agent { recorder, registry, recent, preferences, graphs, collector, meter, checker, contexts }
+            let children = Children::default();
+            Agent { recorder, children, registry, recent, preferences, graphs, collector, meter, checker, contexts }
         });
         agent.recorder.settings().map(|_| agent)
     }
@@ -106,6 +109,7 @@ impl Agent {
     /// Enqueues the drain of all that a context has launched, in case it is about to end. Waits for no launch.
     pub fn drain_context(&self, handle: Context) {
         for context in self.contexts().iter().filter(|context| context.handle == handle) {
+            self.children.collect_finished(self, context);
             context.collect_finished(self.recorder);
             context.drain_aside(self.recorder, Choice::All);
         }
@@ -113,6 +117,7 @@ impl Agent {
 
     pub fn forget_context(&self, handle: Context) {
         let gone: Vec<_> = lock(&self.contexts).extract_if(|_, context| context.handle == handle).collect();
+        gone.iter().for_each(|(_, context)| self.children.forget(context));
         gone.iter().for_each(|(_, context)| context.close(self.recorder));
         self.recorder.flush();
     }

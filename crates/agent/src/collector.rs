@@ -141,6 +141,7 @@ impl Collector {
 
 /// Waits for a context's results, unless it has failed or nothing comes.
 pub fn finish(agent: &Agent, context: &ContextState) {
+    agent.children.finish(agent, context);
     let (mut due, mut since) = (usize::MAX, Instant::now());
     // With nothing due the driver is not asked, since the context may have ended in a way that we do not see.
     while context.results_due() > 0 {

@@ -31,6 +31,7 @@ use crate::error::Error;
 use crate::launch::{Issue, Request};
 use crate::preferences::Forwarded;
 use crate::target::{Countable, Target};
+use crate::worker::poll;
 pub use forms::Forms;
 use judge::{Culprit, Judge};
 pub use ledger::Ledger;
@@ -148,7 +149,7 @@ impl Checker {
             Err(TryLockError::Poisoned(poisoned)) => Some(poisoned.into_inner()),
             Ok(closed) => Some(closed),
         };
-        let _closed = waiting::poll(PATIENCE, close).ok_or(Obstacle::Busy)?;
+        let _closed = poll(PATIENCE, close).ok_or(Obstacle::Busy)?;
         let context = driver::context_id(place.context.handle)?;
         let pointers = pointers(&arguments.values(&subject.parameters)?);
         let addresses: Vec<_> = pointers.iter().map(|&(_, address)| address).collect();

@@ -40,6 +40,12 @@ pub enum Error {
     Parameters,
     #[error("it was launched through a deprecated call")]
     DeprecatedLaunch,
+    #[error("it launches kernels from the device, which can be followed only when counting outside a graph")]
+    NoPool,
+    #[error("the launches from the device before it took all the room for counters; any that it made are not listed")]
+    PoolExhausted,
+    #[error("it was launched from the device by a kernel of another module")]
+    Stranger,
     #[error("its graph {0}")]
     Graph(&'static str),
     #[error("the results cannot be collected: {0}")]

@@ -7,6 +7,7 @@ use warpcount_inject::{KernelCode, KernelEntry, Recorder};
 use warpcount_instrument::{Frugality, Options, Twin, Verifier, rewrite};
 use warpcount_spool::{Code, ModuleHash};
 
+use crate::children::Family;
 use crate::compare::Forms;
 use crate::error::{Error, Result};
 use crate::worker::with_helpers;
@@ -27,6 +28,7 @@ pub struct Rewriting {
     hash: ModuleHash,
     /// The further twins that `warpcount check` tries.
     pub forms: Forms,
+    pub family: Family,
 }
 
 pub struct Kernel {
@@ -49,7 +51,8 @@ impl Rewriting {
         let is_large = original.len() >= PARALLEL_BYTES && parsed.kernels().count() > 1;
         let result = if is_large { with_helpers(rewrite) } else { rewrite(1) }?;
         let (forms, rewritten) = Forms::add(recorder, &result.kernels, result.cubin, frugality, &suffix)?;
-        let cubin = Arc::new(Self { original, rewritten, recorded, hash, forms });
+        let (family, rewritten) = Family::new(rewritten, &result.kernels, &suffix)?;
+        let cubin = Arc::new(Self { original, rewritten, recorded, hash, forms, family });
         let kernels = result.kernels.into_iter().map(|kernel| {
             Arc::new(Kernel {
                 entry: recorder.kernel(&kernel.name),
@@ -61,6 +64,11 @@ impl Rewriting {
         let kernels = kernels.collect();
         Ok((cubin, kernels))
     }
+
+    /// The cubin as the rewriter left it.
+    pub fn to_verify(&self) -> &[u8] {
+        self.family.unredirected.as_ref().unwrap_or(&self.rewritten)
+    }
 }
 
 impl Kernel {
@@ -68,7 +76,7 @@ impl Kernel {
     pub fn verified_twin(&self) -> Result<&Twin> {
         let twin = self.twin.as_ref().map_err(Clone::clone)?;
         let verify = || {
-            let (original, rewritten) = (Cubin::parse(&self.cubin.original)?, Cubin::parse(&self.cubin.rewritten)?);
+            let (original, rewritten) = (Cubin::parse(&self.cubin.original)?, Cubin::parse(self.cubin.to_verify())?);
             Verifier::new(&original, &rewritten)?
                 .verify(self.entry.name(), twin)
                 .map_err(|violation| Error::Unverified(Arc::new(violation)))

@@ -8,6 +8,7 @@ use warpcount_inject::cuda::{Function, Status, Stream};
 use crate::agent::{Agent, Place};
 use crate::arguments::Arguments;
 use crate::batch::Outlet;
+use crate::children::Parent;
 use crate::drain::Job;
 use crate::due::{Due, Receiver};
 use crate::error::{Error, Result};
@@ -81,6 +82,11 @@ fn count(
     request: Request,
     issue: Issue<'_>,
 ) -> Result<()> {
+    if let Target::Countable(countable) = &**target
+        && let Some(table) = countable.kernel.cubin.family.table_for(target.entry().name())
+    {
+        return agent.children.count(agent, place, &Parent { target, table, number, request }, issue);
+    }
     let (context, stream) = (&place.context, place.stream);
     let arguments = request.arguments.ok_or(Error::DeprecatedLaunch)?;
     let (countable, twin) = target.ready(agent)?;

@@ -10,6 +10,7 @@ mod agent;
 mod apart;
 mod arguments;
 mod batch;
+mod children;
 mod collector;
 mod compare;
 mod context;

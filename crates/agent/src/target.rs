@@ -72,6 +72,15 @@ impl Target {
 
     /// The twin, verified and with the kernel's present attributes.
     pub fn ready(&self, agent: &Agent) -> Result<(&Countable, &Twin)> {
+        let (countable, twin) = self.ready_for_pool(agent)?;
+        match countable.kernel.cubin.family.table_for(self.entry().name()) {
+            Some(_) => Err(Error::NoPool),
+            None => Ok((countable, twin)),
+        }
+    }
+
+    /// The same for a kernel that may launch from the device, whose twin would fault without a pool.
+    pub fn ready_for_pool(&self, agent: &Agent) -> Result<(&Countable, &Twin)> {
         match self {
             Target::Countable(countable) => {
                 let twin = countable.kernel.verified_twin()?;

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{OnceLock, mpsc};
 use std::thread::{self, Thread};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{io, mem, ptr};
 
 use warpcount_inject::guard;
@@ -13,6 +13,8 @@ use crate::driver::real_dlsym;
 pub const POLL: Duration = Duration::from_millis(1);
 const MOST_HELPERS: usize = 8;
 const STARTING_TIME: Duration = Duration::from_millis(20);
+/// Most waits are over within this time, and sleeping would make them longer.
+const SPINNING: Duration = Duration::from_millis(20);
 
 /// Polls while there is something to do, and otherwise sleeps until it is woken.
 #[derive(Default)]
@@ -44,6 +46,19 @@ impl Worker {
             } else {
                 thread::park();
             }
+        }
+    }
+}
+
+/// Asks until the answer is `Some`, or the time is up.
+pub fn poll<T>(limit: Duration, mut ask: impl FnMut() -> Option<T>) -> Option<T> {
+    let started = Instant::now();
+    loop {
+        match (ask(), started.elapsed()) {
+            (Some(answer), _) => return Some(answer),
+            (None, waited) if waited > limit => return None,
+            (None, waited) if waited > SPINNING => thread::sleep(POLL),
+            (None, _) => thread::yield_now(),
         }
     }
 }

@@ -94,6 +94,30 @@ impl<'a> Editor<'a> {
         Ok(())
     }
 
+    /// Gives a section of `cubin`, which is the one being edited, these relocations in place of its own.
+    pub fn replace_relocations(
+        &mut self,
+        cubin: &Cubin<'_>,
+        target: SectionIndex,
+        relocations: &[Relocation],
+    ) -> Result<(), Error> {
+        let mut rest = relocations.to_vec();
+        for &table in cubin.attached(target).iter().filter(|&&table| cubin.section(table).is_relocations()) {
+            let has_addends = cubin.section(table).kind() == elf::SHT_RELA;
+            let data = self.data_mut(table);
+            data.clear();
+            rest.extract_if(.., |each| each.addend.is_some() == has_addends).for_each(|each| each.write(data));
+        }
+        self.add_relocations(target, &rest)
+    }
+
+    pub fn resize_symbol(&mut self, symbol: SymbolIndex, size: u64) {
+        let entries = pod::slice_from_all_bytes_mut::<Sym64<Le>>(self.data_mut(self.symbols));
+        if let Some(entry) = entries.ok().and_then(|entries| entries.get_mut(symbol.0 as usize)) {
+            entry.st_size.set(Le, size);
+        }
+    }
+
     pub fn add_symbol(&mut self, symbol: &Symbol<'_>) -> SymbolIndex {
         let index = self.next_symbol();
         let names = SectionIndex(self.sections[self.symbols.0 as usize].header.sh_link.get(Le));

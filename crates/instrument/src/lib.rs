@@ -7,6 +7,7 @@
 
 mod blocks;
 mod budget;
+pub mod children;
 mod derivation;
 mod description;
 mod emit;

@@ -20,8 +20,8 @@ pub enum Refusal {
     Attribute(u8),
     #[error("its section {0} cannot be copied")]
     Section(String),
-    #[error("it launches kernels from the device, and neither it nor they can be counted")]
-    DeviceLaunch,
+    #[error("it launches kernels from the device, {0}")]
+    DeviceLaunch(&'static str),
     #[error("its constant bank has no room for one more parameter")]
     NoParameterRoom,
     #[error("the functions that it may call have {0} instructions, too many to copy")]

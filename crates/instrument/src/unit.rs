@@ -8,15 +8,13 @@ use std::ops::Range;
 use warpcount_cubin::{CallGraph, Cubin, Function, Relocation, SymbolIndex, attribute};
 use warpcount_sass::{Decoded, Family, Flow, Guard, INSTRUCTION_BYTES, RegisterSet, Timing, Word, decode_all};
 
-use crate::Refusal;
+use crate::{Refusal, children};
 
 const STEP: i64 = INSTRUCTION_BYTES as i64;
 /// A constant operand's offset is signed, in 16 bits.
 const CONSTANT_REACH: u32 = 0x8000;
 /// Instructions in the functions that one kernel may call.
 const MOST_CALLED: usize = 1 << 18;
-/// What device code calls to start a kernel or a graph.
-const DEVICE_LAUNCHERS: [&str; 4] = ["cudaLaunchDevice", "__cudaCDP2LaunchDevice", "cnpLaunch", "cudaGraphLaunch"];
 
 pub struct Piece<'a> {
     pub function: Function<'a>,
@@ -168,9 +166,9 @@ impl<'a> Unit<'a> {
                 _ => {}
             }
         }
-        let mut names = named.into_iter().filter_map(|symbol| cubin.symbol(symbol)).map(|symbol| symbol.name);
-        if names.any(|name| DEVICE_LAUNCHERS.iter().any(|launcher| name.starts_with(launcher))) {
-            return Err(Refusal::DeviceLaunch);
+        let kernel = self.pieces.first().map_or(&function, |piece| &piece.function);
+        for symbol in named.into_iter().filter_map(|symbol| cubin.symbol(symbol)) {
+            children::check_launcher(symbol, kernel, self.family)?;
         }
         self.pieces.push(Piece { function, range, is_pointed_at });
         Ok(())

@@ -43,7 +43,7 @@ impl Subject {
     pub fn new(kernel: &Kernel, twin: &Twin) -> Result<Self> {
         let name = kernel.entry.name();
         let original = Cubin::parse(&kernel.cubin.original)?;
-        let rewritten = Cubin::parse(&kernel.cubin.rewritten)?;
+        let rewritten = Cubin::parse(kernel.cubin.to_verify())?;
         let function = original.kernels().find(|function| function.name == name).ok_or(Error::UnknownModule)?;
 
         let verifier = Verifier::new(&original, &rewritten)?;

@@ -2,32 +2,17 @@
 
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, TryRecvError};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use warpcount_inject::cuda::{Context, Stream};
 
 use super::obstacle::Obstacle;
 use crate::driver::{self, Current, RelaxedCapture};
 use crate::error::{Error, Result};
-use crate::worker::{POLL, without_signals};
+use crate::worker::{poll, without_signals};
 
 /// How long the program's own work may take before we suppose that it waits for us.
 pub const PATIENCE: Duration = Duration::from_secs(5);
-/// Most waits are over within this time, and sleeping would make them longer.
-const SPINNING: Duration = Duration::from_millis(20);
-
-/// Asks until the answer is `Some`, or the time is up.
-pub fn poll<T>(limit: Duration, mut ask: impl FnMut() -> Option<T>) -> Option<T> {
-    let started = Instant::now();
-    loop {
-        match (ask(), started.elapsed()) {
-            (Some(answer), _) => return Some(answer),
-            (None, waited) if waited > limit => return None,
-            (None, waited) if waited > SPINNING => thread::sleep(POLL),
-            (None, _) => thread::yield_now(),
-        }
-    }
-}
 
 /// Gives whether the stream's work finished in time.
 pub fn wait_for_stream(stream: Stream, limit: Duration) -> Result<bool> {

@@ -9,6 +9,7 @@ use super::{Address, call, get};
 use crate::error::{Error, Result};
 
 const EAGER_LOADING: c_int = 1;
+const JIT_MAX_REGISTERS: c_int = 0;
 const JIT_INPUT_PTX: c_int = 1;
 const JIT_GENERATE_LINE_INFO: c_int = 13;
 
@@ -130,6 +131,10 @@ pub fn launch<T>(function: Function, grid: [u32; 2], threads: u32, stream: Strea
 pub struct JitOptions(Vec<(c_int, *mut c_void)>);
 
 impl JitOptions {
+    pub fn with_most_registers(registers: u32) -> Self {
+        Self(vec![(JIT_MAX_REGISTERS, ptr::without_provenance_mut(registers as usize))])
+    }
+
     /// # Safety
     /// The lists are as a load call takes them, and what they point at outlives the result.
     pub unsafe fn new(count: u32, keys: *const c_int, values: *const *mut c_void) -> Self {

@@ -1,9 +1,9 @@
-//! The driver's calls that only `warpcount check` needs, to copy the program's memory and to wait with a limit.
+//! The driver's calls for reading device memory from the host, and for waiting with a time limit.
 
 use std::ffi::c_void;
 use std::ptr;
 
-use warpcount_inject::cuda::{Status, Stream};
+use warpcount_inject::cuda::{Event, Status, Stream};
 
 use super::{Address, call, get};
 use crate::error::{Error, Result};
@@ -11,6 +11,13 @@ use crate::error::{Error, Result};
 pub fn free(address: Address) -> Result<()> {
     // SAFETY: as in cuda.h.
     unsafe { call!(cuMemFree_v2(address => Address)) }
+}
+
+/// Of the current context's device.
+pub fn free_bytes() -> Result<u64> {
+    let mut total = 0;
+    // SAFETY: as in cuda.h.
+    unsafe { get!(u64 = cuMemGetInfo_v2(&raw mut total => *mut u64)) }
 }
 
 /// Whether the driver knows an allocation that holds the address.
@@ -50,7 +57,17 @@ pub unsafe fn download(to: *mut c_void, from: Address, bytes: usize, stream: Str
 /// Whether all of the stream's work is done. It fails if a kernel has faulted.
 pub fn is_idle(stream: Stream) -> Result<bool> {
     // SAFETY: as in cuda.h.
-    match unsafe { call!(cuStreamQuery(stream => Stream)) } {
+    is_ready(unsafe { call!(cuStreamQuery(stream => Stream)) })
+}
+
+/// Whether the work before the event is done. It fails if a kernel has faulted.
+pub fn has_passed(event: Event) -> Result<bool> {
+    // SAFETY: as in cuda.h.
+    is_ready(unsafe { call!(cuEventQuery(event => Event)) })
+}
+
+fn is_ready(answer: Result<()>) -> Result<bool> {
+    match answer {
         Err(Error::Driver { status: Status::NOT_READY, .. }) => Ok(false),
         result => result.map(|()| true),
     }

@@ -12,6 +12,7 @@ mod obstacle;
 mod subject;
 mod tools;
 mod trial;
+mod verdicts;
 mod waiting;
 
 use std::collections::HashMap;
@@ -33,12 +34,12 @@ use crate::preferences::Forwarded;
 use crate::target::{Countable, Target};
 use crate::worker::poll;
 pub use forms::Forms;
-use judge::{Culprit, Judge};
 pub use ledger::Ledger;
 use obstacle::Obstacle;
-use subject::{Form, Subject};
+use subject::Subject;
 use tools::Tools;
-use trial::{Mishap, Trial};
+use trial::{Contender, Trial};
+use verdicts::{Aftermath, try_twins, untried};
 use waiting::{ContextWaiter, PATIENCE};
 
 /// No other value in a parameter can be an address.
@@ -166,23 +167,29 @@ impl Checker {
             return Err(Obstacle::ForeignMemory);
         }
 
-        let twins = subject.forms.iter().filter_map(|form| form.twin.as_ref().ok());
-        let stride = twins.map(Twin::stride).max().unwrap_or(0);
-        let mut trial = Trial::new(tools, regions, stride, request.stream, launch.issue, arguments)?;
+        let (forms, twins, mut verdicts) = launch.load_twins(countable, subject);
+        let mut trial = Trial::new(tools, regions, &twins, request.stream, launch.issue, arguments)?;
         let status = (launch.issue)(None);
         if status != Status::SUCCESS {
             return Ok(Some(status));
         }
+        // Should the process end during the comparison, this record names the kernel.
         launch.record();
-        subject.note_launch(request.shape(place));
+        agent.recorder.flush();
         match trial.keep_expected() {
-            Ok(()) => launch.try_forms(trial, &pointers, countable, &mut subject.forms),
+            Ok(()) => {
+                let (tried, aftermath) = try_twins(trial, &twins, &pointers);
+                verdicts.extend(forms.into_iter().map(str::to_owned).zip(tried));
+                subject.note_verdicts(&verdicts);
+                launch.conclude(verdicts, aftermath);
+            }
             Err(obstacle) => {
                 // Later launches then find the device busy without waiting for it, until this one has finished.
                 let _ = waiter.wait(place.context.handle, Duration::ZERO);
                 launch.tell(impossible(&obstacle));
             }
         }
+        subject.note_launch(request.shape(place));
         agent.recorder.flush();
         Ok(Some(status))
     }
@@ -208,50 +215,48 @@ impl Launch<'_> {
         self.agent.recorder.compared(self.number, comparison);
     }
 
-    fn try_forms(&self, mut trial: Trial<'_>, pointers: &[(u32, Address)], countable: &Countable, forms: &mut [Form]) {
-        let mut judge = Judge::new(&mut trial, pointers);
-        for form in forms.iter_mut().filter(|form| !form.is_wrong) {
-            self.tell(Comparison::Trying { form: form.name.to_owned() });
-            self.agent.recorder.flush();
-            let judged =
-                match form.twin.as_ref().map_err(Clone::clone).and_then(|it| Ok((it, self.load(countable, it)?))) {
-                    Ok((twin, function)) => judge.judge(twin, function),
-                    Err(error) => Ok(Verdict::Untried { reason: error.to_string() }),
-                };
-            let verdict = match &judged {
-                Ok(verdict) => verdict.clone(),
-                Err(Culprit::Twin(Mishap::Call(error))) => Verdict::Untried { reason: error.to_string() },
-                Err(Culprit::Twin(mishap)) => Verdict::Broken { reason: mishap.to_string() },
-                Err(Culprit::Kernel(mishap)) => Verdict::Untried { reason: format!("run again, the kernel {mishap}") },
-            };
-            form.is_wrong = matches!(verdict, Verdict::Differs(_) | Verdict::Broken { .. });
-            self.tell(Comparison::Tried { form: form.name.to_owned(), verdict });
-            match judged {
-                Err(Culprit::Kernel(Mishap::Hang(_)) | Culprit::Twin(Mishap::Hang(_))) => self.abandon_process(),
-                // The program learns of the fault at its next call.
-                Err(Culprit::Kernel(Mishap::Fault(_)) | Culprit::Twin(Mishap::Fault(_))) => return,
-                _ => {}
+    /// Gives the forms that can be tried, their twins, and verdicts for the forms that cannot.
+    fn load_twins<'s>(
+        &self,
+        countable: &Countable,
+        subject: &'s Subject,
+    ) -> (Vec<&'static str>, Vec<Contender<'s>>, Vec<(String, Verdict)>) {
+        // They stand beside the twin that counting uses, and need the kernel's attributes like that one.
+        let load = |twin: &'s Twin| {
+            let function = driver::module_function(driver::function_module(countable.twin)?, &twin.name)?;
+            self.agent.preferences.forward(countable.original, function, &Forwarded::default())?;
+            Ok::<_, Error>(Contender { twin, function })
+        };
+        let mut forms = Vec::new();
+        let mut twins = Vec::new();
+        let mut verdicts = Vec::new();
+        for form in subject.forms.iter().filter(|form| !form.is_wrong) {
+            match form.twin.as_ref().map_err(Clone::clone).and_then(load) {
+                Ok(twin) => {
+                    forms.push(form.name);
+                    twins.push(twin);
+                }
+                Err(error) => verdicts.push((form.name.to_owned(), untried(error))),
             }
         }
-        if let Err(mishap) = trial.finish() {
-            self.agent
-                .recorder
-                .problem(format!("restoring the program's memory after launch {} {mishap}", self.number));
+        (forms, twins, verdicts)
+    }
+
+    fn conclude(&self, verdicts: Vec<(String, Verdict)>, aftermath: Aftermath) {
+        let Self { agent, number, .. } = self;
+        self.tell(Comparison::Made { verdicts });
+        match aftermath {
+            Aftermath::Restored => {}
+            Aftermath::Faulted => agent.recorder.problem(format!("a further run of launch {number} faulted")),
+            Aftermath::NotRestored(mishap) => {
+                agent.recorder.problem(format!("restoring the program's memory after launch {number} {mishap}"));
+            }
+            Aftermath::Hung => {
+                agent.recorder.problem(format!("a process was killed, because a further run of launch {number} hung"));
+                // SAFETY: it takes no pointer.
+                unsafe { libc::raise(libc::SIGKILL) };
+            }
         }
-    }
-
-    /// Finds a twin beside the one that counting uses, and gives it the kernel's attributes.
-    fn load(&self, countable: &Countable, twin: &Twin) -> Result<Function, Error> {
-        let function = driver::module_function(driver::function_module(countable.twin)?, &twin.name)?;
-        self.agent.preferences.forward(countable.original, function, &Forwarded::default())?;
-        Ok(function)
-    }
-
-    /// Only the end of its process stops a kernel that runs for ever.
-    fn abandon_process(&self) {
-        self.agent.recorder.problem(format!("a process was ended, because a run of launch {} hung", self.number));
-        // SAFETY: it takes no pointer.
-        unsafe { libc::raise(libc::SIGKILL) };
     }
 }
 

@@ -46,6 +46,8 @@ pub enum Error {
     PoolExhausted,
     #[error("it was launched from the device by a kernel of another module")]
     Stranger,
+    #[error("the kernel that compares left no answer")]
+    NoAnswer,
     #[error("its graph {0}")]
     Graph(&'static str),
     #[error("the results cannot be collected: {0}")]

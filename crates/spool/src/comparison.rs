@@ -33,7 +33,7 @@ impl CheckSettings {
     }
 }
 
-/// News of one launch. A launch that is compared has a `Trying` and a `Tried` for each form of probe.
+/// What became of one launch. A launch without one was being compared when its process ended.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Comparison {
     /// Enough launches of this kernel have been compared already.
@@ -42,13 +42,9 @@ pub enum Comparison {
     Impossible {
         reason: String,
     },
-    /// Written before the twin runs, so that a twin that ends the process can be named.
-    Trying {
-        form: String,
-    },
-    Tried {
-        form: String,
-        verdict: Verdict,
+    /// With the name of each form of probe.
+    Made {
+        verdicts: Vec<(String, Verdict)>,
     },
 }
 
@@ -71,12 +67,18 @@ pub enum Verdict {
     Untried { reason: String },
 }
 
+impl Verdict {
+    pub fn is_wrong(&self) -> bool {
+        matches!(self, Self::Differs(_) | Self::Broken { .. })
+    }
+}
+
 /// The evidence against a twin. The words are those of the first of its runs that differed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Difference {
     /// How many words of 32 bits differed.
     pub words: u64,
-    /// The lowest address that differed.
+    /// Where the first of them is.
     pub address: u64,
     /// The parameter that points nearest below that address, numbered from 0, and the distance in bytes.
     pub parameter: Option<(u32, u64)>,

@@ -66,6 +66,7 @@ static int launch_fails(Word function, Word *blocks, void **arguments) {
 
 int cuLaunchKernel(Word a, Word blocks, Word c, Word d, Word e, Word f, Word g, Word h, Word i, Word j, Word k) {
   void *own[5];
+  if (has_faulted) return 700;
   if (is_named(a, "bump")) j = (Word)memcpy(own, (void *)j, (is_named(a, "_warpcount_") ? 5 : 4) * sizeof(void *));
   if (launch_fails(a, &blocks, (void **)j)) return 701;
   return (unsigned)blocks ? behind("cuLaunchKernel")(a, blocks, c, d, e, f, g, h, i, j, k) : 0;

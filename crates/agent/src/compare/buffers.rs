@@ -2,9 +2,8 @@
 //!
 //! Neither kind is freed when it is dropped: it goes with its context.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::{ptr, slice};
-
-use warpcount_inject::cuda::Stream;
 
 use crate::driver::{self, Address, memory};
 use crate::error::Result;
@@ -19,9 +18,8 @@ pub struct DeviceBuffer {
 #[derive(Default)]
 pub struct HostBuffer {
     address: usize,
+    on_device: Address,
     capacity: usize,
-    /// How many the latest download asked for.
-    length: usize,
 }
 
 impl DeviceBuffer {
@@ -36,7 +34,7 @@ impl DeviceBuffer {
         Ok(self.address)
     }
 
-    pub fn release(&mut self) -> Result<()> {
+    fn release(&mut self) -> Result<()> {
         let old = std::mem::take(self);
         if old.bytes == 0 { Ok(()) } else { memory::free(old.address) }
     }
@@ -56,25 +54,31 @@ impl HostBuffer {
                 unsafe { memory::free_pinned(ptr::with_exposed_provenance_mut(old.address)) }?;
             }
             let capacity = words.next_power_of_two();
-            let address = memory::allocate_pinned(capacity * size_of::<u64>())?.expose_provenance();
-            *self = Self { address, capacity, length: 0 };
+            let pinned = memory::allocate_pinned(capacity * size_of::<u64>())?;
+            *self = Self { address: pinned.expose_provenance(), on_device: memory::device_address(pinned)?, capacity };
         }
         Ok(())
     }
 
-    /// Enqueues a copy of so many words from the device.
-    pub fn download(&mut self, from: Address, words: usize, stream: Stream) -> Result<()> {
-        self.reserve(words)?;
-        self.length = words;
-        let to = ptr::with_exposed_provenance_mut(self.address);
-        // SAFETY: there is room, and freeing the buffer waits for the device.
-        unsafe { memory::download(to, from, words * size_of::<u64>(), stream) }
+    /// Sets so many words to zero, and gives the device's address of the first.
+    pub fn clear(&self, first: usize, count: usize) -> Address {
+        self.words()[first..][..count].iter().for_each(|word| word.store(0, Ordering::Release));
+        self.on_device + (first * size_of::<u64>()) as u64
     }
 
-    /// # Safety
-    /// A download has been made, and has finished.
-    pub unsafe fn words(&self) -> &[u64] {
-        // SAFETY: the driver aligns the buffer, and nothing writes to it until the next download.
-        unsafe { slice::from_raw_parts(ptr::with_exposed_provenance(self.address), self.length) }
+    pub fn read(&self, first: usize, count: usize) -> Vec<u64> {
+        self.words()[first..][..count].iter().map(|word| word.load(Ordering::Acquire)).collect()
+    }
+
+    pub fn contains(&self, address: Address) -> bool {
+        (self.on_device..self.on_device + (self.capacity * size_of::<u64>()) as u64).contains(&address)
+    }
+
+    fn words(&self) -> &[AtomicU64] {
+        if self.capacity == 0 {
+            return &[];
+        }
+        // SAFETY: the driver aligns the buffer, and it stays until we replace it or its context has gone.
+        unsafe { slice::from_raw_parts(ptr::with_exposed_provenance(self.address), self.capacity) }
     }
 }

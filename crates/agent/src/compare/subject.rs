@@ -7,7 +7,7 @@ use std::sync::Arc;
 use warpcount_cubin::{CallGraph, Cubin, Parameter, SymbolIndex, attribute};
 use warpcount_inject::LaunchShape;
 use warpcount_instrument::{Twin, Verifier};
-use warpcount_spool::CheckSettings;
+use warpcount_spool::{CheckSettings, Verdict};
 
 use super::obstacle::Obstacle;
 use crate::driver::{self, Address};
@@ -70,11 +70,18 @@ impl Subject {
     /// Whether this launch is still within the bounds on the work.
     pub fn wants(&self, shape: LaunchShape, bounds: CheckSettings) -> bool {
         let of_shape = self.launches.get(&[shape.grid, shape.block]).copied().unwrap_or(0);
-        of_shape < bounds.per_shape && self.launches.values().sum::<u32>() < bounds.per_kernel
+        let has_twin_to_try = self.forms.iter().any(|form| !form.is_wrong);
+        has_twin_to_try && of_shape < bounds.per_shape && self.launches.values().sum::<u32>() < bounds.per_kernel
     }
 
     pub fn note_launch(&mut self, shape: LaunchShape) {
         *self.launches.entry([shape.grid, shape.block]).or_default() += 1;
+    }
+
+    pub fn note_verdicts(&mut self, verdicts: &[(String, Verdict)]) {
+        for form in &mut self.forms {
+            form.is_wrong |= verdicts.iter().any(|(name, verdict)| name == form.name && verdict.is_wrong());
+        }
     }
 
     /// Where the variables of the kernel's module are in the current context.

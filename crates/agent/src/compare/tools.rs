@@ -6,9 +6,11 @@ use warpcount_inject::cuda::{Function, Stream};
 
 use super::buffers::{DeviceBuffer, HostBuffer};
 use crate::driver::{self, Address};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 const PTX: &str = concat!(include_str!("kernels.ptx"), "\0");
+/// The words of a run's answer that come before the sums of the counters.
+pub const ANSWER_WORDS: usize = 4;
 const THREADS: u32 = 256;
 const WORD_BYTES: u64 = 4;
 const CHUNK_BYTES: u64 = 32 << 10;
@@ -17,7 +19,7 @@ const DISTURBED_BYTES: u64 = 128 << 10;
 
 pub struct Tools {
     visit: Function,
-    sum: Function,
+    answer: Function,
     disturb: Function,
     /// SMs are numbered below this.
     pub sm_limit: u32,
@@ -29,7 +31,7 @@ pub struct Tools {
     chunk_table: DeviceBuffer,
     /// For the two copies of the program's memory, and the marks of its unsteady words.
     pub copies: DeviceBuffer,
-    /// For the result of comparing, the sums of a twin's counters, and the counters.
+    /// For the result of comparing, and a twin's counters.
     pub results: DeviceBuffer,
     pub answers: HostBuffer,
 }
@@ -64,9 +66,10 @@ struct Visit {
 }
 
 #[repr(C)]
-struct Sum {
+struct Answer {
+    result: Address,
     counters: Address,
-    sums: Address,
+    answer: Address,
     cells: u32,
     sms: u32,
 }
@@ -86,9 +89,9 @@ impl Tools {
         driver::launch(driver::module_function(module, "warpcount_sm_numbers")?, [1, 1], 1, stream, &disturbed)?;
         Ok(Self {
             visit: driver::module_function(module, "warpcount_visit")?,
-            sum: driver::module_function(module, "warpcount_sum")?,
+            answer: driver::module_function(module, "warpcount_answer")?,
             disturb: driver::module_function(module, "warpcount_disturb")?,
-            sm_limit: read(disturbed, WORD_BYTES, stream)?,
+            sm_limit: read(disturbed, stream)?,
             disturbing_stream: stream,
             disturbed,
             regions: Vec::new(),
@@ -128,16 +131,18 @@ impl Tools {
         driver::launch(self.visit, [self.chunks.len() as u32, 1], THREADS, stream, &visit)
     }
 
-    /// What the program's memory holds at an address that a visit has reported, and what a copy holds for it.
-    pub fn values_at(&self, address: Address, copy: Address, stream: Stream) -> Result<[u32; 2]> {
-        let Some(chunk) = self.chunks.iter().find(|chunk| chunk.range().contains(&address)) else { return Ok([0; 2]) };
-        let word = chunk.first_word + (address - chunk.address) / u64::from(chunk.width);
-        Ok([read(address, chunk.width.into(), stream)?, read(copy + word * WORD_BYTES, WORD_BYTES, stream)?])
+    /// The address in the program's memory that a word of the copies stands for, and that word of one copy.
+    pub fn locate(&self, word: u64, copy: Address, stream: Stream) -> Result<(Address, u32)> {
+        let chunk = self.chunks.iter().rfind(|chunk| chunk.first_word <= word).ok_or(Error::NoAnswer)?;
+        let address = chunk.address + (word - chunk.first_word) * u64::from(chunk.width);
+        Ok((address, read(copy + word * WORD_BYTES, stream)?))
     }
 
-    pub fn sum(&self, counters: Address, sums: Address, cells: u32, stream: Stream) -> Result<()> {
-        let sum = Sum { counters, sums, cells, sms: self.sm_limit };
-        driver::launch(self.sum, [cells.div_ceil(THREADS), 1], THREADS, stream, &sum)
+    /// Writes the result of comparing to `answer`, and the sums of so many counters behind it.
+    pub fn answer(&self, result: Address, counters: Address, cells: u32, answer: Address, stream: Stream) -> Result<()> {
+        let blocks = (ANSWER_WORDS as u32 + cells).div_ceil(THREADS);
+        let parameter = Answer { result, counters, answer, cells, sms: self.sm_limit };
+        driver::launch(self.answer, [blocks, 1], THREADS, stream, &parameter)
     }
 
     /// Starts work that takes a part of each SM for a tenth of a millisecond, in another way for each seed.
@@ -149,15 +154,12 @@ impl Tools {
     /// A stale pointer of the program's may point into memory that has since become ours.
     pub fn owns(&self, address: Address) -> bool {
         (self.disturbed..self.disturbed + DISTURBED_BYTES).contains(&address)
+            || self.answers.contains(address)
             || [&self.chunk_table, &self.copies, &self.results].iter().any(|buffer| buffer.contains(address))
     }
 }
 
 impl Chunk {
-    fn range(&self) -> Range<Address> {
-        self.address..self.address + u64::from(self.count * self.width)
-    }
-
     fn to_words(&self) -> [u64; 3] {
         [self.address, self.first_word, u64::from(self.width) << 32 | u64::from(self.count)]
     }
@@ -182,10 +184,10 @@ fn split(regions: &[Range<Address>]) -> Vec<Chunk> {
     chunks
 }
 
-/// Reads up to four bytes, after the stream's work.
-fn read(address: Address, bytes: u64, stream: Stream) -> Result<u32> {
+/// Reads one word, after the stream's work.
+fn read(address: Address, stream: Stream) -> Result<u32> {
     let mut value = 0u32;
     // SAFETY: there is room, and a copy into pageable memory has been made when the call returns.
-    unsafe { driver::memory::download((&raw mut value).cast(), address, bytes.min(WORD_BYTES) as usize, stream) }?;
+    unsafe { driver::memory::download((&raw mut value).cast(), address, size_of::<u32>(), stream) }?;
     driver::wait_for_stream(stream).map(|()| value)
 }

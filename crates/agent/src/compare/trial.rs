@@ -1,4 +1,7 @@
 //! Runs one launch again and again from the same memory, as the kernel or as one of its twins.
+//!
+//! Where several processes share a GPU, each wait for it takes milliseconds. So a run leaves its answer in pinned memory,
+//! and the first runs of all twins need only one wait.
 
 use std::ops::Range;
 use std::thread;
@@ -8,15 +11,13 @@ use warpcount_inject::cuda::{Function, Status, Stream};
 use warpcount_instrument::{Twin, Unbalanced};
 
 use super::obstacle::Obstacle;
-use super::tools::{Action, Tools};
+use super::tools::{ANSWER_WORDS, Action, Tools};
 use super::waiting::{PATIENCE, wait_for_stream};
 use crate::arguments::Arguments;
 use crate::driver::{self, Address};
 use crate::error::Error;
 use crate::launch::Issue;
 
-/// The words in which comparing leaves its result.
-const RESULT_WORDS: usize = 2;
 /// Of the parts of our buffers.
 const ALIGNMENT: u64 = 256;
 /// A run has hung once it takes this many times as long as the kernel's first, and [`HANG_MARGIN`] more.
@@ -33,24 +34,37 @@ pub struct Trial<'a> {
     before: Address,
     /// The copy of the memory that the kernel's first run left.
     expected: Address,
-    has_expected: bool,
+    /// Whether the program's memory may hold anything else, once the stream's work is done.
+    needs_restoring: bool,
     /// A byte for each word, which is set if the kernel's runs disagree on it.
     unsteady: Address,
     /// Few launches need the marks, so they are cleared only when the kernel runs again.
     has_marks: bool,
-    results: Address,
+    /// The result of comparing. The counters follow at [`ALIGNMENT`].
+    result: Address,
+    /// The room for each run's answer.
+    answer_words: usize,
     hang_limit: Duration,
+}
+
+/// A twin that is ready to be launched.
+#[derive(Clone, Copy)]
+pub struct Contender<'a> {
+    pub twin: &'a Twin,
+    pub function: Function,
 }
 
 /// The words in which a run differed from the kernel's first, apart from those known to be unsteady.
 #[derive(Clone, Copy)]
 pub struct Differences {
     pub words: u64,
-    pub lowest: Address,
+    /// The index of the first in a copy, and what the run left there.
+    pub first: u64,
+    pub value: u32,
 }
 
 /// Why a run gave no result.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum Mishap {
     /// The context is lost.
     #[error("failed with {0}")]
@@ -65,19 +79,21 @@ pub enum Mishap {
 }
 
 impl<'a> Trial<'a> {
-    /// Saves the regions. The device is idle. `stride` is the largest of any twin that will run.
+    /// Saves the regions. The device is idle.
     pub fn new(
         tools: &'a mut Tools,
         regions: Vec<Range<Address>>,
-        stride: u32,
+        twins: &[Contender<'_>],
         stream: Stream,
         issue: Issue<'a>,
         arguments: Arguments,
     ) -> Result<Self, Obstacle> {
         let words = tools.cover(regions, stream)?.next_multiple_of(ALIGNMENT);
         let before = tools.copies.reserve(9 * words).map_err(|_| Obstacle::NoRoom)?;
-        let results = tools.results.reserve(result_bytes(stride, tools.sm_limit))?;
-        tools.answers.reserve(RESULT_WORDS + cells(stride))?;
+        let cells = twins.iter().map(|it| cells(it.twin)).max().unwrap_or(0);
+        let result = tools.results.reserve(result_bytes(cells, tools.sm_limit))?;
+        let answer_words = ANSWER_WORDS + cells as usize;
+        tools.answers.reserve(answer_words * twins.len().max(1))?;
         let mut trial = Self {
             tools,
             stream,
@@ -86,97 +102,127 @@ impl<'a> Trial<'a> {
             words,
             before,
             expected: before + 4 * words,
+            needs_restoring: false,
             unsteady: before + 8 * words,
-            has_expected: false,
             has_marks: false,
-            results,
+            result,
+            answer_words,
             hang_limit: HANG_MARGIN,
         };
         trial.visit(Action::Save, before)?;
-        // A launch may be allowed to start before the kernel in front of it has ended.
-        driver::wait_for_stream(stream)?;
+        trial.clear_result(0)?;
         Ok(trial)
     }
 
     /// Waits for the program's own launch, which has just been made, and keeps the memory that it leaves.
     pub fn keep_expected(&mut self) -> Result<(), Obstacle> {
         let started = Instant::now();
-        self.visit(Action::Save, self.expected)?;
-        self.has_expected = true;
+        let saved = self.visit(Action::Save, self.expected);
         match self.wait(PATIENCE) {
             Ok(()) => self.hang_limit += started.elapsed() * HANG_FACTOR,
             Err(Mishap::Fault(status)) => return Err(Obstacle::Fault(status)),
             Err(_) => return Err(Obstacle::Unfinished),
         }
-        Ok(())
+        Ok(saved?)
     }
 
-    /// Runs the kernel again, and marks the words on which it disagrees with its first run. Gives how many are new.
-    pub fn run_kernel(&mut self, disturbance: Option<u32>) -> Result<u64, Mishap> {
+    /// Runs each twin once. After one that faults or hangs, the others have no result.
+    pub fn run_twins(&mut self, twins: &[Contender<'_>]) -> Vec<Result<Differences, Mishap>> {
+        let started: Vec<_> = twins.iter().enumerate().map(|(slot, &twin)| self.start(Some(twin), slot, None)).collect();
+        // Mostly all twins agree, and then no further wait is needed.
+        self.needs_restoring = self.visit(Action::Restore, self.expected).is_err();
+        let waited = self.wait(self.hang_limit);
+        let mut results = Vec::new();
+        for (slot, (twin, started)) in twins.iter().zip(started).enumerate() {
+            match (self.answer(Some(twin.twin), slot), started, &waited) {
+                (Some(answer), ..) => results.push(answer),
+                // This launch was refused. After a fault, every call fails with the fault's status.
+                (None, Err(error), Ok(())) => results.push(Err(error.into())),
+                (None, Err(error), Err(Mishap::Fault(fault))) if !is_failure(&error, fault) => results.push(Err(error.into())),
+                (None, _, Err(mishap)) => return results.into_iter().chain([Err(mishap.clone())]).collect(),
+                (None, Ok(()), Ok(())) => results.push(Err(Error::NoAnswer.into())),
+            }
+        }
+        results
+    }
+
+    pub fn run_twin(&mut self, twin: Contender<'_>, disturbance: Option<u32>) -> Result<Differences, Mishap> {
+        self.run(Some(twin), disturbance)
+    }
+
+    /// Runs the kernel again, and marks the words on which it disagrees with its first run.
+    pub fn run_kernel(&mut self, disturbance: Option<u32>) -> Result<Differences, Mishap> {
         if !std::mem::replace(&mut self.has_marks, true) {
             driver::clear(self.unsteady, self.words, self.stream)?;
         }
-        self.prepare(ALIGNMENT, disturbance)?;
-        launched("a further launch of the kernel", (self.issue)(None))?;
-        self.visit(Action::CompareAndMark, self.expected)?;
-        Ok(self.collect(RESULT_WORDS)?[0])
+        self.run(None, disturbance)
     }
 
-    /// It also fails if the twin's counters do not add up.
-    pub fn run_twin(
-        &mut self,
-        twin: &Twin,
-        function: Function,
-        disturbance: Option<u32>,
-    ) -> Result<Differences, Mishap> {
-        let cells = cells(twin.stride());
-        let sums = self.results + (RESULT_WORDS * size_of::<u64>()) as u64;
-        let counters = self.results + result_bytes(twin.stride(), 0);
-        self.prepare(result_bytes(twin.stride(), self.tools.sm_limit), disturbance)?;
-        let status = self.arguments.with_counters(twin, counters, |it| (self.issue)(Some((function, it))))?;
-        launched("the launch of its twin", status)?;
-        self.visit(Action::Compare, self.expected)?;
-        self.tools.sum(counters, sums, cells as u32, self.stream)?;
-
-        let (result, sums) = self.collect(RESULT_WORDS + cells)?.split_at(RESULT_WORDS);
-        let counted: Vec<_> = (0..).zip(sums.iter().copied()).filter(|&(_, count)| count != 0).collect();
-        twin.histograms(&counted)?;
-        Ok(Differences { words: result[0], lowest: !result[1] })
-    }
-
-    /// What the latest run left at an address, and what the kernel's first run left there.
-    pub fn values_at(&self, address: Address) -> Result<[u32; 2], Error> {
-        self.tools.values_at(address, self.expected, self.stream)
+    /// The address of a word of the copies, and what the kernel's first run left there.
+    pub fn locate(&self, word: u64) -> Result<(Address, u32), Error> {
+        self.tools.locate(word, self.expected, self.stream)
     }
 
     /// Gives the program the memory that the kernel's first run left.
     pub fn finish(mut self) -> Result<(), Mishap> {
-        self.visit(Action::Restore, self.expected)?;
-        self.wait(self.hang_limit)
-    }
-
-    /// Puts the program's memory back, and clears so many bytes of the results.
-    fn prepare(&mut self, result_bytes: u64, disturbance: Option<u32>) -> Result<(), Mishap> {
-        self.visit(Action::Restore, self.before)?;
-        // This also keeps a launch that may start early from overlapping the kernel that restores.
-        driver::clear(self.results, result_bytes, self.stream)?;
-        if let Some(seed) = disturbance {
-            // The disturbance is short, so the launch must follow it at once.
+        if self.needs_restoring {
+            self.visit(Action::Restore, self.expected)?;
             self.wait(self.hang_limit)?;
-            self.tools.disturb(seed)?;
         }
         Ok(())
     }
 
-    fn visit(&mut self, action: Action, copy: Address) -> Result<(), Error> {
-        self.tools.visit(action, copy, self.has_marks.then_some(self.unsteady), self.results, self.stream)
+    /// Runs a twin, or else the kernel.
+    fn run(&mut self, twin: Option<Contender<'_>>, disturbance: Option<u32>) -> Result<Differences, Mishap> {
+        let started = self.start(twin, 0, disturbance);
+        // A fault makes the next call fail, whichever that is, and only the wait says that it was one.
+        self.wait(self.hang_limit)?;
+        started?;
+        self.answer(twin.map(|it| it.twin), 0).unwrap_or(Err(Error::NoAnswer.into()))
     }
 
-    fn collect(&mut self, words: usize) -> Result<&[u64], Mishap> {
-        self.tools.answers.download(self.results, words, self.stream)?;
-        self.wait(self.hang_limit)?;
-        // SAFETY: the stream has finished the download.
-        Ok(unsafe { self.tools.answers.words() })
+    /// Enqueues a run, from putting the memory back to writing the answer into this slot.
+    fn start(&mut self, twin: Option<Contender<'_>>, slot: usize, disturbance: Option<u32>) -> Result<(), Error> {
+        let cells = twin.map_or(0, |it| cells(it.twin));
+        let counters = self.result + ALIGNMENT;
+        let answer = self.tools.answers.clear(slot * self.answer_words, ANSWER_WORDS);
+        self.needs_restoring = true;
+        self.visit(Action::Restore, self.before)?;
+        self.clear_result(cells)?;
+        if let Some(seed) = disturbance {
+            // The disturbance is short, so the launch must follow it at once.
+            driver::wait_for_stream(self.stream)?;
+            self.tools.disturb(seed)?;
+        }
+        if let Some(Contender { twin, function }) = twin {
+            let status = self.arguments.with_counters(twin, counters, |it| (self.issue)(Some((function, it))))?;
+            launched("the launch of its twin", status)?;
+            self.visit(Action::Compare, self.expected)?;
+        } else {
+            launched("a further launch of the kernel", (self.issue)(None))?;
+            self.visit(Action::CompareAndMark, self.expected)?;
+        }
+        self.tools.answer(self.result, counters, cells, answer, self.stream)
+    }
+
+    /// `None` if the run has not got as far as answering.
+    fn answer(&self, twin: Option<&Twin>, slot: usize) -> Option<Result<Differences, Mishap>> {
+        let words = self.tools.answers.read(slot * self.answer_words, ANSWER_WORDS + twin.map_or(0, cells) as usize);
+        let (&[count, low, high, has_answered], sums) = words.split_first_chunk::<ANSWER_WORDS>()?;
+        let value = (high as u32) << 16 | u32::from(low as u16);
+        let differences = Differences { words: count, first: !low >> 16, value };
+        let counted: Vec<_> = (0..).zip(sums.iter().copied()).filter(|&(_, count)| count != 0).collect();
+        let balance = || twin.map_or(Ok(()), |twin| twin.histograms(&counted).map(drop));
+        (has_answered != 0).then(|| balance().map(|()| differences).map_err(Mishap::from))
+    }
+
+    /// This also keeps a launch that may start early from overlapping the visit in front of it.
+    fn clear_result(&self, cells: u32) -> Result<(), Error> {
+        driver::clear(self.result, result_bytes(cells, self.tools.sm_limit), self.stream)
+    }
+
+    fn visit(&mut self, action: Action, copy: Address) -> Result<(), Error> {
+        self.tools.visit(action, copy, self.has_marks.then_some(self.unsteady), self.result, self.stream)
     }
 
     fn wait(&self, limit: Duration) -> Result<(), Mishap> {
@@ -187,20 +233,12 @@ impl<'a> Trial<'a> {
             Err(error) => Err(error.into()),
         }
     }
-
-    /// A kernel may fault before we wait for it. Then the next call fails, whichever that is.
-    pub fn explain(&self, mishap: Mishap) -> Mishap {
-        match (&mishap, driver::memory::is_idle(self.stream)) {
-            (Mishap::Call(_), Err(Error::Driver { status, .. })) => Mishap::Fault(driver::status_name(status)),
-            _ => mishap,
-        }
-    }
 }
 
 impl Drop for Trial<'_> {
     /// After a panic of ours the program goes on, and must still find the kernel's results.
     fn drop(&mut self) {
-        if thread::panicking() && self.has_expected {
+        if thread::panicking() && self.needs_restoring {
             let _ = self.visit(Action::Restore, self.expected);
         }
     }
@@ -210,11 +248,17 @@ fn launched(call: &'static str, status: Status) -> Result<(), Error> {
     status.result().map_err(|status| Error::Driver { call, status })
 }
 
-fn cells(stride: u32) -> usize {
-    stride as usize / size_of::<u64>()
+/// Whether a call failed with the status of this name.
+fn is_failure(error: &Error, name: &str) -> bool {
+    matches!(error, Error::Driver { status, .. } if driver::status_name(*status) == name)
 }
 
-/// The room for the result of comparing, the sums of the counters, and the counters of so many SMs.
-fn result_bytes(stride: u32, sms: u32) -> u64 {
-    (u64::from(stride) + ALIGNMENT).next_multiple_of(ALIGNMENT) + u64::from(stride) * u64::from(sms)
+/// The counters that a twin has for each SM.
+fn cells(twin: &Twin) -> u32 {
+    twin.stride() / size_of::<u64>() as u32
+}
+
+/// The room for the result of comparing, and for the counters.
+fn result_bytes(cells: u32, sms: u32) -> u64 {
+    ALIGNMENT + u64::from(cells) * u64::from(sms) * size_of::<u64>() as u64
 }

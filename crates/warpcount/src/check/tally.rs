@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
-use warpcount_spool::{Comparison, Launch, Reader, Record, Spool, SpoolError, Verdict};
+use warpcount_spool::{Comparison, Launch, Reader, Record, Spool, SpoolError, Verdict, short_name};
 
 /// Numbers of launches, by the mangled name of their kernel.
 pub type Launches = BTreeMap<String, u64>;
@@ -50,7 +50,6 @@ impl Tally {
         let mut reader = Reader::open(path)?;
         let mut process = 0;
         let mut names = HashMap::new();
-        // Most launches are repeats, and leave this as soon as that is known.
         let mut open: BTreeMap<u64, Case> = BTreeMap::new();
         while let Some(record) = reader.next_record()? {
             match record {
@@ -60,36 +59,25 @@ impl Tally {
                     let kernel = names.get(&launch.kernel).cloned().unwrap_or_default();
                     open.insert(launch.number, Case { process, kernel, launch, verdicts: Vec::new() });
                 }
-                Record::Compared { launch, comparison } => self.note(&mut open, launch, comparison),
+                Record::Compared { launch, comparison } => match (open.remove(&launch), comparison) {
+                    (None, _) => {}
+                    (_, Comparison::Repeat) => self.repeats += 1,
+                    (Some(case), Comparison::Impossible { reason }) => self.note_impossible(reason, &case),
+                    (Some(case), Comparison::Made { verdicts }) => self.classify(Case { verdicts, ..case }),
+                },
                 Record::Problem(problem) => _ = self.problems.insert(problem),
                 _ => {}
             }
         }
-        // A launch with no news of any kind is not the agent's, but that of an emulator in the driver's place.
-        open.into_values().filter(|case| !case.verdicts.is_empty()).for_each(|case| self.classify(case));
+        for Case { kernel, launch, .. } in open.into_values() {
+            let kernel = short_name(&kernel);
+            self.problems.insert(format!("process {process} ended while comparing launch {} of {kernel}", launch.number));
+        }
         Ok(())
     }
 
-    fn note(&mut self, open: &mut BTreeMap<u64, Case>, launch: u64, comparison: Comparison) {
-        let Some(case) = open.get_mut(&launch) else { return };
-        match comparison {
-            Comparison::Repeat => {
-                self.repeats += 1;
-                open.remove(&launch);
-            }
-            Comparison::Impossible { reason } => {
-                count(self.impossible.entry(reason).or_default(), &case.kernel);
-                open.remove(&launch);
-            }
-            // This stands until the verdict replaces it.
-            Comparison::Trying { form } => {
-                case.verdicts.push((form, Verdict::Broken { reason: "was being tried when its process ended".into() }));
-            }
-            Comparison::Tried { form, verdict } => {
-                case.verdicts.pop();
-                case.verdicts.push((form, verdict));
-            }
-        }
+    fn note_impossible(&mut self, reason: String, case: &Case) {
+        count(self.impossible.entry(reason).or_default(), &case.kernel);
     }
 
     fn classify(&mut self, mut case: Case) {
@@ -102,16 +90,15 @@ impl Tally {
             _ => true,
         });
         if case.verdicts.is_empty() {
-            return count(self.impossible.entry(untried.swap_remove(0)).or_default(), &case.kernel);
+            return self.note_impossible(untried.into_iter().next().unwrap_or_default(), &case);
         }
         untried.into_iter().for_each(|reason| count(self.forms_missing.entry(reason).or_default(), &case.kernel));
         self.forms.extend(case.verdicts.iter().map(|(form, _)| form.clone()));
 
         let has = |wanted: fn(&Verdict) -> bool| case.verdicts.iter().any(|(_, verdict)| wanted(verdict));
-        let is_wrong = |verdict: &Verdict| matches!(verdict, Verdict::Differs(_) | Verdict::Broken { .. });
         let is_seldom = |verdict: &Verdict| matches!(verdict, Verdict::Seldom(_));
-        if has(is_wrong) {
-            case.verdicts.retain(|(_, verdict)| is_wrong(verdict));
+        if has(Verdict::is_wrong) {
+            case.verdicts.retain(|(_, verdict)| verdict.is_wrong());
             self.wrong.push(case);
         } else if has(|verdict| *verdict == Verdict::Unsteady) {
             count(&mut self.unsteady, &case.kernel);

@@ -91,10 +91,12 @@ fn a_race_that_only_a_disturbance_brings_out_is_not_blamed_on_the_twin() {
 
 #[test]
 fn a_twin_that_faults_or_miscounts_is_named() {
-    let fault = Check::new(&[], &[("MOCK_FAULT", "illegal")], "once");
-    fault.expect(false, false, &["Wrong twins: bump", "its twin failed with CUDA_ERROR_ILLEGAL_ADDRESS"]);
+    let (second, _) = Frugality::NAMES[1];
+    let fault = Check::new(&["--all-probes"], &[("MOCK_FAULT", "illegal"), ("MOCK_TWIN", second)], "once");
+    let named = format!("block 20x1x1 with {second} probes, its twin failed with CUDA_ERROR_ILLEGAL_ADDRESS Problem");
+    fault.expect(false, false, &["Wrong twins: bump", &named]);
     let killed = Check::new(&[], &[("MOCK_FAULT", "killed")], "once");
-    killed.expect(false, false, &["Wrong twins: bump", "its twin was being tried when its process ended"]);
+    killed.expect(false, false, &["ended while comparing launch 0 of bump"]);
     let miscounted = Check::new(&[], &[("MOCK_FAULT", "counters")], "once");
     miscounted.expect(false, true, &["Wrong twins: bump", "its counters do not add up"]);
 }

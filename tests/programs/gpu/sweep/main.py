@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 
 # How many processes work on each group.
-WORKERS = {"operators": 7, "networks": 2, "products": 1, "sparse": 1, "solvers": 1, "signals": 1}
+WORKERS = {"operators": 9, "networks": 2, "products": 1, "sparse": 1, "solvers": 2, "signals": 1}
 # The exit status of a worker whose CUDA context a kernel has ruined.
 RUINED = 3
 

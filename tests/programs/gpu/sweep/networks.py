@@ -3,7 +3,7 @@
 from functools import partial
 
 import torch
-from on_torch import backward, named, noise, synchronize
+from on_torch import backward, named, noise, signs_like, synchronize
 from torch import nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
@@ -27,7 +27,8 @@ LAYERS = {
 
 def layer(make, shape, dtype, channels_last):
     module = make().to("cuda", dtype)
-    batch = noise(*shape, dtype=dtype)
+    module.weight.data = signs_like(module.weight)
+    batch = signs_like(torch.empty(shape, device="cuda", dtype=dtype))
     if channels_last:
         layout = torch.channels_last if len(shape) == 4 else torch.channels_last_3d
         module.to(memory_format=layout)
@@ -54,7 +55,8 @@ def connectionist_loss():
     scores = noise(150, 33, 41, grad=True).log_softmax(2)
     lengths = torch.randint(1, 60, (33,), dtype=torch.int32)
     targets = torch.randint(1, 41, (int(lengths.sum()),), dtype=torch.int32)
-    backward(nn.functional.ctc_loss(scores, targets, torch.full((33,), 150, dtype=torch.int32), lengths))
+    steps = torch.full((33,), 150, dtype=torch.int32)
+    backward(nn.functional.ctc_loss(scores, targets.cuda(), steps.cuda(), lengths.cuda()))
 
 
 def cases():

@@ -26,9 +26,10 @@ def named(name):
 
 
 def host_noise(shape, dtype):
-    values = random.standard_normal(shape)
+    """Small whole numbers. Their sums are exact in any order, so kernels that add with atomics can be compared."""
+    values = random.integers(-30, 31, shape)
     if numpy.dtype(dtype).kind == "c":
-        values = values + 1j * random.standard_normal(shape)
+        values = values + 1j * random.integers(-30, 31, shape)
     return values.astype(dtype)
 
 

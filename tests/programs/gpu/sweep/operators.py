@@ -13,7 +13,7 @@ import unittest
 import zlib
 
 import torch
-from on_torch import named, synchronize
+from on_torch import named, signs_like, synchronize, unchecked
 from torch.utils._pytree import tree_leaves, tree_map
 
 __all__ = ["cases", "named", "synchronize"]
@@ -23,7 +23,7 @@ if importlib.util.find_spec("expecttest") is None:
     sys.modules["expecttest"] = types.SimpleNamespace(TestCase=unittest.TestCase)
 
 ELEMENTS = 300_000
-# Factorisations take a launch for every few columns. The group `solvers` has large ones.
+# For factorisations and convolutions, whose work grows faster. The groups `solvers` and `networks` have large ones.
 MATRIX_ELEMENTS = 12_000
 MOST_STRETCH = 1501
 SAMPLES = 3
@@ -33,12 +33,14 @@ RIGID = ("embedding_bag", "_segment_reduce", "repeat_interleave", "ctc_loss", "m
 RIGID += ("lu_solve", "ldl_solve", "tensor_split", "masked_scatter", "as_strided")
 # These make tensors whose size is a product of those of their inputs.
 GROWING = ("combinations", "cartesian_prod", "meshgrid", "kron", "outer", "diag", "vander", "block_diag", "addr")
+CPU_ONLY = ("sparse.mm.reduce",)
 
 
 def is_dense(value):
     return isinstance(value, torch.Tensor) and value.layout == torch.strided and value.is_cuda
 
 
+@unchecked()
 def stretched(tensor, factor, dimensions):
     if not is_dense(tensor) or tensor.numel() == 0:
         return tensor
@@ -67,7 +69,7 @@ def apply(operator, arguments):
     outputs = [each for each in outputs if each.requires_grad]
     inputs = [each for each in tree_leaves(arguments) if is_dense(each) and each.requires_grad]
     if outputs and inputs:
-        torch.autograd.grad(outputs, inputs, [torch.randn_like(each) for each in outputs], allow_unused=True)
+        torch.autograd.grad(outputs, inputs, [signs_like(each) for each in outputs], allow_unused=True)
 
 
 def elements_for(operator):
@@ -76,6 +78,8 @@ def elements_for(operator):
     if any(part in operator.name for part in GROWING):
         return 150
     factorises = ("linalg", "svd", "lu", "qr", "cholesky", "pca", "pinverse", "geqrf", "ormqr", "matrix_exp", "logdet")
+    if "conv" in operator.name:
+        return MATRIX_ELEMENTS
     return MATRIX_ELEMENTS if operator.name.startswith(factorises) else ELEMENTS
 
 
@@ -85,7 +89,8 @@ def size(sample):
 
 def run(operator, dtype):
     grad = operator.supports_autograd and dtype.is_floating_point and dtype in operator.supported_backward_dtypes("cuda")
-    samples = list(itertools.islice(operator.sample_inputs("cuda", dtype, requires_grad=grad), 40))
+    with unchecked():
+        samples = list(itertools.islice(operator.sample_inputs("cuda", dtype, requires_grad=grad), 40))
     # The larger half, at even steps, so that the samples differ in their options.
     samples = sorted(samples, key=size, reverse=True)[: max(len(samples) // 2, SAMPLES)]
     errors = []
@@ -111,7 +116,7 @@ def cases():
     # An output that stretching has made huge is then an error like any other.
     torch.cuda.set_per_process_memory_fraction((1 << 30) / torch.cuda.get_device_properties(0).total_memory)
     for index in range(2):
-        for operator in op_db:
+        for operator in (each for each in op_db if each.full_name not in CPU_ONLY):
             supported = operator.supported_dtypes("cuda")
             others = [dtype for dtype in OTHER_TYPES if dtype in supported]
             chosen = [torch.float32] if torch.float32 in supported else []

@@ -44,7 +44,7 @@ def with_dense(dtype, layout):
 
 def conversions(dtype):
     matrix = on_device(uneven(30_011, dtype))
-    cusparse.csc2csr(cusparse.csr2cscEx2(matrix))
+    cusparse.csc2csrEx2(cusparse.csr2cscEx2(matrix))
     coordinates = cusparse.csr2coo(matrix, matrix.data.copy(), matrix.indices.copy())
     cusparse.coosort(coordinates, "c")
     cusparse.coosort(coordinates, "r")
@@ -60,7 +60,7 @@ def addition(dtype):
 
 
 def dominant(dtype):
-    return (uneven(5003, dtype) + 500 * scipy.sparse.eye(5003, dtype=dtype)).tocsr()
+    return (uneven(5003, dtype) + 50_000 * scipy.sparse.eye(5003, dtype=dtype)).tocsr()
 
 
 def triangular(dtype):

@@ -21,7 +21,7 @@ use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError, RwLock, TryLockError};
 use std::time::Duration;
 
-use warpcount_inject::cuda::{Function, Status};
+use warpcount_inject::cuda::Status;
 use warpcount_inject::{LaunchShape, lock};
 use warpcount_instrument::Twin;
 use warpcount_spool::{CheckSettings, Comparison, Verdict};

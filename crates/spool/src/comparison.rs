@@ -39,13 +39,9 @@ pub enum Comparison {
     /// Enough launches of this kernel have been compared already.
     Repeat,
     /// The launch ran as the program asked, and could not be compared.
-    Impossible {
-        reason: String,
-    },
+    Impossible { reason: String },
     /// With the name of each form of probe.
-    Made {
-        verdicts: Vec<(String, Verdict)>,
-    },
+    Made { verdicts: Vec<(String, Verdict)> },
 }
 
 /// How one twin did on one launch.

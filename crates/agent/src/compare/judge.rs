@@ -66,7 +66,9 @@ impl<'a, 'b> Judge<'a, 'b> {
             }
             match evidence.clone().map(|evidence| Difference { runs, ..evidence }) {
                 None if runs >= CLEARING_RUNS => return Ok(Verdict::SameWhereSteady),
-                Some(it) if runs >= CALM_RUNS && it.differing_runs >= DIFFERING_RUNS => return Ok(Verdict::Differs(it)),
+                Some(it) if runs >= CALM_RUNS && it.differing_runs >= DIFFERING_RUNS => {
+                    return Ok(Verdict::Differs(it));
+                }
                 Some(it) if runs >= MOST_RUNS => return Ok(Verdict::Seldom(it)),
                 _ => {}
             }

@@ -139,7 +139,14 @@ impl Tools {
     }
 
     /// Writes the result of comparing to `answer`, and the sums of so many counters behind it.
-    pub fn answer(&self, result: Address, counters: Address, cells: u32, answer: Address, stream: Stream) -> Result<()> {
+    pub fn answer(
+        &self,
+        result: Address,
+        counters: Address,
+        cells: u32,
+        answer: Address,
+        stream: Stream,
+    ) -> Result<()> {
         let blocks = (ANSWER_WORDS as u32 + cells).div_ceil(THREADS);
         let parameter = Answer { result, counters, answer, cells, sms: self.sm_limit };
         driver::launch(self.answer, [blocks, 1], THREADS, stream, &parameter)

@@ -128,7 +128,8 @@ impl<'a> Trial<'a> {
 
     /// Runs each twin once. After one that faults or hangs, the others have no result.
     pub fn run_twins(&mut self, twins: &[Contender<'_>]) -> Vec<Result<Differences, Mishap>> {
-        let started: Vec<_> = twins.iter().enumerate().map(|(slot, &twin)| self.start(Some(twin), slot, None)).collect();
+        let started: Vec<_> =
+            twins.iter().enumerate().map(|(slot, &twin)| self.start(Some(twin), slot, None)).collect();
         // Mostly all twins agree, and then no further wait is needed.
         self.needs_restoring = self.visit(Action::Restore, self.expected).is_err();
         let waited = self.wait(self.hang_limit);
@@ -138,7 +139,9 @@ impl<'a> Trial<'a> {
                 (Some(answer), ..) => results.push(answer),
                 // This launch was refused. After a fault, every call fails with the fault's status.
                 (None, Err(error), Ok(())) => results.push(Err(error.into())),
-                (None, Err(error), Err(Mishap::Fault(fault))) if !is_failure(&error, fault) => results.push(Err(error.into())),
+                (None, Err(error), Err(Mishap::Fault(fault))) if !is_failure(&error, fault) => {
+                    results.push(Err(error.into()))
+                }
                 (None, _, Err(mishap)) => return results.into_iter().chain([Err(mishap.clone())]).collect(),
                 (None, Ok(()), Ok(())) => results.push(Err(Error::NoAnswer.into())),
             }

@@ -18,7 +18,11 @@ pub enum Aftermath {
 }
 
 /// Gives a verdict for each twin. The kernel's own first run has finished.
-pub fn try_twins(mut trial: Trial<'_>, twins: &[Contender<'_>], pointers: &[(u32, Address)]) -> (Vec<Verdict>, Aftermath) {
+pub fn try_twins(
+    mut trial: Trial<'_>,
+    twins: &[Contender<'_>],
+    pointers: &[(u32, Address)],
+) -> (Vec<Verdict>, Aftermath) {
     let firsts = trial.run_twins(twins);
     let mut end = firsts.iter().find_map(|first| ending(first.as_ref().err()?));
     let mut firsts = firsts.into_iter();

@@ -1,6 +1,6 @@
 //! Waits that give up. The work that we wait for may itself be waiting for something that the program does next.
 
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, TryRecvError};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
@@ -13,6 +13,10 @@ use crate::worker::{poll, without_signals};
 
 /// How long the program's own work may take before we suppose that it waits for us.
 pub const PATIENCE: Duration = Duration::from_secs(5);
+/// A thread that we have given up on gets this long to notice that the device has become idle. Beside a kernel that
+/// never ends, that would slow every launch down, so it is granted only [`GRACED_WAITS`] times.
+const GRACE: Duration = Duration::from_millis(500);
+const GRACED_WAITS: u32 = 8;
 
 /// Gives whether the stream's work finished in time.
 pub fn wait_for_stream(stream: Stream, limit: Duration) -> Result<bool> {
@@ -25,12 +29,18 @@ pub fn wait_for_stream(stream: Stream, limit: Duration) -> Result<bool> {
 pub struct ContextWaiter {
     /// The answer of a thread that we have given up on. Until it comes, the context is known to be busy.
     overdue: Option<Receiver<Result<()>>>,
+    /// How often we have since found it missing.
+    refusals: u32,
 }
 
 impl ContextWaiter {
     pub fn wait(&mut self, context: Context, limit: Duration) -> Result<(), Obstacle> {
-        if self.overdue.as_ref().is_some_and(|answer| matches!(answer.try_recv(), Err(TryRecvError::Empty))) {
-            return Err(Obstacle::Busy);
+        if let Some(answer) = &self.overdue {
+            let grace = if self.refusals < GRACED_WAITS { GRACE } else { Duration::ZERO };
+            if matches!(answer.recv_timeout(grace), Err(RecvTimeoutError::Timeout)) {
+                self.refusals += 1;
+                return Err(Obstacle::Busy);
+            }
         }
         let (sender, answer) = mpsc::channel();
         let wait = move || {
@@ -38,7 +48,7 @@ impl ContextWaiter {
             sender.send(Current::new(context).and_then(|_current| driver::memory::wait_for_context()))
         };
         without_signals(|| thread::Builder::new().name("warpcount".into()).spawn(wait)).map_err(Error::from)?;
-        self.overdue = None;
+        *self = Self::default();
         match answer.recv_timeout(limit) {
             Ok(result) => Ok(result?),
             Err(RecvTimeoutError::Timeout | RecvTimeoutError::Disconnected) => {

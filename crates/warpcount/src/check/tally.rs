@@ -71,7 +71,8 @@ impl Tally {
         }
         for Case { kernel, launch, .. } in open.into_values() {
             let kernel = short_name(&kernel);
-            self.problems.insert(format!("process {process} ended while comparing launch {} of {kernel}", launch.number));
+            self.problems
+                .insert(format!("process {process} ended while comparing launch {} of {kernel}", launch.number));
         }
         Ok(())
     }

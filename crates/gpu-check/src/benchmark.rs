@@ -1,127 +1,145 @@
-//! The benchmark: what counting costs, as ratios of times that are taken side by side in one run.
+//! The benchmark: what counting costs, as ratios of times that are taken in turns in one run.
 
-mod process;
+mod kernels;
+mod memory;
 mod programs;
+mod server;
 mod table;
-mod train;
+mod workloads;
 
-use std::thread;
+use std::path::PathBuf;
+use std::time::Instant;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
+use clap::builder::PossibleValuesParser;
 use clap::{Args, ValueEnum};
 
+use crate::checks::WORKLOADS;
+use crate::cupti::Cupti;
+use crate::deadline::side_by_side;
 use crate::workbench::Workbench;
 use programs::Program;
-use table::{Figure, Target};
-
-/// The most that `bench.cu`'s geometric mean may be before the GPU check fails.
-const CHECKED_LIMIT: f64 = 1.5;
+use table::{Figure, Target, Timing, geometric_mean};
 
 #[derive(Args)]
 pub struct Options {
     /// Measure only these
     rows: Vec<Row>,
-    /// Each time is the best of so many
-    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
+    /// The workloads for the rows steps, kernels, sampled and memory
+    #[arg(long, value_delimiter = ',', default_values = WORKLOADS, value_parser = PossibleValuesParser::new(WORKLOADS))]
+    workloads: Vec<String>,
+    /// How often each time is taken
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
     repeat: u32,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Row {
-    /// bench.cu's kernel time
+    /// The warm step of each workload
+    Steps,
+    /// Each kernel with 2% or more of a workload's time, against its twin
     Kernels,
+    /// The warm step of each workload, with --every 100
+    Sampled,
+    /// The extra memory of each workload, on the device and the host
+    Memory,
     /// 100,000 launches of a tiny kernel
     Launches,
-    /// train.py's summed kernel time, kernel by kernel
-    Train,
-    /// train.py's whole process, and its memory on the host and the device
-    Process,
-    /// Nsight Compute, on the programs of the other chosen rows
-    Nsight,
+    /// The six kernels of bench.cu
+    Bench,
+    /// CUPTI's SASS metrics on the six kernels of bench.cu
+    Cupti,
 }
 
-/// The best times of the same launches, in milliseconds.
-struct Timing {
-    name: String,
-    native: f64,
-    counted: f64,
+/// What has been measured so far. GPU time is dear, so a part that fails does not stop the others.
+#[derive(Default)]
+struct Results {
+    figures: Vec<Figure>,
+    failures: Vec<String>,
 }
 
-/// Prints each part's details as it ends, and then the table. A missed target is no error.
+/// Prints each part's details as it ends, and then the table. A missed target is no error, but a failed run is.
 pub fn run(bench: &Workbench, options: &Options) -> Result<()> {
-    let has = |row| options.rows.is_empty() || options.rows.contains(&row);
-    ensure!(options.rows != [Row::Nsight], "nsight needs a row to compare with: kernels, launches or train");
-    let (kernels, launches) = thread::scope(|scope| {
-        let warming = has(Row::Process).then(|| scope.spawn(|| process::warm_up(bench)));
-        let launches = scope.spawn(|| has(Row::Launches).then(|| Program::tiny(bench)).transpose());
-        let kernels = has(Row::Kernels).then(|| Program::kernels(bench)).transpose()?;
-        let panicked = |_| anyhow!("a thread panicked");
-        warming.map(|thread| thread.join().map_err(panicked)?).transpose()?;
-        anyhow::Ok((kernels, launches.join().map_err(panicked)??))
-    })?;
+    let started = Instant::now();
+    let mut results = Results::default();
+    // The workbench keeps what is compiled here, and any error comes again where the program is needed.
+    side_by_side([Row::Kernels, Row::Launches, Row::Bench, Row::Cupti], |row| match row {
+        _ if !options.has(row) => Ok(()),
+        Row::Kernels => kernel_timer(bench).map(drop),
+        Row::Launches => Program::tiny(bench).map(drop),
+        Row::Bench => Program::kernels(bench).map(drop),
+        _ => programs::kernels_for_cupti(bench).map(drop),
+    });
 
-    let (mut figures, mut nsight) = (Vec::new(), Vec::new());
-    for (program, summarize) in [(kernels, kernel_figures as fn(&[Timing]) -> _), (launches, launch_figures)] {
-        let Some(program) = program else { continue };
-        let timings = program.time(bench, options.repeat)?;
-        println!("{}\n", table::timings(&timings));
-        figures.extend(summarize(&timings));
-        if has(Row::Nsight) {
-            nsight.extend(program.against_nsight(&timings)?);
+    if [Row::Steps, Row::Kernels, Row::Sampled, Row::Memory].into_iter().any(|row| options.has(row)) {
+        workloads::measure(bench, options, &mut results);
+    }
+    if options.has(Row::Launches) {
+        let figure = results.keep("launches", launches(bench, options.repeat));
+        results.figures.extend(figure);
+    }
+    if options.has(Row::Bench) || options.has(Row::Cupti) {
+        let timings = Program::kernels(bench).and_then(|program| program.time(bench, options.repeat));
+        if let Some(timings) = results.keep("bench.cu", timings) {
+            println!("{}\n", table::timings("Counted", &timings));
+            results.figures.extend(bench_figures(&timings));
+            if options.has(Row::Cupti) {
+                let figure = results.keep("CUPTI", cupti(bench, &timings));
+                results.figures.extend(figure);
+            }
         }
     }
-    if has(Row::Train) {
-        let (figure, layer) = train::kernel_time(bench, options.repeat)?;
-        figures.push(figure);
-        if has(Row::Nsight) {
-            nsight.push((layer.name, train::layer_under_nsight(bench)? / layer.counted));
-        }
-    }
-    if has(Row::Process) {
-        figures.extend(process::measure(bench, options.repeat)?);
-    }
-    if !nsight.is_empty() {
-        nsight.iter().for_each(|(name, ratio)| println!("{name:12} {ratio:8.0} times as long under Nsight Compute"));
-        let mean = geometric_mean(nsight.iter().map(|(_, ratio)| *ratio));
-        figures.push(Figure::new(
-            "Faster than Nsight Compute per launch, geometric mean",
-            mean,
-            Target::AtLeast(100.0),
-        ));
-    }
-    println!("\n{}", table::figures(&figures));
+    println!("{}\n\nThe benchmark took {} s.", table::figures(&results.figures), started.elapsed().as_secs());
+    ensure!(results.failures.is_empty(), "the table lacks what failed: {}", results.failures.join(", "));
     Ok(())
 }
 
-/// For the GPU check.
+/// For the GPU check: `bench.cu` meets the benchmark's targets.
 pub fn check(bench: &Workbench) -> Result<String> {
-    let timings = Program::kernels(bench)?.time(bench, 1)?;
-    let mean = geometric_mean(timings.iter().map(Timing::ratio));
-    let text = format!("geometric mean {mean:.2}\n{}", table::timings(&timings));
-    ensure!(mean <= CHECKED_LIMIT, "above {CHECKED_LIMIT}: {text}");
+    let timings = Program::kernels(bench)?.time(bench, 2)?;
+    let figures = bench_figures(&timings);
+    let text = format!("\n{}\n\n{}", table::timings("Counted", &timings), table::figures(&figures));
+    ensure!(figures.iter().all(Figure::is_met), "a target is missed{text}");
     Ok(text)
 }
 
-fn kernel_figures(timings: &[Timing]) -> Vec<Figure> {
-    let ratios = || timings.iter().map(Timing::ratio);
-    vec![
-        Figure::new("bench.cu kernel time, geometric mean", geometric_mean(ratios()), Target::AtMost(1.2)),
-        Figure::new("bench.cu, worst kernel", ratios().fold(0.0, f64::max), Target::AtMost(1.6)),
+impl Options {
+    fn has(&self, row: Row) -> bool {
+        self.rows.is_empty() || self.rows.contains(&row)
+    }
+}
+
+impl Results {
+    /// Prints an error at once, and remembers that this part failed.
+    fn keep<T>(&mut self, part: &str, result: Result<T>) -> Option<T> {
+        if let Err(error) = &result {
+            println!("FAILED {part}: {error:#}\n");
+            self.failures.push(part.to_owned());
+        }
+        result.ok()
+    }
+}
+
+fn kernel_timer(bench: &Workbench) -> Result<PathBuf> {
+    Cupti::find()?.kernel_timer(bench)
+}
+
+fn launches(bench: &Workbench, repeat: u32) -> Result<Figure> {
+    let timings = Program::tiny(bench)?.time(bench, repeat)?;
+    println!("{}\n", table::timings("Counted", &timings));
+    Ok(Figure::new("100,000 launches of a tiny kernel", timings[0].ratio(), Target::Ratio(1.25)))
+}
+
+fn bench_figures(timings: &[Timing]) -> [Figure; 2] {
+    let worst = timings.iter().map(Timing::ratio).fold(0.0, f64::max);
+    [
+        Figure::new("bench.cu, geometric mean", geometric_mean(timings), Target::Ratio(1.06)),
+        Figure::new("bench.cu, worst kernel", worst, Target::Ratio(1.6)),
     ]
 }
 
-fn launch_figures(timings: &[Timing]) -> Vec<Figure> {
-    let figure = |it: &Timing| Figure::new("100,000 launches of a tiny kernel", it.ratio(), Target::AtMost(2.0));
-    timings.iter().map(figure).collect()
-}
-
-fn geometric_mean(ratios: impl ExactSizeIterator<Item = f64>) -> f64 {
-    let count = ratios.len() as f64;
-    (ratios.map(f64::ln).sum::<f64>() / count).exp()
-}
-
-impl Timing {
-    fn ratio(&self) -> f64 {
-        self.counted / self.native
-    }
+fn cupti(bench: &Workbench, ours: &[Timing]) -> Result<Figure> {
+    let theirs = programs::time_under_cupti(bench, ours)?;
+    println!("{}\n", table::timings("CUPTI", &theirs));
+    Ok(Figure::new("bench.cu under CUPTI's SASS metrics, geometric mean", geometric_mean(&theirs), Target::None))
 }

@@ -1,18 +1,21 @@
 //! The checks. Each gives a few words on what it compared, or fails.
 
-mod classes;
 mod counts;
-pub mod measured;
+mod forms;
+mod libraries;
+mod measured;
 mod programs;
 mod python;
+mod reference;
 mod reported;
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
 use crate::workbench::{Run, Workbench};
-use counts::{engines, generated, golden, launch, nsight};
+use counts::{engines, generated, golden, launch};
 use programs::{crashes, exec, filters, loads, mpirun, nested, program};
 use python::{children, framework, ranges, torchrun};
 
@@ -21,23 +24,39 @@ const CORPUS: [&str; 4] = ["basics", "control", "compute", "runtime"];
 const BUILDS: [(&str, &str); 3] =
     [("debug", "-arch=sm_90 -G"), ("rdc", "-arch=sm_90 -rdc=true"), ("ptx", "-arch=compute_90 -code=compute_90")];
 const STRESS_SEEDS: u64 = 6;
+/// The kernels of `shapes.cu` that do not call the driver's code. They are its first launches.
+const REPEATABLE_SHAPES: &str = "uniform_guard|collective|meeting|halves|virtual_call";
+/// The names that `corpus/workloads.py` takes.
+pub const WORKLOADS: [&str; 6] = ["decode", "decode_graph", "resnet", "flash", "gemm", "jax_loop"];
+const USUAL_LIMIT: Duration = Duration::from_secs(180);
 
 type Body = Box<dyn Fn(&Workbench) -> Result<String> + Send>;
 
 pub struct Check {
     pub name: String,
     pub run: Body,
+    /// How long all its commands may take together.
+    pub limit: Duration,
 }
 
 impl Check {
     pub fn new(name: impl Into<String>, run: impl Fn(&Workbench) -> Result<String> + Send + 'static) -> Self {
-        Self { name: name.into(), run: Box::new(run) }
+        Self { name: name.into(), run: Box::new(run), limit: USUAL_LIMIT }
     }
 }
 
-/// The slow ones first.
-pub fn all() -> Vec<Check> {
-    let mut all = vec![Check::new("python/train", crate::train::check), Check::new("python/wheel", measured::wheel)];
+/// The checks that run side by side, the slow ones first.
+pub fn together() -> Vec<Check> {
+    let mut all = vec![
+        Check::new("libraries/cub", libraries::cub),
+        Check::new("cupti", reference::sass_metrics),
+        Check::new("python/train", crate::train::check),
+        Check::new("python/wheel", measured::wheel),
+    ];
+    all.extend(
+        WORKLOADS.map(|name| Check::new(format!("workloads/{name}"), move |bench| libraries::workload(bench, name))),
+    );
+    all.push(Check::new("libraries/cusparse", libraries::cusparse));
     for name in ["operators", "compile", "jax", "cupy", "numba", "profiler"] {
         all.push(Check::new(format!("python/{name}"), move |bench| passes(&framework(bench, &[], name)?)));
     }
@@ -70,8 +89,7 @@ pub fn all() -> Vec<Check> {
             .map(|(build, flags)| Check::new(format!("engines/{build}"), move |bench| engines(bench, flags))),
     );
     all.extend([
-        Check::new("classes", classes::classes),
-        Check::new("nsight", nsight),
+        Check::new("measure/numbers", measured::numbers),
         Check::new("program/reported", reported::reported),
         Check::new("program/loads", loads),
         Check::new("program/large", |bench| program(bench, "programs/gpu/large.cu", "-arch=sm_90 -lcuda", &[])),
@@ -84,6 +102,15 @@ pub fn all() -> Vec<Check> {
         Check::new("crashes", crashes),
     ]);
     all
+}
+
+/// The checks that run alone. A GPU's counters serve one process at a time, and other work would disturb the times.
+pub fn alone() -> Vec<Check> {
+    vec![
+        Check::new("measure/hardware", measured::hardware),
+        Check::new("measure/time", measured::time),
+        Check::new("bench", crate::benchmark::check),
+    ]
 }
 
 /// The program says that it is ok, every launch has its own counts, and there are as many as it says, if it does.

@@ -1,6 +1,8 @@
 //! Compares exports with Nsight Compute's counts in `tests/goldens`, but for what `tests/goldens/README.md` excepts.
 
 mod metrics;
+pub mod opcodes;
+mod wait_loops;
 
 use std::collections::BTreeMap;
 use std::path::Path;

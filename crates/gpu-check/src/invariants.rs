@@ -32,24 +32,6 @@ pub fn launches_are_apart(launches: &Table, instructions: &Table) -> Result<usiz
     Ok(counted.count())
 }
 
-/// The drain finds each SM's totals in its own way. In a launch of one block the busiest SM must have all, and in any
-/// other the mean must lie between the least and the most. `export` gives the table of a list of metrics.
-pub fn sms_fit_the_totals(launches: &Table, export: impl Fn(&str) -> Result<Table>) -> Result<()> {
-    const COUNTS: [&str; 3] = ["sm__inst_executed", "sm__thread_inst_executed", "sm__thread_inst_executed_pred_on"];
-    const ROLL_UPS: [&str; 4] = ["sum", "min", "avg", "max"];
-    let table = export(&COUNTS.map(|count| ROLL_UPS.map(|it| format!("{count}.{it}"))).as_flattened().join(","))?;
-    let values: HashMap<_, _> =
-        table.rows().map(|row| ((row.text("launch"), row.text("metric")), row.text("value"))).collect();
-    for (launch, count) in launches.rows().flat_map(|launch| COUNTS.map(|count| (launch, count))) {
-        let value = |roll_up| values.get(&(launch.text("launch"), &format!("{count}.{roll_up}")))?.parse::<f64>().ok();
-        let (found, is_one_block) = (ROLL_UPS.map(value), volume(launch, "grid")? == 1);
-        let fits = matches!(found, [Some(sum), Some(min), Some(mean), Some(max)]
-            if (min..=max).contains(&mean) && if is_one_block { max == sum } else { max <= sum });
-        ensure!(fits, "launch {} of {}: {count}'s {ROLL_UPS:?} are {found:?}", &launch["launch"], &launch["kernel"]);
-    }
-    Ok(())
-}
-
 /// Two exports of instructions agree in these columns, row by row.
 pub fn same_columns(expected: &Table, found: &Table, columns: &[&str]) -> Result<()> {
     ensure!(

@@ -1,5 +1,6 @@
 //! What the GPU check shares with the tests that need no GPU: comparisons of exports, and generated kernels.
 
+pub mod audit;
 pub mod goldens;
 pub mod invariants;
 pub mod reported;

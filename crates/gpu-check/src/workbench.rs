@@ -1,7 +1,7 @@
 //! Compiles programs and runs them, alone and under the command, each within a time limit.
 
 use std::collections::HashMap;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
@@ -9,11 +9,14 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use warpcount_gpu_check::{Table, invariants};
+use warpcount_gpu_check::{Table, audit};
 
-const TIME_LIMIT_SECONDS: &str = "90";
+use crate::deadline;
+
 /// How many lines of a failed command's output are shown, from each end.
 const SHOWN_LINES: usize = 9;
+/// The exit status with which `timeout` says that it ended the command.
+const TIMED_OUT: i32 = 124;
 
 type Compiled = Arc<OnceLock<Result<PathBuf, String>>>;
 
@@ -32,9 +35,10 @@ pub struct Run<'a> {
     pub output: Output,
 }
 
+/// A command that is ended, with its children, when the running check's time is up.
 pub fn limited(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new("timeout");
-    command.args(["--kill-after=5", TIME_LIMIT_SECONDS]).arg(program);
+    command.arg("--kill-after=5").arg(deadline::seconds_left().to_string()).arg(program);
     command
 }
 
@@ -55,6 +59,7 @@ pub fn succeeded(output: &Output) -> Result<String> {
     let lines: Vec<_> = text.iter().flat_map(|text| text.lines()).map(shortened).collect();
     let tail = &lines[lines.len().saturating_sub(SHOWN_LINES).max(SHOWN_LINES).min(lines.len())..];
     let shown = lines.iter().take(SHOWN_LINES).chain(tail).cloned().collect::<Vec<_>>();
+    ensure!(output.status.code() != Some(TIMED_OUT), "the time limit was reached\n{}", shown.join("\n"));
     ensure!(output.status.success(), "{}\n{}", output.status, shown.join("\n"));
     Ok(text[0].to_string())
 }
@@ -73,23 +78,22 @@ impl Workbench {
 
     /// `source` is under the tests folder, or absolute. Checks that want the same program share it.
     pub fn compile(&self, source: impl AsRef<Path>, flags: &str) -> Result<PathBuf> {
+        self.compile_with(source, flags, &[])
+    }
+
+    /// The same with more arguments, which may hold spaces as paths do.
+    pub fn compile_with(&self, source: impl AsRef<Path>, flags: &str, more: &[OsString]) -> Result<PathBuf> {
         let source = self.tests.join(source);
-        let key = (source.clone(), flags.to_owned());
+        let key = (source.clone(), format!("{flags} {more:?}"));
         let once = Arc::clone(self.compiled.lock().map_err(|_| anyhow!("a check panicked"))?.entry(key).or_default());
         let compile = || {
             let built = self.new_file(&source.file_stem().unwrap_or_default().to_string_lossy());
-            succeeded(&limited("nvcc").arg(&source).args(flags.split(' ')).arg("-o").arg(&built).output()?)?;
+            let mut nvcc = limited("nvcc");
+            nvcc.arg(&source).args(flags.split(' ')).args(more).arg("-o").arg(&built);
+            succeeded(&nvcc.output()?)?;
             anyhow::Ok(built)
         };
         once.get_or_init(|| compile().map_err(|error| format!("nvcc: {error:#}"))).clone().map_err(anyhow::Error::msg)
-    }
-
-    /// Nsight Compute's raw page: a row of units, then one for each launch.
-    pub fn nsight(&self, metrics: &str, flags: &[&str], program: &Path) -> Result<Table> {
-        let mut ncu = limited("ncu");
-        ncu.args(["--clock-control=none", "--csv", "--page=raw", "--print-units=base", "--metrics", metrics]);
-        let printed = succeeded(&ncu.args(flags).arg(program).output()?)?;
-        Table::parse(printed.lines().filter(|line| line.starts_with('"')).collect::<Vec<_>>().join("\n").as_bytes())
     }
 
     /// What `warpcount ARGUMENTS` prints.
@@ -142,8 +146,8 @@ impl Run<'_> {
         Table::parse(succeeded(&self.command("export", &[&["--to", "csv"], flags].concat())?)?.as_bytes())
     }
 
-    /// The number of counted launches, whose counts are checked to be their own.
+    /// The number of counted launches, each of which has passed the audit.
     pub fn counted(&self) -> Result<usize> {
-        invariants::launches_are_apart(&self.table("launches")?, &self.table("instructions")?)
+        audit::counted_launches(&self.profile)
     }
 }

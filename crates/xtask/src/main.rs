@@ -25,8 +25,8 @@ usage: cargo xtask TASK
                  install a wheel, and the command from a git URL, and profile a program with each
   gpu-check [NAME...]
                  check the command on this machine's GPU; see docs/gpu-check.md
-  gpu-check benchmark [ROW...] [--repeat N]
-                 measure what counting costs there; see docs/performance.md
+  gpu-check benchmark [ROW...] [--workloads A,B] [--repeat N]
+                 measure what counting costs there; see docs/gpu-check.md
   scale [PART...]
                  measure a million launches and a thousand profiles; see docs/performance.md
   fetch          only fetch the pinned wheels, as the other tasks do when they are missing";

@@ -5,6 +5,8 @@ import sys
 
 
 def run_jax():
+    # JAX would take most of the GPU's memory, which other checks need at the same time.
+    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
     import jax
     import jax.numpy as jnp
 

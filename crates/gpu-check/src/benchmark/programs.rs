@@ -1,53 +1,56 @@
 //! The programs that time themselves, and print lines such as `triad 0.24 ms`.
 
 use std::path::PathBuf;
-use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use super::Timing;
+use super::table::Timing;
 use crate::checks::GOLDEN_FLAGS;
+use crate::cupti::{Cupti, Patched};
 use crate::workbench::{Workbench, limited, succeeded};
+
+const KERNELS: &str = "corpus/bench.cu";
 
 pub struct Program {
     path: PathBuf,
-    /// If it takes a number of launches: ours, and the few that Nsight Compute gets.
-    launches: Option<[u32; 2]>,
+    argument: Option<&'static str>,
 }
 
 impl Program {
     pub fn kernels(bench: &Workbench) -> Result<Self> {
-        Ok(Self { path: bench.compile("corpus/bench.cu", GOLDEN_FLAGS)?, launches: None })
+        Ok(Self { path: bench.compile(KERNELS, GOLDEN_FLAGS)?, argument: None })
     }
 
     pub fn tiny(bench: &Workbench) -> Result<Self> {
-        Ok(Self { path: bench.compile("programs/gpu/tiny.cu", GOLDEN_FLAGS)?, launches: Some([100_000, 20]) })
+        Ok(Self { path: bench.compile("programs/gpu/tiny.cu", GOLDEN_FLAGS)?, argument: Some("100000") })
     }
 
+    /// The best times of `repeat` runs of each kind, in the order in which the program prints them.
     pub fn time(&self, bench: &Workbench, repeat: u32) -> Result<Vec<Timing>> {
-        let argument = self.launches.map(|[ours, _]| ours.to_string());
-        let (mut native, mut counted) = (String::new(), String::new());
+        let mut native = String::new();
+        let mut counted = String::new();
         for _ in 0..repeat {
-            native += &succeeded(&limited(&self.path).args(&argument).output()?)?;
-            counted += &succeeded(&bench.counting(&["--strict"]).0.arg(&self.path).args(&argument).output()?)?;
+            native += &succeeded(&limited(&self.path).args(self.argument).output()?)?;
+            counted += &succeeded(&bench.counting(&["--strict"]).0.arg(&self.path).args(self.argument).output()?)?;
         }
         timings(&native, &counted)
     }
-
-    /// How many times as long a launch takes under Nsight Compute as under warpcount.
-    pub fn against_nsight(&self, timings: &[Timing]) -> Result<Vec<(String, f64)>> {
-        let argument = self.launches.map(|[_, theirs]| theirs.to_string());
-        let printed = succeeded(&nsight().arg(&self.path).args(argument).output()?)?;
-        let scale = self.launches.map_or(1.0, |[ours, theirs]| f64::from(ours) / f64::from(theirs));
-        timings.iter().map(|it| Ok((it.name.clone(), best(&printed, &it.name)? * scale / it.counted))).collect()
-    }
 }
 
-/// Nsight Compute, collecting the same three counts.
-pub fn nsight() -> Command {
-    let mut command = limited("ncu");
-    command.args(["--clock-control=none", "--metrics", "inst_executed,thread_inst_executed,thread_inst_executed_true"]);
-    command
+pub fn kernels_for_cupti(bench: &Workbench) -> Result<Patched> {
+    Cupti::find()?.patch(bench, KERNELS, GOLDEN_FLAGS)
+}
+
+/// The kernels of `bench.cu` while CUPTI collects the same three counts, against the native times of `ours`.
+pub fn time_under_cupti(bench: &Workbench, ours: &[Timing]) -> Result<Vec<Timing>> {
+    let program = kernels_for_cupti(bench)?;
+    let time = |(number, timing): (usize, &Timing)| {
+        let (printed, counts) = program.run(bench, number, &[])?;
+        // A kernel that CUPTI left alone would run at its native speed.
+        ensure!(counts.rows().any(|row| row["function"].contains(&timing.name)), "it did not count {}", timing.name);
+        Ok(Timing { counted: best(&printed, &timing.name)?, ..timing.clone() })
+    };
+    ours.iter().enumerate().map(time).collect()
 }
 
 fn times(printed: &str) -> impl Iterator<Item = (&str, f64)> {
@@ -55,13 +58,13 @@ fn times(printed: &str) -> impl Iterator<Item = (&str, f64)> {
     words.filter_map(|(name, time)| Some((name, time.trim().parse().ok()?)))
 }
 
-pub fn best(printed: &str, name: &str) -> Result<f64> {
+fn best(printed: &str, name: &str) -> Result<f64> {
     let own = times(printed).filter(|(found, _)| *found == name).map(|(_, time)| time);
     own.reduce(f64::min).with_context(|| format!("no time was printed for {name}"))
 }
 
 /// The best time of each name, from what any number of runs have printed.
-pub fn timings(native: &str, counted: &str) -> Result<Vec<Timing>> {
+fn timings(native: &str, counted: &str) -> Result<Vec<Timing>> {
     let mut timings: Vec<Timing> = Vec::new();
     for (name, _) in times(native) {
         if timings.iter().all(|known| known.name != name) {
@@ -70,4 +73,17 @@ pub fn timings(native: &str, counted: &str) -> Result<Vec<Timing>> {
     }
     ensure!(!timings.is_empty(), "no times were printed");
     Ok(timings)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_kernel_keeps_its_place_and_its_best_time() {
+        let native = "triad      0.30 ms\ngather     1.00 ms\nbench: ok\ntriad      0.25 ms\ngather     1.10 ms\n";
+        let found = timings(native, "triad      0.50 ms\ngather     1.50 ms\n").unwrap();
+        assert_eq!(Vec::from_iter(found.iter().map(|it| (&*it.name, it.ratio()))), [("triad", 2.0), ("gather", 1.5)]);
+        assert!(timings(native, "triad      0.50 ms\n").is_err());
+    }
 }

@@ -6,18 +6,13 @@ use std::fs;
 use anyhow::{Context, Result, ensure};
 use warpcount_gpu_check::Table;
 
-use super::{Check, GOLDEN_FLAGS, passes};
+use super::{GOLDEN_FLAGS, passes};
 use crate::workbench::{Run, Workbench, limited, succeeded};
 
 /// The counters that do not depend on timing, or on where blocks land.
 const EXACT: [&str; 3] =
     ["smsp__inst_executed.sum", "smsp__thread_inst_executed.sum", "smsp__thread_inst_executed_pred_on.sum"];
 const SUB_PARTITIONS: f64 = 4.0 * 132.0;
-
-/// A GPU's counters serve one process at a time, and other work would disturb the times. So these run alone.
-pub fn alone() -> [Check; 3] {
-    [Check::new("measure/hardware", hardware), Check::new("measure/time", time), Check::new("measure/numbers", numbers)]
-}
 
 /// By launch and metric.
 fn readings(run: &Run<'_>) -> Result<HashMap<(String, String), f64>> {
@@ -26,17 +21,27 @@ fn readings(run: &Run<'_>) -> Result<HashMap<(String, String), f64>> {
     table.rows().map(|row| Ok(((row["launch"].to_owned(), row["metric"].to_owned()), row["value"].parse()?))).collect()
 }
 
-fn hardware(bench: &Workbench) -> Result<String> {
+/// The hardware's counters give the goldens' figures, and so do warpcount's counts where the goldens show that patched
+/// code and the counters agree.
+pub fn hardware(bench: &Workbench) -> Result<String> {
     let mut launches = 0;
+    let mut equal_counts = 0;
     for name in ["basics", "compute"] {
         let program = bench.compile(format!("corpus/{name}.cu"), GOLDEN_FLAGS)?;
         let read = readings(&bench.run(&["--strict", "--hardware"], &[&program])?)?;
-        for golden in Table::read(&bench.tests.join(format!("goldens/{name}.launches.csv")))?.rows() {
+        let goldens = Table::read(&bench.tests.join(format!("goldens/{name}.launches.csv")))?;
+        let counted = bench.run(&["--strict"], &[&program])?.table("launches")?;
+        ensure!(counted.rows().len() == goldens.rows().len(), "{name}: {} launches", counted.rows().len());
+        for (golden, counted) in goldens.rows().zip(counted.rows()) {
             let (launch, kernel) = (&golden["launch"], &golden["kernel"]);
             let value = |metric: &str| read.get(&(launch.into(), metric.into())).copied().context(metric.to_owned());
-            for metric in EXACT {
+            for (metric, count) in EXACT.into_iter().zip(counted.counts()?) {
                 let (found, expected) = (value(metric)?, golden.number(metric)? as f64);
-                ensure!(found == expected, "{kernel}: {metric} is {found}, and Nsight Compute's {expected}");
+                ensure!(found == expected, "{kernel}: {metric} is {found}, and the golden {expected}");
+                if golden[metric] == golden[&metric.replace("smsp__", "smsp__sass_")] {
+                    ensure!(count as f64 == found, "{kernel}: {metric} is {found}, and warpcount counts {count}");
+                    equal_counts += 1;
+                }
             }
             let [sum, avg, min, max] =
                 ["sum", "avg", "min", "max"].map(|it| value(&format!("smsp__inst_executed.{it}")));
@@ -52,11 +57,12 @@ fn hardware(bench: &Workbench) -> Result<String> {
     let is_right = matches!(&gaps[..], [first, graphs @ .., last]
         if first.is_empty() && last.is_empty() && graphs.iter().all(|gap| gap.contains("graph")));
     ensure!(is_right, "around graphs the gaps are {gaps:?}");
-    Ok(format!("{launches} launches equal Nsight Compute's"))
+    ensure!(equal_counts > 0, "no count was compared with the hardware's");
+    Ok(format!("{launches} launches equal the goldens, and {equal_counts} of their totals equal the counts"))
 }
 
 /// The program's kernels all look alike, and it prints how long each waited by the GPU's clock.
-fn time(bench: &Workbench) -> Result<String> {
+pub fn time(bench: &Workbench) -> Result<String> {
     const SLACK_MICROSECONDS: f64 = 20.0;
     let run = bench.run(&["--strict", "--time"], &[&bench.compile("programs/gpu/timed.cu", GOLDEN_FLAGS)?])?;
     let (read, printed) = (readings(&run)?, run.printed()?);
@@ -69,7 +75,7 @@ fn time(bench: &Workbench) -> Result<String> {
 }
 
 /// Every form of launch and graph is timed, and joins with its counts.
-fn numbers(bench: &Workbench) -> Result<String> {
+pub fn numbers(bench: &Workbench) -> Result<String> {
     let mut summaries = Vec::new();
     for name in ["launches", "graphs"] {
         let program = bench.compile(format!("programs/gpu/{name}.cu"), "-arch=sm_90")?;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use warpcount_cubin::fatbin::NoChoice;
 use warpcount_inject::cuda::Status;
 use warpcount_instrument::{Refusal, Unbalanced, Violation};
 use warpcount_sass::Arch;
@@ -24,6 +25,8 @@ pub enum Error {
     Unreadable(Arc<warpcount_cubin::Error>),
     #[error("its module has no code for this device that can be rewritten")]
     NoCode,
+    #[error("its module is left as it is, because {0}")]
+    NoChoice(#[from] NoChoice),
     #[error("cuFFT allows no second kernel in its module, whose state another module cannot share")]
     NoRoomForTwin,
     #[error("its module is PTX for devices of several architectures")]

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use warpcount_cubin::fatbin::{self, Entry, Kind};
+use warpcount_cubin::fatbin::{self, Entry, Kind, NoChoice};
 use warpcount_cubin::{Cubin, is_elf};
+use warpcount_inject::jit_settings;
 use warpcount_sass::Arch;
 
 use crate::agent::Agent;
@@ -52,7 +53,9 @@ impl Image {
         }
         let (kernels, apart, cubins, fatbin, compiled) = Default::default();
         let mut image = Image { reach, kernels, apart, cubins, fatbin, compiled };
+        let jit = jit_settings();
         let compile = |ptx: &[u8]| match (archs.len(), driver::current_context()) {
+            _ if jit.is_disabled => Err(NoChoice::JitDisabled.into()),
             (1, Some(_)) => driver::compile(ptx, options),
             (1, None) => driver::with_primary_context(0, || driver::compile(ptx, options))?,
             _ => Err(Error::PtxForSeveral),
@@ -63,7 +66,8 @@ impl Image {
             image.add_compiled(agent, compile(bytes)?)?;
         } else {
             let entries = fatbin::entries(bytes)?;
-            let chosen: Vec<_> = archs.iter().filter_map(|&arch| fatbin::select(&entries, arch)).collect();
+            let choices = archs.iter().map(|&arch| fatbin::select(&entries, arch, jit));
+            let chosen: Vec<_> = choices.filter(|it| !matches!(it, Err(NoChoice::NoCode))).collect::<Result<_, _>>()?;
             let is_chosen = |entry: &Entry<'_>| {
                 chosen.iter().any(|each| (each.kind, each.target()) == (entry.kind, entry.target()))
             };

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use warpcount_cubin::Cubin;
+use warpcount_cubin::{Cubin, TileKernel};
 use warpcount_inject::{KernelCode, KernelEntry, Recorder};
 use warpcount_instrument::{Frugality, Options, Twin, Verifier, rewrite};
 use warpcount_spool::{Code, ModuleHash};
@@ -30,6 +30,7 @@ pub struct Kernel {
     pub entry: KernelEntry,
     pub twin: Result<Twin>,
     pub cubin: Arc<Rewriting>,
+    tile: Option<TileKernel>,
     verdict: OnceLock<Result<()>>,
 }
 
@@ -45,12 +46,14 @@ impl Rewriting {
         let rewrite = |threads| rewrite(&parsed, &Options { suffix: &suffix, wanted: &wanted, frugality, threads });
         let is_large = original.len() >= PARALLEL_BYTES && parsed.kernels().count() > 1;
         let result = if is_large { with_helpers(rewrite) } else { rewrite(1) }?;
+        let tiles: Vec<_> = parsed.kernels().map(|kernel| parsed.tile_kernel(kernel).ok().flatten()).collect();
         let cubin = Arc::new(Self { original, rewritten: result.cubin, recorded, hash });
-        let kernels = result.kernels.into_iter().map(|kernel| {
+        let kernels = result.kernels.into_iter().zip(tiles).map(|(kernel, tile)| {
             Arc::new(Kernel {
                 entry: recorder.kernel(&kernel.name),
                 twin: kernel.twin.map_err(|refusal| Error::Refused(Arc::new(refusal))),
                 cubin: Arc::clone(&cubin),
+                tile,
                 verdict: OnceLock::new(),
             })
         });
@@ -70,6 +73,11 @@ impl Kernel {
                 .map_err(|violation| Error::Unverified(Arc::new(violation)))
         };
         self.verdict.get_or_init(verify).clone().map(|()| twin)
+    }
+
+    /// The block that runs when the program asks for `asked`.
+    pub fn block_for(&self, asked: [u32; 3]) -> [u32; 3] {
+        self.tile.map_or(asked, |tile| tile.block_for(asked))
     }
 
     pub fn code(&self) -> Option<KernelCode<'_>> {

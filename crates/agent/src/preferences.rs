@@ -11,8 +11,9 @@ use warpcount_inject::lock;
 use crate::driver;
 use crate::error::Result;
 
-/// What a program can set: dynamic shared memory, the carve-out, the cluster's shape, its portability and its policy.
-const ATTRIBUTES: [c_int; 7] = [8, 9, 11, 12, 13, 14, 15];
+/// What a program can set: dynamic shared memory, the carve-out, the cluster's shape, its portability and its policy,
+/// and the mode of shared memory.
+const ATTRIBUTES: [c_int; 9] = [8, 9, 10, 11, 12, 13, 14, 15, 17];
 /// Its count of changes follows those of the attributes.
 const CACHE_CONFIG: usize = ATTRIBUTES.len();
 
@@ -64,7 +65,7 @@ impl Preferences {
 }
 
 fn copy_attribute(kernel: Function, twin: Function, attribute: c_int) -> Result<()> {
-    // Older devices lack some.
+    // Older devices and drivers lack some.
     let Ok(value) = driver::function_attribute(kernel, attribute) else { return Ok(()) };
     if driver::function_attribute(twin, attribute)? == value {
         return Ok(());

@@ -96,7 +96,8 @@ impl Target {
     /// Writes a selected launch to the spool.
     pub fn record(&self, agent: &Agent, context: &ContextState, number: u64, shape: LaunchShape) {
         let code = || if let Target::Countable(countable) = self { countable.kernel.code() } else { None };
-        agent.recorder.launch(number, self.entry(), code, &context.device, shape);
+        let block = if let Target::Countable(it) = self { it.kernel.block_for(shape.block) } else { shape.block };
+        agent.recorder.launch(number, self.entry(), code, &context.device, LaunchShape { block, ..shape });
     }
 }
 

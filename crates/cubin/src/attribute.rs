@@ -29,6 +29,10 @@ pub const INDIRECT_BRANCH_TARGETS: u8 = 0x34;
 pub const CLUSTER_SHAPE: u8 = 0x3d;
 /// Takes the place of [`PARAMETER`] where the parameters exceed 4 KB.
 pub const LARGE_PARAMETER: u8 = 0x45;
+/// The language of a function's source.
+pub const LANGUAGE: u8 = 0x66;
+/// The value of [`LANGUAGE`] for a Tile kernel.
+pub const TILE_LANGUAGE: u32 = 7;
 
 /// The records of the module's own `.nv.info` that are a function's symbol and one figure.
 pub const FUNCTION_FIGURES: [u8; 5] = [FRAME_SIZE, MIN_STACK_SIZE, MAX_STACK_SIZE, REGISTERS, 0x3b];

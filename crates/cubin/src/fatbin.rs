@@ -1,16 +1,22 @@
 //! Fatbins: one module as cubins and PTX for several architectures.
 
+mod choice;
+mod concatenated;
+
 use std::borrow::Cow;
 
 use warpcount_sass::Arch;
 
 use crate::Error;
 use crate::error::slice;
+pub use choice::{Jit, NoChoice, select};
 
 /// Opens the structure that nvcc registers; a pointer to the fatbin stands at offset 8.
 pub const WRAPPER_MAGIC: u32 = 0x4662_43b1;
 pub const MAGIC: u32 = 0xba55_ed50;
 pub const HEADER_BYTES: usize = 16;
+/// How many bytes [`is_likely_start`] reads.
+pub const START_BYTES: usize = HEADER_BYTES + ENTRY_HEADER_BYTES as usize;
 /// The most that one entry may unpack to.
 pub const MAX_ENTRY_BYTES: u64 = 1 << 30;
 
@@ -20,7 +26,12 @@ const KIND: usize = 0;
 const HEADER_SIZE: usize = 4;
 const PAYLOAD_SIZE: usize = 8;
 const PACKED_SIZE: usize = 16;
+/// Where the rest of the header is described, if there is more than a name.
+const EXTRAS: usize = 20;
+const VERSION: usize = 24;
 const ARCH: usize = 28;
+const NAME: usize = 32;
+const NAME_SIZE: usize = 36;
 const FLAGS: usize = 40;
 const UNPACKED_SIZE: usize = 56;
 
@@ -37,16 +48,23 @@ const ZSTD_BEST_RATIO: u64 = 32768;
 pub enum Kind {
     Ptx,
     Cubin,
-    /// Input for link-time optimisation, and whatever else we do not read.
-    Other,
+    /// Input for link-time optimisation, which only a linker takes.
+    LinkerInput,
+    /// The portable form of Tile kernels.
+    TileIr,
+    /// A kind that we do not know, by its number. It may hold code.
+    Unknown(u16),
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Entry<'a> {
     pub kind: Kind,
     pub arch: Arch,
+    /// These two are shared by all members of a concatenated entry.
     header: &'a [u8],
     payload: &'a [u8],
+    /// Its own header, if it is such a member.
+    member: Option<&'a [u8]>,
 }
 
 /// A little-endian number of `BYTES` bytes. The caller has checked the length.
@@ -56,6 +74,18 @@ fn number<const BYTES: usize>(bytes: &[u8], offset: usize) -> u64 {
 
 pub fn is_fatbin(bytes: &[u8]) -> bool {
     bytes.starts_with(&MAGIC.to_le_bytes())
+}
+
+/// Tells a fatbin that has entries from other data that happens to hold [`MAGIC`].
+pub fn is_likely_start(bytes: &[u8]) -> bool {
+    if !is_fatbin(bytes) || bytes.len() < START_BYTES {
+        return false;
+    }
+    let has_usual_header = number::<2>(bytes, 4) == 1 && number::<2>(bytes, 6) == HEADER_BYTES as u64;
+    let first = &bytes[HEADER_BYTES..];
+    let first_header = number::<4>(first, HEADER_SIZE);
+    let first_fits = first_header.saturating_add(number::<8>(first, PAYLOAD_SIZE)) <= number::<8>(bytes, 8);
+    has_usual_header && first_header >= ENTRY_HEADER_BYTES && first_fits
 }
 
 /// The whole length of the fatbin, from its first [`HEADER_BYTES`].
@@ -81,6 +111,7 @@ pub fn split(mut section: &[u8]) -> Result<Vec<&[u8]>, Error> {
     Ok(found)
 }
 
+/// The members of a concatenated entry stand in its place.
 pub fn entries(fatbin: &[u8]) -> Result<Vec<Entry<'_>>, Error> {
     let fatbin = slice(fatbin, 0, length(fatbin)?, "a fatbin")?;
     let (mut offset, mut found) = (number::<2>(fatbin, 6), Vec::new());
@@ -92,45 +123,50 @@ pub fn entries(fatbin: &[u8]) -> Result<Vec<Entry<'_>>, Error> {
         }
         let header = slice(fatbin, offset, header_size, "a fatbin entry")?;
         let payload = slice(fatbin, offset + header_size, number::<8>(fixed, PAYLOAD_SIZE), "a fatbin entry")?;
-        let kind = match number::<2>(fixed, KIND) {
-            1 => Kind::Ptx,
-            2 => Kind::Cubin,
-            _ => Kind::Other,
-        };
-        found.push(Entry { kind, arch: Arch(number::<4>(fixed, ARCH) as u32), header, payload });
+        let is_concatenated = number::<2>(fixed, KIND) as u16 == concatenated::KIND;
+        match is_concatenated.then(|| concatenated::members(header)).flatten() {
+            Some(members) => found.extend(members.into_iter().map(|member| Entry::new(header, payload, Some(member)))),
+            None => found.push(Entry::new(header, payload, None)),
+        }
         offset += header_size + payload.len() as u64;
     }
     Ok(found)
 }
 
-/// The entry that a device would run: the newest cubin that it can, or else the newest PTX.
-pub fn select<'e, 'a>(entries: &'e [Entry<'a>], device: Arch) -> Option<&'e Entry<'a>> {
-    let rank = |entry: &&Entry<'_>| {
-        (entry.kind == Kind::Cubin, entry.arch, entry.has_flag(ARCH_SPECIFIC), entry.has_flag(FAMILY_SPECIFIC))
-    };
-    // Of equals the first wins.
-    entries.iter().rev().filter(|entry| entry.runs_on(device)).max_by_key(rank)
-}
-
 /// A fatbin of these entries. One with new contents becomes an unpacked cubin for the same architecture.
 pub fn write<'a>(entries: impl IntoIterator<Item = (Entry<'a>, Option<&'a [u8]>)>) -> Vec<u8> {
     let mut fatbin = [&MAGIC.to_le_bytes()[..], &[1, 0, HEADER_BYTES as u8, 0], &[0; 8]].concat();
-    for (entry, replacement) in entries {
-        let start = fatbin.len();
-        fatbin.extend(entry.header);
+    let mut entries = entries.into_iter().peekable();
+    while let Some((entry, replacement)) = entries.next() {
         let Some(cubin) = replacement else {
+            match entry.member {
+                // Members that stay together share their payload again.
+                Some(first) => {
+                    let is_sibling = |(next, replacement): &(Entry<'_>, Option<_>)| {
+                        replacement.is_none() && std::ptr::eq(next.header, entry.header)
+                    };
+                    let siblings = std::iter::from_fn(|| entries.next_if(is_sibling)?.0.member);
+                    let members: Vec<_> = [first].into_iter().chain(siblings).collect();
+                    fatbin.extend(concatenated::header_with(entry.header, &members));
+                }
+                None => fatbin.extend(entry.header),
+            }
             fatbin.extend(entry.payload);
             continue;
         };
+        let start = fatbin.len();
+        let header = entry.own_header();
+        fatbin.extend(header);
         let padded = cubin.len().next_multiple_of(8);
         let mut set = |offset, bytes: &[u8]| fatbin[start + offset..][..bytes.len()].copy_from_slice(bytes);
         set(KIND, &2u16.to_le_bytes());
+        set(HEADER_SIZE, &(header.len() as u32).to_le_bytes());
         set(PAYLOAD_SIZE, &(padded as u64).to_le_bytes());
         set(PACKED_SIZE, &[0; 4]);
-        set(FLAGS, &(number::<8>(entry.header, FLAGS) & !(LZ4 | ZSTD)).to_le_bytes());
+        set(FLAGS, &(number::<8>(header, FLAGS) & !(LZ4 | ZSTD)).to_le_bytes());
         set(UNPACKED_SIZE, &[0; 8]);
         fatbin.extend(cubin);
-        fatbin.resize(start + entry.header.len() + padded, 0);
+        fatbin.resize(start + header.len() + padded, 0);
     }
     let body = (fatbin.len() - HEADER_BYTES) as u64;
     fatbin[8..HEADER_BYTES].copy_from_slice(&body.to_le_bytes());
@@ -138,6 +174,18 @@ pub fn write<'a>(entries: impl IntoIterator<Item = (Entry<'a>, Option<&'a [u8]>)
 }
 
 impl<'a> Entry<'a> {
+    fn new(header: &'a [u8], payload: &'a [u8], member: Option<&'a [u8]>) -> Self {
+        let own_header = member.unwrap_or(header);
+        let kind = match number::<2>(own_header, KIND) as u16 {
+            1 => Kind::Ptx,
+            2 => Kind::Cubin,
+            8 => Kind::LinkerInput,
+            0x80 => Kind::TileIr,
+            other => Kind::Unknown(other),
+        };
+        Self { kind, arch: Arch(number::<4>(own_header, ARCH) as u32), header, payload, member }
+    }
+
     /// The architecture as nvcc spells it, with its `a` or `f`.
     pub fn target(&self) -> String {
         let suffix = [(ARCH_SPECIFIC, "a"), (FAMILY_SPECIFIC, "f")].into_iter().find(|&(flag, _)| self.has_flag(flag));
@@ -146,7 +194,7 @@ impl<'a> Entry<'a> {
 
     pub fn runs_on(&self, device: Arch) -> bool {
         match self.kind {
-            Kind::Other => false,
+            Kind::LinkerInput | Kind::TileIr | Kind::Unknown(_) => false,
             _ if self.has_flag(ARCH_SPECIFIC) => self.arch == device,
             Kind::Ptx if !self.has_flag(FAMILY_SPECIFIC) => self.arch <= device,
             Kind::Ptx | Kind::Cubin => self.arch <= device && self.arch.major() == device.major(),
@@ -155,19 +203,27 @@ impl<'a> Entry<'a> {
 
     /// The cubin or the PTX text, unpacked. Zeros may follow either.
     pub fn contents(&self) -> Result<Cow<'a, [u8]>, Error> {
-        if !self.has_flag(LZ4 | ZSTD) {
+        let whole = self.unpacked_payload()?;
+        let Some(member) = self.member else { return Ok(whole) };
+        let offset = number::<4>(member, concatenated::MEMBER_OFFSET);
+        Ok(slice(&whole, offset, number::<8>(member, PAYLOAD_SIZE), "a member of a fatbin entry")?.to_vec().into())
+    }
+
+    fn unpacked_payload(&self) -> Result<Cow<'a, [u8]>, Error> {
+        let packing = number::<8>(self.header, FLAGS);
+        if packing & (LZ4 | ZSTD) == 0 {
             return Ok(self.payload.into());
         }
         let packed = slice(self.payload, 0, number::<4>(self.header, PACKED_SIZE), "a packed fatbin entry")?;
         let size = number::<8>(self.header, UNPACKED_SIZE);
-        let best_ratio = if self.has_flag(LZ4) { LZ4_BEST_RATIO } else { ZSTD_BEST_RATIO };
+        let best_ratio = if packing & LZ4 != 0 { LZ4_BEST_RATIO } else { ZSTD_BEST_RATIO };
         let mut unpacked = Vec::new();
         if size > MAX_ENTRY_BYTES.min(packed.len() as u64 * best_ratio)
             || unpacked.try_reserve_exact(size as usize).is_err()
         {
             return Err(Error::TooLarge(size));
         }
-        let length = if self.has_flag(LZ4) {
+        let length = if packing & LZ4 != 0 {
             unpacked.resize(size as usize, 0);
             lz4_flex::block::decompress_into(packed, &mut unpacked).map_err(|error| error.to_string())
         } else {
@@ -178,7 +234,11 @@ impl<'a> Entry<'a> {
         Ok(unpacked.into())
     }
 
+    fn own_header(&self) -> &'a [u8] {
+        self.member.unwrap_or(self.header)
+    }
+
     fn has_flag(&self, flags: u64) -> bool {
-        number::<8>(self.header, FLAGS) & flags != 0
+        number::<8>(self.own_header(), FLAGS) & flags != 0
     }
 }

@@ -13,6 +13,7 @@ pub mod lines;
 mod names;
 mod relocation;
 mod symbol;
+mod tile;
 mod write;
 
 pub use calls::CallGraph;
@@ -22,3 +23,4 @@ pub use error::Error;
 pub use function::{Function, Parameter, ParameterBank};
 pub use relocation::Relocation;
 pub use symbol::{Symbol, SymbolIndex};
+pub use tile::TileKernel;

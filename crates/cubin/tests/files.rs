@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::Path;
 
-use warpcount_cubin::fatbin::{self, Kind};
+use warpcount_cubin::fatbin::{self, Jit, Kind, NoChoice};
 use warpcount_cubin::{CallGraph, Cubin, Dialect, Editor, Function, Parameter, elf_length};
 use warpcount_sass::Arch;
-use warpcount_testkit::{GOLDEN_FLAGS, GOLDEN_PROGRAMS, ToolKind, cubin, nvcc_output, tool};
+use warpcount_testkit::{GOLDEN_FLAGS, GOLDEN_PROGRAMS, ToolKind, cubin, newest, nvcc_output, tool};
 
 fn compiled(program: &str, flags: &[&str]) -> Vec<u8> {
     fs::read(cubin(format!("corpus/{program}.cu"), flags)).unwrap()
@@ -106,7 +106,7 @@ fn both_compressions_unpack_to_the_same_code() {
         assert_eq!(bytes[16 + 41] & 0xa0, flag, "{mode} does not compress as expected");
         let entries = fatbin::entries(&bytes).unwrap();
         assert!(fatbin::write(entries.iter().map(|entry| (*entry, None))) == bytes);
-        let contents = fatbin::select(&entries, Arch(90)).unwrap().contents().unwrap();
+        let contents = fatbin::select(&entries, Arch(90), Jit::default()).unwrap().contents().unwrap();
         let cubin = Cubin::parse(&contents).unwrap();
         cubin.kernels().map(|kernel| cubin.code(kernel).to_vec()).collect::<Vec<_>>()
     };
@@ -121,7 +121,8 @@ fn a_device_gets_its_newest_cubin_or_else_ptx() {
         "-gencode=arch=compute_100a,code=sm_100a",
     ]);
     let entries = fatbin::entries(&bytes).unwrap();
-    let chosen = |arch| fatbin::select(&entries, Arch(arch)).map(|entry| (entry.kind, entry.target()));
+    let chosen =
+        |arch| fatbin::select(&entries, Arch(arch), Jit::default()).ok().map(|entry| (entry.kind, entry.target()));
     assert_eq!(chosen(75), None);
     assert_eq!(chosen(80), Some((Kind::Cubin, "sm_80".into())));
     assert_eq!(chosen(89), Some((Kind::Cubin, "sm_86".into())));
@@ -131,8 +132,82 @@ fn a_device_gets_its_newest_cubin_or_else_ptx() {
     let replaced =
         fatbin::write(entries.iter().map(|entry| (*entry, (entry.arch == Arch(86)).then_some(&b"new code"[..]))));
     let entries = fatbin::entries(&replaced).unwrap();
-    assert_eq!(&*fatbin::select(&entries, Arch(89)).unwrap().contents().unwrap(), b"new code");
-    assert!(Cubin::parse(&fatbin::select(&entries, Arch(100)).unwrap().contents().unwrap()).is_ok());
+    assert_eq!(&*fatbin::select(&entries, Arch(89), Jit::default()).unwrap().contents().unwrap(), b"new code");
+    assert!(Cubin::parse(&fatbin::select(&entries, Arch(100), Jit::default()).unwrap().contents().unwrap()).is_ok());
+}
+
+/// Each entry's kind, target and contents, in a fixed order.
+fn unpacked(fatbin: &[u8]) -> Vec<(String, Vec<u8>)> {
+    let describe = |entry: fatbin::Entry<'_>| {
+        let mut contents = entry.contents().unwrap().into_owned();
+        contents.truncate(contents.iter().rposition(|&byte| byte != 0).unwrap());
+        (format!("{:?} {}", entry.kind, entry.target()), contents)
+    };
+    let mut all: Vec<_> = fatbin::entries(fatbin).unwrap().into_iter().map(describe).collect();
+    all.sort();
+    all
+}
+
+#[test]
+fn concatenated_entries_hold_what_separate_ones_do() {
+    let built = |more: &[&str]| {
+        let codes =
+            ["80,code=[sm_80,sm_86,compute_80]", "90a,code=[sm_90a,compute_90a]", "100f,code=[sm_100f,sm_103f]"];
+        let codes = codes.map(|code| format!("-gencode=arch=compute_{code}"));
+        let flags = Vec::from_iter(codes.iter().map(String::as_str).chain(["-fatbin"]).chain(more.iter().copied()));
+        fs::read(newest::nvcc_output("programs/newest/which.cu", &flags, "fatbin")).unwrap()
+    };
+    let separate = built(&[]);
+    let concatenated = built(&["--concat", "--compress-mode=speed"]);
+    assert!(concatenated.len() < separate.len() && unpacked(&separate).len() == 7);
+    assert!(unpacked(&concatenated) == unpacked(&separate));
+
+    // With line tables each member's header also holds the source's name and the options.
+    let bytes = built(&["--concat", "-lineinfo"]);
+    let entries = fatbin::entries(&bytes).unwrap();
+    assert!(fatbin::write(entries.iter().map(|entry| (*entry, None))) == bytes);
+    let replaced = entries.iter().map(|entry| (*entry, (entry.arch == Arch(86)).then_some(&b"new code!"[..])));
+    let mut expected = unpacked(&bytes);
+    expected.iter_mut().find(|(name, _)| name == "Cubin sm_86").unwrap().1 = b"new code".into();
+    assert!(unpacked(&fatbin::write(replaced)) == expected && expected.len() == 7);
+}
+
+#[test]
+fn nothing_is_chosen_in_place_of_code_that_cannot_be_read() {
+    let bytes = fatbin_of(&["-gencode=arch=compute_80,code=[sm_80,compute_80]"]);
+    let with_stranger = |kind: u16, arch: u32, device| {
+        let mut stranger = [0; 64];
+        stranger[..2].copy_from_slice(&kind.to_le_bytes());
+        stranger[4] = 64;
+        stranger[28..32].copy_from_slice(&arch.to_le_bytes());
+        let mut bytes = [&bytes[..], &stranger].concat();
+        let body = (bytes.len() - fatbin::HEADER_BYTES) as u64;
+        bytes[8..16].copy_from_slice(&body.to_le_bytes());
+        fatbin::select(&fatbin::entries(&bytes).unwrap(), Arch(device), Jit::default()).map(|entry| entry.kind)
+    };
+    assert_eq!(with_stranger(0x4000, 90, 90), Err(NoChoice::Unreadable(0x4000)));
+    assert_eq!(with_stranger(0x4000, 86, 89), Err(NoChoice::Unreadable(0x4000)));
+    // A concatenated entry without a table that we know.
+    assert_eq!(with_stranger(0x100, 0, 90), Err(NoChoice::Unreadable(0x100)));
+    assert_eq!(with_stranger(0x80, 90, 90), Err(NoChoice::TileIr));
+    // The driver could not prefer these.
+    assert_eq!(with_stranger(0x100, 0, 80), Ok(Kind::Cubin));
+    assert_eq!(with_stranger(0x4000, 100, 90), Ok(Kind::Ptx));
+    assert_eq!(with_stranger(8, 90, 90), Ok(Kind::Ptx));
+}
+
+#[test]
+fn ptx_can_be_forced_and_forbidden() {
+    let bytes = fatbin_of(&["-gencode=arch=compute_80,code=[sm_80,compute_80]"]);
+    let entries = fatbin::entries(&bytes).unwrap();
+    let chosen = |entries, device, is_forced, is_disabled| {
+        fatbin::select(entries, Arch(device), Jit { is_forced, is_disabled }).map(|entry| entry.kind)
+    };
+    assert_eq!(chosen(&entries, 80, true, false), Ok(Kind::Ptx));
+    assert_eq!(chosen(&entries, 80, false, true), Ok(Kind::Cubin));
+    assert_eq!(chosen(&entries, 90, false, true), Err(NoChoice::JitDisabled));
+    let cubins = Vec::from_iter(entries.iter().copied().filter(|entry| entry.kind == Kind::Cubin));
+    assert_eq!(chosen(&cubins, 80, true, false), Err(NoChoice::JitForced));
 }
 
 #[test]

@@ -36,6 +36,18 @@ fn all_that_ptxas_emits_agrees() {
 }
 
 #[test]
+fn all_that_the_newest_ptxas_emits_agrees() {
+    for (arch, target) in [(80, "-arch=sm_80"), (90, "-arch=sm_90a"), (100, "-arch=sm_100a"), (120, "-arch=sm_120a")] {
+        let source = "programs/instructions/instructions.cu";
+        let cubin = warpcount_testkit::newest::nvcc_output(source, &["-cubin", target], "cubin");
+        let mut found = BTreeMap::new();
+        Words::collect(&std::fs::read(cubin).unwrap(), &mut found).unwrap();
+        let report = assert_agrees(Arch(arch), &found[&Arch(arch)].distinct(), Depth::Forms);
+        assert!(report.unlisted.is_empty() && report.marked > 250, "{target}: {report}");
+    }
+}
+
+#[test]
 fn a_sample_of_cublas_agrees() {
     const CUBINS: usize = 8;
     const WORDS: usize = 3000;

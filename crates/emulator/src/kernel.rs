@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use warpcount_cubin::{Cubin, Function, ParameterBank, attribute};
+use warpcount_cubin::{Cubin, Function, ParameterBank, TileKernel, attribute};
 use warpcount_sass::Arch;
 use warpcount_spool::{Code, Counts, ModuleHash};
 
@@ -27,6 +27,7 @@ pub struct Requirements {
     /// From `__cluster_dims__`.
     pub required_cluster: Option<[u32; 3]>,
     pub parameters: ParameterBank,
+    pub tile: Option<TileKernel>,
 }
 
 impl Requirements {
@@ -42,6 +43,7 @@ impl Requirements {
             required_block: shape(attribute::REQUIRED_THREADS),
             required_cluster: shape(attribute::CLUSTER_SHAPE),
             parameters: cubin.parameter_bank(kernel)?,
+            tile: cubin.tile_kernel(kernel)?,
         })
     }
 

@@ -16,7 +16,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::workbench::{Run, Workbench};
 use counts::{engines, generated, golden, launch};
-use programs::{crashes, exec, filters, loads, mpirun, nested, program};
+use programs::{crashes, exec, filters, jit, loads, mpirun, nested, program};
 use python::{children, framework, ranges, torchrun};
 
 pub const GOLDEN_FLAGS: &str = "-arch=sm_90 -O2 -lineinfo";
@@ -94,6 +94,7 @@ pub fn together() -> Vec<Check> {
         Check::new("program/loads", loads),
         Check::new("program/large", |bench| program(bench, "programs/gpu/large.cu", "-arch=sm_90 -lcuda", &[])),
         Check::new("program/nested", nested),
+        Check::new("program/jit", jit),
         Check::new("program/filters", filters),
         Check::new("program/mpirun", mpirun),
         Check::new("command/doctor", |bench| bench.warpcount(&[&"doctor"]).map(|_| "its trial passes".into())),

@@ -50,6 +50,9 @@ pub fn moved_records<'c>(
 ) -> Result<Vec<Attribute<'c>>, Refusal> {
     let mut records: Vec<Attribute<'c>> = Vec::new();
     for piece in &unit.pieces {
+        if piece.function.is_kernel && cubin.tile_kernel(&piece.function)?.is_some_and(|it| it.has_hidden_parameters) {
+            return Err(Refusal::HiddenParameters);
+        }
         for mut record in cubin.function_attributes(&piece.function)? {
             let kind = record.kind;
             if let Some(words) = moved_list(piece, code, &record)? {

@@ -22,6 +22,8 @@ pub enum Refusal {
     Section(String),
     #[error("it launches kernels from the device, and neither it nor they can be counted")]
     DeviceLaunch,
+    #[error("it is a Tile kernel with parameters that the driver would not compute for a twin, such as tensor maps")]
+    HiddenParameters,
     #[error("its constant bank has no room for one more parameter")]
     NoParameterRoom,
     #[error("the functions that it may call have {0} instructions, too many to copy")]

@@ -5,6 +5,7 @@
 
 use warpcount_profile::{Statistic, Totals};
 
+use crate::catalogue::SP_PAIRS;
 use crate::metric::Formula;
 use crate::quantity::{Quantities, Quantity};
 use crate::{DURATION, INST_ISSUED, INST_ISSUED1, INST_ISSUED2, Measure, Metric, Part, Rollup, Unavailable, Value};
@@ -260,7 +261,10 @@ impl Figures {
     }
 
     fn sum(&self, terms: &[(i8, &'static Metric)]) -> Result<Value, Unavailable> {
-        terms.iter().try_fold(Value::Count(0), |sum, &(weight, metric)| Ok(sum.plus(weight, self.get(metric)?)))
+        // Other tools list pairs of singles only for the few GPUs that have them.
+        let term =
+            |metric| self.get(metric).or_else(|why| SP_PAIRS.contains(&metric).then_some(Value::Count(0)).ok_or(why));
+        terms.iter().try_fold(Value::Count(0), |sum, &(weight, metric)| Ok(sum.plus(weight, term(metric)?)))
     }
 
     fn quotient(&self, part: &'static Metric, whole: &'static Metric) -> Result<Option<f64>, Unavailable> {

@@ -62,6 +62,7 @@ impl Traits {
 fn arithmetic(name: &str) -> Option<Term> {
     let (precision, rest) = match name.split_at_checked(1)? {
         ("H", rest) => (Precision::Half, rest),
+        ("F", rest) if rest.ends_with('2') => (Precision::SinglePair, rest),
         // `FHADD` and `FHFMA` take half-precision operands to a single-precision result.
         ("F", rest) => (Precision::Single, rest.trim_start_matches('H')),
         ("D", rest) => (Precision::Double, rest),
@@ -74,8 +75,7 @@ fn arithmetic(name: &str) -> Option<Term> {
         "FMA" => Operation::Fused,
         _ => return None,
     };
-    let weight = if precision == Precision::Single && rest.ends_with('2') { 2 } else { 1 };
-    Some(Term { quantity: Quantity::Arithmetic(precision, operation), level: Level::ThreadTrue, weight })
+    Some(Term::once(Quantity::Arithmetic(precision, operation), Level::ThreadTrue))
 }
 
 impl Figures {

@@ -32,6 +32,8 @@ pub(crate) enum Quantity {
 pub(crate) enum Precision {
     Half,
     Single,
+    /// Two singles in one instruction.
+    SinglePair,
     Double,
 }
 

@@ -69,6 +69,7 @@ pub mod code {
     pub const INVALID_FUNCTION: Status = Status(98);
     pub const UNSUPPORTED_LIMIT: Status = Status(215);
     pub const PEER_ACCESS_UNSUPPORTED: Status = Status(217);
+    pub const JIT_DISABLED: Status = Status(223);
     pub const ALREADY_REGISTERED: Status = Status(712);
     pub const NOT_REGISTERED: Status = Status(713);
     pub const CAPTURE_UNSUPPORTED: Status = Status(900);

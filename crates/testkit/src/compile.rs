@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
+use warpcount_toolkit::Tool;
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::{ToolKind, build_folder, path, tool};
@@ -25,7 +26,12 @@ pub fn ptx(source: impl AsRef<Path>, flags: &[&str]) -> PathBuf {
 /// Whatever nvcc makes with these flags, named like the source but for `extension`.
 /// The source may include the corpus's headers and those beside it.
 pub fn nvcc_output(source: impl AsRef<Path>, flags: &[&str], extension: &str) -> PathBuf {
-    let (source, corpus, nvcc) = (path(source), path("corpus"), tool(ToolKind::Nvcc));
+    output_of(&tool(ToolKind::Nvcc), source.as_ref(), flags, extension)
+}
+
+pub(crate) fn output_of(nvcc: &Tool, source: &Path, flags: &[&str], extension: &str) -> PathBuf {
+    let source = path(source);
+    let corpus = path("corpus");
     let mut key = Xxh3::new();
     key.update(format!("{} {flags:?}", nvcc.identity().unwrap()).as_bytes());
     for input in headers(&corpus).iter().chain(&headers(source.parent().unwrap())).chain([&source]) {

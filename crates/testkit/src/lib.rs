@@ -6,6 +6,7 @@
 mod compile;
 pub mod fuzz;
 pub mod headers;
+pub mod newest;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

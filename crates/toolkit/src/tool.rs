@@ -65,6 +65,11 @@ impl Tool {
         Ok(Self { kind, path: locate(kind)? })
     }
 
+    /// The tool in the toolkit whose folder is `root`, whatever a search would find.
+    pub fn within(root: &Path, kind: ToolKind) -> Self {
+        Self { kind, path: root.join("bin").join(kind.name()) }
+    }
+
     pub fn path(&self) -> &Path {
         &self.path
     }

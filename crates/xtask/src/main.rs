@@ -55,7 +55,7 @@ fn main() -> ExitCode {
 }
 
 fn fetch() -> Result {
-    [wheels::TOOLS, wheels::CUBLAS, wheels::CUDA_12, wheels::PYTHON]
+    [wheels::TOOLS, wheels::NEWEST, wheels::CUBLAS, wheels::CUDA_12, wheels::PYTHON]
         .iter()
         .try_for_each(|set| set.fetch(&build_folder()?).map(drop))
 }

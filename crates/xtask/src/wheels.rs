@@ -35,6 +35,24 @@ pub const TOOLS: Wheels = Wheels {
     links: &[("libcudart.so", "libcudart.so.13")],
 };
 
+/// The newest toolkit, which `pip install '.[nvcc]'` gives, with the compiler of Tile kernels. The variable names
+/// a folder with `bin`, `include` and `lib`.
+pub const NEWEST: Wheels = Wheels {
+    folder: "wheels-newest",
+    unless: Some("WARPCOUNT_TEST_NEWEST"),
+    pins: &[
+        "nvidia-cuda-nvcc==13.5.79.post1",
+        "nvidia-nvvm==13.5.79",
+        "nvidia-cuda-crt==13.5.79",
+        "nvidia-cuda-runtime==13.5.76",
+        "nvidia-cuda-cccl==13.3.5.0.6",
+        "nvidia-cuda-nvdisasm==13.5.76",
+        "nvidia-cuda-tileiras==13.5.79",
+    ],
+    dependencies: false,
+    links: &[],
+};
+
 /// Tens of thousands of real kernels for the tests. The demo does without its 400 MB.
 pub const CUBLAS: Wheels = Wheels {
     folder: "wheels-cublas",

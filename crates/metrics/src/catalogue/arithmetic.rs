@@ -9,13 +9,14 @@ use crate::quantity::{DataType, Operation, Precision, Quantity};
 
 /// Defines the total of one precision and its three parts.
 macro_rules! precision {
-    ($precision:ident, $word:literal, $name:literal, $letter:literal, $opcodes:literal, $total:ident, $parts:ident) => {
+    ($precision:ident, $word:literal, $name:literal, $letter:literal, $opcodes:literal, $total:ident, $parts:ident
+     $(, $more:expr)*) => {
         const $parts: [&Metric; 3] = [
     &precision!(@ $precision, Add, $name, "add", concat!($letter, "add"), $word, "Add", "additions"),
     &precision!(@ $precision, Multiply, $name, "mul", concat!($letter, "mul"), $word, "Mul", "multiplications"),
     &precision!(@ $precision, Fused, $name, "fma", concat!($letter, "fma"), $word, "FMA", "multiply-adds"),
         ];
-        pub const $total: Metric = Metric::new($name, "flop", Sum(&[(1, $parts[0]), (1, $parts[1]), (2, $parts[2])]))
+        pub const $total: Metric = Metric::new($name, "flop", Sum(&[(1, $parts[0]), (1, $parts[1]), (2, $parts[2]) $(, $more)*]))
             .at(Level::ThreadTrue)
             .titled(concat!("Floating Point Operations(", $word, " Precision)"))
             .means(concat!($word, "-precision operations outside tensor cores. ", $opcodes));
@@ -34,7 +35,38 @@ macro_rules! precision {
     };
 }
 
-precision!(Single, "Single", "flop_count_sp", "f", "Blackwell's `FFMA2` and its like count twice.", FLOP_COUNT_SP, SP);
+/// Blackwell's instructions on two singles, which NVIDIA counts apart from those on one.
+macro_rules! pair {
+    ($operation:ident, $suffix:literal, $opcode:literal, $what:literal) => {
+        &Metric::new(
+            concat!("flop_count_sp_", $suffix, "2"),
+            "inst",
+            Counted(Quantity::Arithmetic(Precision::SinglePair, Operation::$operation), "the opcode's true lanes"),
+        )
+        .at(Level::ThreadTrue)
+        .in_nsight(concat!("sass_thread_inst_executed_op_f", $suffix, "2_pred_on"))
+        .means(concat!("Pairs of single-precision ", $what, ", by `", $opcode, "`."))
+    };
+}
+
+pub const SP_PAIRS: [&Metric; 3] = [
+    pair!(Add, "add", "FADD2", "additions"),
+    pair!(Multiply, "mul", "FMUL2", "multiplications"),
+    pair!(Fused, "fma", "FFMA2", "multiply-adds"),
+];
+
+precision!(
+    Single,
+    "Single",
+    "flop_count_sp",
+    "f",
+    "Pairs that an imported file does not list count as none.",
+    FLOP_COUNT_SP,
+    SP,
+    (2, SP_PAIRS[0]),
+    (2, SP_PAIRS[1]),
+    (4, SP_PAIRS[2])
+);
 precision!(Double, "Double", "flop_count_dp", "d", "A division counts as its steps.", FLOP_COUNT_DP, DP);
 precision!(Half, "Half", "flop_count_hp", "h", "A pair counts once, and constant moves count.", FLOP_COUNT_HP, HP);
 
@@ -46,6 +78,9 @@ pub const SCALAR: Topic = Topic {
         SP[0],
         SP[1],
         SP[2],
+        SP_PAIRS[0],
+        SP_PAIRS[1],
+        SP_PAIRS[2],
         &FLOP_COUNT_DP,
         DP[0],
         DP[1],
@@ -118,6 +153,6 @@ tensor! {
     Fp6 "fp6" "`QMMA`",
     Fp4 "fp4" "`QMMA` and `OMMA`",
     Int8 "int8" "`IMMA` and `IGMMA`" "int8",
-    Int4 "int4" "`IMMA`",
+    Int4 "int4" "`IMMA`" "int4",
     Int1 "int1" "`BMMA` and `BGMMA`" "int1",
 }

@@ -51,6 +51,7 @@ pub const ACTIVE: Metric =
         .at(Level::Thread)
         .in_nsight("thread_inst_executed_per_inst_executed")
         .in_nvprof("warp_execution_efficiency", "Warp Execution Efficiency")
+        .also(&["average_thread_inst_executed_per_inst_executed"])
         .means("The share of a warp's 32 lanes that were active. `.ratio` gives it in lanes.");
 
 pub const EFFICIENCY: Metric = Metric::new(
@@ -61,6 +62,7 @@ pub const EFFICIENCY: Metric = Metric::new(
 .at(Level::ThreadTrue)
 .in_nsight("thread_inst_executed_pred_on_per_inst_executed")
 .in_nvprof("warp_nonpred_execution_efficiency", "Warp Non-Predicated Execution Efficiency")
+.also(&["average_thread_inst_executed_pred_on_per_inst_executed"])
 .means("Control-flow efficiency: the share of a warp's 32 lanes that were active and not predicated off.");
 
 pub const INST_PER_WARP: Metric = Metric::new("inst_per_warp", "inst/warp", Ratio(&INST_EXECUTED, &WARPS_LAUNCHED))

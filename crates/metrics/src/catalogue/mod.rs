@@ -7,6 +7,7 @@ mod hardware;
 mod lanes;
 mod memory;
 
+pub(crate) use arithmetic::SP_PAIRS;
 pub use arithmetic::{
     CONSTANT_MOVE_SHARE, CONSTANT_MOVES, FLOP_COUNT, FLOP_COUNT_DP, FLOP_COUNT_HP, FLOP_COUNT_SP, FLOP_COUNT_TENSOR,
 };

@@ -25,6 +25,8 @@ fn the_three_counts_give_their_ratios_under_every_spelling() {
     let value = |name: &str| Figures::from(totals(4, 96, 32)).value(&name.parse().unwrap());
     assert_eq!(value("warp_execution_efficiency"), Ok(Value::Percent(Some(75.0))));
     assert_eq!(value("smsp__thread_inst_executed_per_inst_executed.ratio"), Ok(Value::Real(Some(24.0))));
+    assert_eq!(value("smsp__average_thread_inst_executed_per_inst_executed.ratio"), Ok(Value::Real(Some(24.0))));
+    assert_eq!(value("smsp__average_thread_inst_executed_pred_on_per_inst_executed"), Ok(Value::Real(Some(8.0))));
     assert_eq!(value("sm__thread_inst_executed_pred_on_per_inst_executed.pct"), Ok(Value::Percent(Some(25.0))));
     assert_eq!(
         ["lost_lanes", "inactive_lanes", "predicated_off_lanes"].map(value),

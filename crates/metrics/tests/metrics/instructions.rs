@@ -68,7 +68,16 @@ fn a_constant_move_is_a_half_precision_operation_only_for_compatibility() {
     let metrics = ["flop_count_hp", "hp_fma_constant_moves", "flop_count"];
     assert_eq!(metrics.map(|it| value("@P0 HFMA2.MMA R3, -RZ, RZ, 0, 5.96e-08", it)), [Ok(80), Ok(40), Ok(0)]);
     assert_eq!(metrics.map(|it| value("@P0 HFMA2.MMA R3, R1, R2, R3", it)), [Ok(80), Ok(0), Ok(80)]);
-    assert_eq!(value("FFMA2 R0, R2.F32x2.HI_LO, R4, R0", "flop_count_sp"), Ok(160));
+}
+
+#[test]
+fn pairs_of_singles_count_apart_and_twice_in_the_total() {
+    for (opcode, operations) in [("FADD", 80), ("FMUL", 80), ("FFMA", 160)] {
+        let sass = format!("{opcode}2 R0, R2.F32x2.HI_LO, R4, R0");
+        let name = |pair| format!("smsp__sass_thread_inst_executed_op_{}{pair}_pred_on.sum", opcode.to_lowercase());
+        let found = [name(""), name("2"), "flop_count_sp".to_owned()].map(|metric| value(&sass, &metric));
+        assert_eq!(found, [Ok(0), Ok(40), Ok(operations)], "{opcode}");
+    }
 }
 
 #[test]

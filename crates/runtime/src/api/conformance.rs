@@ -8,7 +8,7 @@ use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object};
 use warpcount_inject::cuda::{KernelNodeParamsV1, KernelNodeParamsV2, LaunchAttribute, LaunchConfig, Status};
 use warpcount_testkit::headers::Headers;
-use warpcount_testkit::{ToolKind, nvcc_output, tool};
+use warpcount_testkit::{newest, nvcc_output};
 
 use super::copies::{DriverCopy, DriverCopy2D, Pitched, RuntimeCopy};
 use super::functions::Attributes;
@@ -48,7 +48,7 @@ fn structures_have_the_layouts_of_the_headers() {
         HostCall = cudaHostNodeParams { data = userData }
         Allocation = cudaMemAllocNodeParams { address = dptr }
         Allocation = CUDA_MEM_ALLOC_NODE_PARAMS { address = dptr }
-        Attributes = cudaFuncAttributes { reserved = reserved }
+        Attributes = cudaFuncAttributes { numbers = maxThreadsPerBlock }
         Instantiation = cudaGraphInstantiateParams { result = result_out }
         UpdateResult = cudaGraphExecUpdateResultInfo { error_node = errorNode }
     }
@@ -58,23 +58,29 @@ fn structures_have_the_layouts_of_the_headers() {
 
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("layouts.cpp");
-    fs::write(&file, source).unwrap();
-    nvcc_output(file, &["-c"], "o");
+    fs::write(&file, &source).unwrap();
+    nvcc_output(&file, &["-c"], "o");
+    // Newer releases have given names to some of the reserved words.
+    let reserved = offset_of!(Attributes, reserved);
+    fs::write(&file, format!("{source}static_assert(offsetof(cudaFuncAttributes, reserved) == {reserved});")).unwrap();
+    newest::nvcc_output(file, &["-c"], "o");
 }
 
 #[test]
 fn every_function_of_the_runtime_is_redirected() {
-    let library = fs::read(tool(ToolKind::Nvcc).root().join("lib/libcudart.so.13")).unwrap();
-    let exports = ElfFile64::<LittleEndian>::parse(&*library).unwrap().exports().unwrap();
-    let names: Vec<_> = exports.iter().map(|export| str::from_utf8(export.name()).unwrap()).collect();
-    let missed = |name: &&&str| !name.starts_with("lib") && lookup::runtime_function(name, CUDA_13).is_none();
-    assert!(names.len() > 400);
-    assert_eq!(names.iter().filter(missed).collect::<Vec<_>>(), [&""; 0]);
+    for root in [Headers::cuda_13(), newest::root()] {
+        let library = fs::read(root.join("lib/libcudart.so.13")).unwrap();
+        let exports = ElfFile64::<LittleEndian>::parse(&*library).unwrap().exports().unwrap();
+        let names: Vec<_> = exports.iter().map(|export| str::from_utf8(export.name()).unwrap()).collect();
+        let missed = |name: &&&str| !name.starts_with("lib") && lookup::runtime_function(name, CUDA_13).is_none();
+        assert!(names.len() > 400);
+        assert_eq!(names.iter().filter(missed).collect::<Vec<_>>(), [&""; 0]);
+    }
 }
 
 #[test]
 fn every_error_has_the_name_that_the_headers_give_it() {
-    let headers = Headers::read(&Headers::cuda_13(), &["cuda.h", "driver_types.h"], None);
+    let headers = Headers::read(&newest::root(), &["cuda.h", "driver_types.h"], None);
     let codes =
         headers.enumerators().filter(|(name, _)| name.starts_with("cudaError") || name.starts_with("CUDA_ERROR_"));
     let codes = Vec::from_iter(codes);

@@ -223,6 +223,10 @@ entry_points! { entries, in_context, gpu;
         gpu.copy(linear(to, from, bytes, ON_DEVICE)?, None);
     [] [cuMemcpyPeerAsync+ptsz] (to: Address, _: usize, from: Address, _: usize, bytes: usize, stream: Stream) =>
         gpu.copy(linear(to, from, bytes, ON_DEVICE)?, Some(stream));
+    // The attributes are only hints about where the bytes are and when they may be read.
+    [cudaMemcpyWithAttributesAsync+ptsz] [cuMemcpyWithAttributesAsync+ptsz]
+    (to: Address, from: Address, bytes: usize, _: usize, stream: Stream) =>
+        gpu.copy(linear(to, from, bytes, INFERRED)?, Some(stream));
     [cudaMemcpyBatchAsync+ptsz] [cuMemcpyBatchAsync+ptsz]
     (to: In<Address>, from: In<Address>, sizes: In<usize>, count: usize, _: usize, _: usize, _: usize,
      _: usize, stream: Stream) =>

@@ -9,6 +9,7 @@ use crate::foreign::{In, Out};
 use crate::gpu::attributes::{PCI_BUS_ID, UUID, attribute, device_properties};
 use crate::gpu::{DRIVER_VERSION, Gpu};
 use crate::recorder;
+use crate::redirect::runtime_release;
 
 const FOUR_BYTE_BANKS: u32 = 1;
 
@@ -21,7 +22,7 @@ entry_points! { start, anytime, call;
         require(flags == 0, Status::INVALID_VALUE).and(Gpu::start(call.default_stream).map(drop));
     [cudaDriverGetVersion] [cuDriverGetVersion] (out: Out<u32>) => out.set(DRIVER_VERSION);
     [cudaRuntimeGetVersion] [] (out: Out<u32>) => out.set(super::CUDA_12);
-    [cudaRuntimeGetVersion@13000] [] (out: Out<u32>) => out.set(super::CUDA_13);
+    [cudaRuntimeGetVersion@13000] [] (out: Out<u32>) => out.set(runtime_release());
     [cudaProfilerStart] [cuProfilerStart] () => recorder().profiler_start();
     [cudaProfilerStop] [cuProfilerStop] () => recorder().profiler_stop();
 }

@@ -51,6 +51,8 @@ pub fn with_attribute(shape: Shape, id: u32, [x, y, z, ..]: [u32; 16]) -> Shape 
         LaunchAttribute::CLUSTER_DIMENSION => {
             Shape { cluster: Some([x, y, z]).filter(|&cluster| cluster != [0; 3]), ..shape }
         }
+        LaunchAttribute::PORTABLE_CLUSTER_SIZE_MODE => Shape { cluster_mode: x, ..shape },
+        LaunchAttribute::SHARED_MEMORY_MODE => Shape { shared_memory_mode: x, ..shape },
         _ => shape,
     }
 }
@@ -95,7 +97,9 @@ entry_points! { entries, in_context, gpu;
     };
     [] [cuLaunchKernelEx+ptsz] (config: In<LaunchConfig>, function: Function, each: Each, extra: In<usize>) =>
         launch_configured(gpu, function, config.get()?.into(), Arguments { each, extra });
-    [cudaLaunchHostFunc+ptsz] [cuLaunchHostFunc+ptsz] (stream: Stream, function: HostFunction, data: usize) =>
+    // The second version only adds how its thread waits for the stream.
+    [cudaLaunchHostFunc+ptsz cudaLaunchHostFunc_v2+ptsz] [cuLaunchHostFunc+ptsz cuLaunchHostFunc_v2+ptsz@13010]
+    (stream: Stream, function: HostFunction, data: usize) =>
         gpu.enqueue(stream, Work::Host(HostCall { function, data }));
     [cudaStreamAddCallback+ptsz] [cuStreamAddCallback+ptsz] (stream: Stream, callback: StreamCallback, data: usize) =>
         gpu.add_callback(stream, callback, data);

@@ -84,7 +84,7 @@ fn driver_function(
     flags: u64,
     result: Out<u32>,
 ) -> Result {
-    require(version <= DRIVER_VERSION + 999 && flags <= PER_THREAD_STREAM, Status::INVALID_VALUE)?;
+    require(version / 1000 <= DRIVER_VERSION / 1000 && flags <= PER_THREAD_STREAM, Status::INVALID_VALUE)?;
     let name = name.name()?;
     let per_thread = flags == PER_THREAD_STREAM || flags != LEGACY_STREAM && call.default_stream == Stream::PER_THREAD;
     let suffixes: &[&str] = if per_thread { &["_ptsz", "_ptds", ""] } else { &[""] };

@@ -93,9 +93,12 @@ entry_points! { entries, in_context, gpu;
     [cudaGraphAddNode_v2 cudaGraphAddNode@13000] []
     (out: New, graph: Graph, after: After, _: usize, count: usize, what: Any<false>) =>
         add(gpu, out, graph, after.list(count)?, what.work(gpu)?);
-    [] [cuGraphAddNode_v2@12030] (out: New, graph: Graph, after: After, _: usize, count: usize, what: Any<true>) =>
+    [] [cuGraphAddNode_v2@12030 cuGraphAddNode_v3@13040]
+    (out: New, graph: Graph, after: After, _: usize, count: usize, what: Any<true>) =>
         add(gpu, out, graph, after.list(count)?, what.work(gpu)?);
 
+    [cudaGraphNodeGetContainingGraph] [cuGraphNodeGetContainingGraph] (node: GraphNode, out: Out<Graph>) =>
+        out.set(gpu.with_graphs(|graphs| Ok(graphs.node(node)?.graph))?);
     [cudaGraphNodeGetType] [cuGraphNodeGetType] (node: GraphNode, out: Out<u32>) =>
         out.set(work_of(gpu, node)?.node_type());
     [cudaGraphKernelNodeGetParams] [cuGraphKernelNodeGetParams] (node: GraphNode, out: Out<KernelNodeParamsV1>) =>
@@ -144,7 +147,8 @@ entry_points! { entries, in_context, gpu;
     [cudaGraphEventWaitNodeSetEvent] [cuGraphEventWaitNodeSetEvent] (node: GraphNode, event: Event) =>
         set(gpu, node, Work::WaitEvent(event));
     [cudaGraphNodeSetParams] [] (node: GraphNode, what: Any<false>) => set(gpu, node, what.work(gpu)?);
-    [] [cuGraphNodeSetParams] (node: GraphNode, what: Any<true>) => set(gpu, node, what.work(gpu)?);
+    [] [cuGraphNodeSetParams cuGraphNodeSetParams_v2@13040] (node: GraphNode, what: Any<true>) =>
+        set(gpu, node, what.work(gpu)?);
 
     [cudaGraphExecKernelNodeSetParams] [cuGraphExecKernelNodeSetParams]
     (of: GraphExec, node: GraphNode, what: In<KernelNodeParamsV1>) =>

@@ -5,9 +5,9 @@ use std::marker::PhantomData;
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-use warpcount_testkit::cuda_12;
 use warpcount_testkit::headers::Headers;
 pub use warpcount_testkit::headers::Parameter;
+use warpcount_testkit::{cuda_12, newest};
 
 use super::{CUDA_12, CUDA_13, lookup};
 use crate::foreign::{In, Out};
@@ -34,8 +34,8 @@ impl<T: Copy> Typed<Out<T>> {
     pub const POINTEE: usize = size_of::<T>();
 }
 
-fn toolkits() -> [(PathBuf, u32); 2] {
-    [(cuda_12(), CUDA_12), (Headers::cuda_13(), CUDA_13)]
+fn toolkits() -> [(PathBuf, u32); 3] {
+    [(cuda_12(), CUDA_12), (Headers::cuda_13(), CUDA_13), (newest::root(), CUDA_13)]
 }
 
 /// Why the function at `address` cannot serve a prototype. Those that only stop the program declare nothing.
@@ -79,7 +79,7 @@ fn of_the_drivers_exports() {
 
 #[test]
 fn of_each_version_that_a_program_can_ask_the_driver_for() {
-    let mut prototypes = Headers::read(&Headers::cuda_13(), &["cudaTypedefs.h"], None).prototypes();
+    let mut prototypes = Headers::read(&newest::root(), &["cudaTypedefs.h"], None).prototypes();
     prototypes.retain(|name, _| name.starts_with("PFN_"));
     holds(prototypes, |name| {
         let (base, rest) = name["PFN_".len()..].rsplit_once("_v")?;

@@ -47,7 +47,7 @@ fn explain(caller: usize) -> Result {
             "NVIDIA's closed libraries, such as {path}, or programs built on them, such as PyTorch"
         ))
     } else if redirected {
-        Error::unsupported(format!("a call in {path} that is newer than CUDA 13.0 or belongs to a closed library"))
+        Error::unsupported(format!("a call in {path} that is newer than CUDA 13.5 or belongs to a closed library"))
     } else {
         Error::Stop(format!(
             "{path} is stripped, so the CPU engine cannot find the CUDA runtime that is linked into it; \
@@ -141,6 +141,19 @@ unsupported! {
      cuMemExportToShareableHandle cuMemImportFromShareableHandle cuMemPoolExportPointer
      cuMemPoolExportToShareableHandle cuMemPoolImportFromShareableHandle cuMemPoolImportPointer cuMulticastAddDevice
      cuMulticastBindAddr cuMulticastBindMem cuMulticastCreate cuMulticastGetGranularity cuMulticastUnbind]
+    "parts of a GPU and execution contexts":
+    [cudaDevResourceGenerateDesc cudaDevSmResourceSplit cudaDevSmResourceSplitByCount cudaDeviceGetDevResource
+     cudaDeviceGetExecutionCtx cudaExecutionCtxDestroy cudaExecutionCtxGetDevResource cudaExecutionCtxGetDevice
+     cudaExecutionCtxGetId cudaExecutionCtxRecordEvent cudaExecutionCtxStreamCreate cudaExecutionCtxSynchronize
+     cudaExecutionCtxWaitEvent cudaGreenCtxCreate cudaStreamGetDevResource]
+    [cuDevSmResourceSplit cuStreamGetDevResource+ptsz]
+    "fabrics of GPUs":
+    []
+    [cuDeviceGetCliqueCount cuDeviceGetCliqueInfo cuDeviceGetFabricClusterUuid cuFabricCpyBatchAsync+ptsz
+     cuLogicalEndpointAddDevice cuLogicalEndpointBindAddr cuLogicalEndpointBindMem cuLogicalEndpointCreate
+     cuLogicalEndpointDestroy cuLogicalEndpointExport cuLogicalEndpointGetLimits cuLogicalEndpointIdRelease
+     cuLogicalEndpointIdReserve cuLogicalEndpointImport cuLogicalEndpointQuery cuLogicalEndpointUnbind
+     cuMulticastBindAddr_v2 cuMulticastBindMem_v2]
     "this call":
     [__cudaGetProcAddress __cudaRegisterHostVar __cudaRegisterUnifiedTable cudaDeviceFlushGPUDirectRDMAWrites
      cudaDeviceGetGraphMemAttribute cudaDeviceGetHostAtomicCapabilities cudaDeviceGetP2PAtomicCapabilities
@@ -154,7 +167,10 @@ unsupported! {
      cudaMemDiscardAndPrefetchBatchAsync cudaMemDiscardBatchAsync cudaMemGetDefaultMemPool cudaMemGetMemPool
      cudaMemPrefetchBatchAsync cudaMemRangeGetAttribute cudaMemRangeGetAttributes cudaMemSetMemPool
      cudaMemcpy3DBatchAsync cudaMemcpy3DPeer cudaMemcpy3DPeerAsync cudaSetDoubleForDevice cudaSetDoubleForHost
-     cudaUserObjectCreate cudaUserObjectRelease cudaUserObjectRetain]
+     cudaUserObjectCreate cudaUserObjectRelease cudaUserObjectRetain cudaGraphConditionalHandleCreate_v2
+     cudaGraphExecGetId cudaGraphGetId cudaGraphNodeGetLocalId cudaGraphNodeGetParams cudaGraphNodeGetToolsId
+     cudaMemGetLocationInfo cudaMemcpy3DWithAttributesAsync cudaStreamBeginRecaptureToGraph cudaSubgridCreate
+     cudaSubgridWorkerGridCreate cudaSubgridWorksetCreate]
     [cuCheckpointProcessCheckpoint cuCheckpointProcessGetRestoreThreadId cuCheckpointProcessGetState
      cuCheckpointProcessLock cuCheckpointProcessRestore cuCheckpointProcessUnlock cuMemcpy3DBatchAsync+ptsz
      cuCoredumpGetAttribute cuCoredumpGetAttributeGlobal cuCoredumpSetAttribute cuCoredumpSetAttributeGlobal
@@ -176,5 +192,9 @@ unsupported! {
      cuMemSetMemPool cuMemcpy3DBatchAsync_v2+ptsz cuParamSetSize cuParamSetf cuParamSeti cuParamSetv
      cuPointerSetAttribute cuStreamBatchMemOp_v2+ptsz cuStreamGetGreenCtx cuTensorMapEncodeIm2col
      cuTensorMapEncodeIm2colWide cuTensorMapEncodeTiled cuTensorMapReplaceAddress cuUserObjectCreate
-     cuUserObjectRelease cuUserObjectRetain]
+     cuUserObjectRelease cuUserObjectRetain cuCheckpointOperationComplete cuCoredumpDeregisterCompleteCallback
+     cuCoredumpDeregisterStartCallback cuCoredumpRegisterCompleteCallback cuCoredumpRegisterStartCallback
+     cuGraphExecGetId cuGraphGetId cuGraphNodeGetLocalId cuGraphNodeGetParams cuGraphNodeGetToolsId
+     cuMemGetLocationInfo cuMemcpy3DWithAttributesAsync+ptsz cuStreamBeginCaptureToCig+ptsz
+     cuStreamBeginRecaptureToGraph+ptsz cuStreamEndCaptureToCig+ptsz cuTensorMapSetAllocationClass]
 }

@@ -8,9 +8,9 @@ use warpcount_sass::Arch;
 
 pub const UUID: [u8; 16] = *b"warpcount on CPU";
 pub const PCI_BUS_ID: &str = "0000:01:00.0";
-const LAST_ATTRIBUTE: u32 = 147;
+const LAST_ATTRIBUTE: u32 = 161;
 
-/// By `CUdevice_attribute`, whose numbers the runtime shares. `None` for a number that CUDA 13.0 does not have.
+/// By `CUdevice_attribute`, whose numbers the runtime shares. `None` for a number that CUDA 13.5 does not have.
 pub fn attribute(device: &Properties, attribute: u32) -> Option<u32> {
     let axis = |first: u32| (attribute - first) as usize;
     let caches_persist = device.arch.major() >= 8;
@@ -46,7 +46,10 @@ pub fn attribute(device: &Properties, attribute: u32) -> Option<u32> {
         // Memory synchronisation domains.
         126 if device.has_clusters() => 4,
         126 => 1,
-        131 | 134 => u32::MAX, // no NUMA node
+        131 | 134 => u32::MAX,                      // no NUMA node
+        149 => 1,                                   // locality domains
+        150 => device.max_shared_bytes_per_block(), // nothing is oversized
+        157 => device.sm_count,                     // of the one locality domain
         // Overlap, mapped memory, concurrent kernels, unified addresses, priorities, L1 caches and managed memory.
         15 | 19 | 31 | 41 | 78..=80 | 83 | 89 => 1,
         // Pre-emption, registered memory, cooperative launches, virtual memory, pools and stream memory operations.

@@ -12,7 +12,7 @@ use crate::handles::Table;
 pub struct Node {
     pub work: Work,
     pub dependencies: Vec<GraphNode>,
-    graph: Graph,
+    pub graph: Graph,
     /// The node that it is a clone of.
     original: Option<GraphNode>,
 }

@@ -11,9 +11,9 @@ use warpcount_spool::Outcome;
 use super::monitor::Monitor;
 use super::schedule::{Action, Task};
 use super::{Gpu, describe, fault, flush_kernel_output};
-use crate::error::{Error, Result, code};
+use crate::error::{Error, Result, code, require};
 use crate::foreign::{Arguments, stdio};
-use crate::program::Kernel;
+use crate::program::{Kernel, LAST_CLUSTER_MODE, LAST_SHARED_MEMORY_MODE};
 use crate::recorder;
 
 #[derive(Clone, Copy)]
@@ -23,11 +23,14 @@ pub struct Shape {
     pub shared_bytes: usize,
     pub cluster: Option<[u32; 3]>,
     pub cooperative: bool,
+    /// The launch attributes that say whether it may have more shared memory, or a larger cluster, than is portable.
+    pub shared_memory_mode: u32,
+    pub cluster_mode: u32,
 }
 
 impl Shape {
     pub fn new(grid: [u32; 3], block: [u32; 3], shared_bytes: usize) -> Self {
-        Self { grid, block, shared_bytes, cluster: None, cooperative: false }
+        Self { grid, block, shared_bytes, cluster: None, cooperative: false, shared_memory_mode: 0, cluster_mode: 0 }
     }
 }
 
@@ -44,7 +47,15 @@ pub struct Launch {
 impl Launch {
     pub fn new(gpu: Gpu, handle: cuda::Function, shape: Shape, arguments: Arguments) -> Result<Arc<Self>> {
         let kernel = gpu.kernel(handle)?;
-        let shape = Shape { cluster: shape.cluster.or(kernel.required_cluster()), ..shape };
+        let has_known_modes =
+            shape.shared_memory_mode <= LAST_SHARED_MEMORY_MODE && shape.cluster_mode <= LAST_CLUSTER_MODE;
+        require(has_known_modes, Status::INVALID_VALUE)?;
+        if kernel.needs.tile.is_some_and(|tile| tile.has_hidden_parameters) {
+            let name = kernel.function.demangled();
+            return Err(Error::unsupported(format!("Tile kernels that use tensor maps, such as {name}")));
+        }
+        let block = kernel.needs.tile.map_or(shape.block, |tile| tile.block_for(shape.block));
+        let shape = Shape { block, cluster: shape.cluster.or(kernel.required_cluster()), ..shape };
         let parameters = arguments.pack(&kernel.needs.parameters)?;
         let start = parameters.as_ptr().expose_provenance();
         let addresses = kernel.needs.parameters.parameters.iter().map(|each| start + each.offset as usize).collect();
@@ -58,13 +69,13 @@ impl Launch {
 
     /// The kernel's attributes may allow less than the device does.
     fn check(&self) -> std::result::Result<(), Refusal> {
-        let Shape { shared_bytes, cluster, .. } = self.shape;
-        if shared_bytes > self.kernel.max_dynamic_shared_bytes() {
+        let Shape { shared_bytes, cluster, shared_memory_mode, cluster_mode, .. } = self.shape;
+        if shared_bytes > self.kernel.max_dynamic_shared_bytes_in(shared_memory_mode) {
             let dynamic = u32::try_from(shared_bytes).unwrap_or(u32::MAX);
             return Err(Refusal::SharedMemory(dynamic.saturating_add(self.kernel.needs.static_shared_bytes)));
         }
         match cluster {
-            Some(cluster) if volume(cluster) > self.kernel.max_cluster_blocks().into() => {
+            Some(cluster) if volume(cluster) > self.kernel.max_cluster_blocks_in(cluster_mode).into() => {
                 Err(Refusal::Cluster(cluster))
             }
             _ => self.translated.check(&self.for_emulator()),
@@ -86,7 +97,7 @@ impl Launch {
     }
 
     fn for_emulator(&self) -> warpcount_emulator::Launch<'_> {
-        let Shape { grid, block, shared_bytes, cluster, cooperative } = self.shape;
+        let Shape { grid, block, shared_bytes, cluster, cooperative, .. } = self.shape;
         let (dynamic_shared_bytes, parameters) = (shared_bytes as u32, &self.parameters[..]);
         warpcount_emulator::Launch { grid, block, cluster, dynamic_shared_bytes, cooperative, parameters }
     }

@@ -40,7 +40,7 @@ pub use virtual_memory::GRANULARITY;
 pub use work::{HostCall, HostFunction, StreamCallback, Work};
 
 /// As `cuDriverGetVersion` gives it.
-pub const DRIVER_VERSION: u32 = 13000;
+pub const DRIVER_VERSION: u32 = 13050;
 
 /// A call's view of the device.
 #[derive(Clone, Copy)]

@@ -43,8 +43,8 @@ impl Work {
     /// New parameters for a kernel node leave its attributes as they were.
     pub fn replacing(self, old: &Self, gpu: Gpu) -> Result<Self> {
         let (Self::Kernel(new), Self::Kernel(old)) = (&self, old) else { return Ok(self) };
-        let shape =
-            Shape { cooperative: old.shape.cooperative, cluster: new.shape.cluster.or(old.shape.cluster), ..new.shape };
+        let Shape { grid, block, shared_bytes, cluster, .. } = new.shape;
+        let shape = Shape { grid, block, shared_bytes, cluster: cluster.or(old.shape.cluster), ..old.shape };
         Launch::new(gpu, new.handle, shape, new.arguments()).map(Self::Kernel)
     }
 

@@ -1,8 +1,9 @@
 //! Which device to stand in for when the user has not said.
 
-use warpcount_cubin::fatbin::{self, Entry};
+use warpcount_cubin::fatbin;
 use warpcount_cubin::{Cubin, is_elf};
 use warpcount_emulator::Properties;
+use warpcount_inject::jit_settings;
 use warpcount_sass::Arch;
 
 use super::Image;
@@ -34,8 +35,13 @@ fn fit(image: &[u8], device: Arch) -> Fit {
         (true, true) => Fit::BuiltFor,
     };
     if fatbin::is_fatbin(image) {
-        let grade = |entry: &Entry<'_>| grade(entry.runs_on(device), entry.arch);
-        fatbin::entries(image).unwrap_or_default().iter().map(grade).max().unwrap_or(Fit::None)
+        let entries = fatbin::entries(image).unwrap_or_default();
+        let is_built_for = entries.iter().any(|entry| entry.arch == device && entry.runs_on(device));
+        match fatbin::select(&entries, device, jit_settings()) {
+            Ok(_) if is_built_for => Fit::BuiltFor,
+            Ok(_) => Fit::Runs,
+            Err(_) => Fit::None,
+        }
     } else if is_elf(image) {
         Cubin::parse(image).map_or(Fit::None, |cubin| grade(cubin_runs_on(cubin.arch(), device), cubin.arch()))
     } else {

@@ -17,7 +17,15 @@ const CARVEOUT: usize = 9;
 const CLUSTER_MUST_BE_SET: usize = 10;
 const CLUSTER_SHAPE: usize = 11;
 const LARGE_CLUSTERS_ALLOWED: usize = 14;
-const ATTRIBUTES: usize = 16;
+const CLUSTER_POLICY: usize = 15;
+pub const SHARED_MEMORY_MODE: usize = 17;
+pub const ATTRIBUTES: usize = 18;
+
+// `CUsharedMemoryMode` and `CUlaunchAttributePortableClusterMode` begin alike.
+const DEFAULT_MODE: u32 = 0;
+const PORTABLE_MODE: u32 = 1;
+pub const LAST_CLUSTER_MODE: u32 = 2;
+pub const LAST_SHARED_MEMORY_MODE: u32 = 4;
 
 const WARP: u32 = 32;
 const PORTABLE_CLUSTER_BLOCKS: u32 = 8;
@@ -86,11 +94,12 @@ impl Kernel {
     }
 
     pub fn set_attribute(&self, attribute: u32, value: i32) -> Result {
-        let most_shared = self.device.max_shared_bytes_per_block().saturating_sub(self.needs.static_shared_bytes);
+        let most_shared = self.beside_static(self.device.max_shared_bytes_per_block());
         let allowed = match attribute as usize {
-            MAX_DYNAMIC_SHARED_BYTES => (0..=most_shared as i32).contains(&value),
+            MAX_DYNAMIC_SHARED_BYTES => usize::try_from(value).is_ok_and(|bytes| bytes <= most_shared),
             CARVEOUT => (-1..=100).contains(&value),
-            CLUSTER_SHAPE..ATTRIBUTES => value >= 0,
+            CLUSTER_SHAPE..=CLUSTER_POLICY => value >= 0,
+            SHARED_MEMORY_MODE => value.cast_unsigned() <= LAST_SHARED_MEMORY_MODE,
             _ => false,
         };
         require(allowed, Status::INVALID_VALUE)?;
@@ -106,7 +115,22 @@ impl Kernel {
     }
 
     pub fn max_dynamic_shared_bytes(&self) -> usize {
-        self.attributes()[MAX_DYNAMIC_SHARED_BYTES] as usize
+        self.max_dynamic_shared_bytes_in(DEFAULT_MODE)
+    }
+
+    /// A launch's own mode comes before the kernel's, and either before the size that the program has set. No device
+    /// that we emulate has oversized shared memory, so the modes for that allow what the non-portable one does.
+    pub fn max_dynamic_shared_bytes_in(&self, mode: u32) -> usize {
+        let attributes = self.attributes();
+        match if mode == DEFAULT_MODE { attributes[SHARED_MEMORY_MODE] as u32 } else { mode } {
+            DEFAULT_MODE => attributes[MAX_DYNAMIC_SHARED_BYTES] as usize,
+            PORTABLE_MODE => self.beside_static(Properties::DEFAULT_SHARED_BYTES_PER_BLOCK),
+            _ => self.beside_static(self.device.max_shared_bytes_per_block()),
+        }
+    }
+
+    fn beside_static(&self, shared_bytes: u32) -> usize {
+        shared_bytes.saturating_sub(self.needs.static_shared_bytes) as usize
     }
 
     pub fn required_cluster(&self) -> Option<[u32; 3]> {
@@ -115,10 +139,17 @@ impl Kernel {
     }
 
     pub fn max_cluster_blocks(&self) -> u32 {
-        match (self.device.has_clusters(), self.attributes()[LARGE_CLUSTERS_ALLOWED]) {
+        self.max_cluster_blocks_in(DEFAULT_MODE)
+    }
+
+    /// A launch's own mode comes before the kernel's attribute.
+    pub fn max_cluster_blocks_in(&self, mode: u32) -> u32 {
+        let is_portable =
+            if mode == DEFAULT_MODE { self.attributes()[LARGE_CLUSTERS_ALLOWED] == 0 } else { mode == PORTABLE_MODE };
+        match (self.device.has_clusters(), is_portable) {
             (false, _) => 1,
-            (true, 0) => PORTABLE_CLUSTER_BLOCKS,
-            (true, _) => Properties::MAX_BLOCKS_PER_CLUSTER,
+            (true, true) => PORTABLE_CLUSTER_BLOCKS,
+            (true, false) => Properties::MAX_BLOCKS_PER_CLUSTER,
         }
     }
 

@@ -4,16 +4,16 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-use warpcount_cubin::fatbin::{self, Kind};
+use warpcount_cubin::fatbin::{self, Kind, NoChoice};
 use warpcount_cubin::{Cubin, is_elf};
 use warpcount_emulator::{Device, Module, Requirements};
 use warpcount_inject::cuda::Status;
-use warpcount_inject::lock;
+use warpcount_inject::{jit_settings, lock};
 use warpcount_sass::Arch;
 use warpcount_toolkit::{Disassembler, ToolError, assemble};
 
 use super::architecture::{cubin_runs_on, ptx_target};
-use crate::error::Error;
+use crate::error::{Error, code};
 use crate::foreign::{Address, Out};
 
 pub struct Image {
@@ -53,6 +53,17 @@ impl From<Refusal> for Error {
 impl From<warpcount_cubin::Error> for Refusal {
     fn from(error: warpcount_cubin::Error) -> Self {
         Self { status: Some(Status::INVALID_IMAGE), reason: format!("a module cannot be read: {error}") }
+    }
+}
+
+impl From<NoChoice> for Refusal {
+    fn from(why: NoChoice) -> Self {
+        let status = match why {
+            NoChoice::NoCode | NoChoice::JitForced => Some(Status::NO_BINARY_FOR_GPU),
+            NoChoice::JitDisabled => Some(code::JIT_DISABLED),
+            NoChoice::TileIr | NoChoice::Unreadable(_) => None,
+        };
+        Self { status, reason: format!("a module cannot be loaded, because {why}") }
     }
 }
 
@@ -116,8 +127,10 @@ impl Image {
         };
         if fatbin::is_fatbin(&self.bytes) {
             let entries = fatbin::entries(&self.bytes)?;
-            let entry = fatbin::select(&entries, device)
-                .ok_or_else(|| lacking(entries.iter().map(fatbin::Entry::target).collect()))?;
+            let entry = fatbin::select(&entries, device, jit_settings()).map_err(|why| match why {
+                NoChoice::NoCode => lacking(entries.iter().map(fatbin::Entry::target).collect()),
+                _ => why.into(),
+            })?;
             let contents = entry.contents()?;
             if entry.kind == Kind::Ptx { compile(&contents, device) } else { Ok(contents.into_owned()) }
         } else if is_elf(&self.bytes) {
@@ -130,6 +143,9 @@ impl Image {
 }
 
 fn compile(ptx: &[u8], device: Arch) -> Result<Vec<u8>, Refusal> {
+    if jit_settings().is_disabled {
+        return Err(NoChoice::JitDisabled.into());
+    }
     let own = ptx_target(ptx).filter(|&(arch, _)| arch == device).map(|(_, spelling)| spelling.to_owned());
     Ok(assemble(ptx, &own.unwrap_or_else(|| device.to_string()))?)
 }

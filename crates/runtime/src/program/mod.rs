@@ -17,7 +17,7 @@ use crate::error::{Result, code};
 use crate::foreign::Address;
 use crate::handles::Table;
 pub use architecture::default_arch;
-pub use function::{Function, Kernel};
+pub use function::{ATTRIBUTES, Function, Kernel, LAST_CLUSTER_MODE, LAST_SHARED_MEMORY_MODE, SHARED_MEMORY_MODE};
 pub use image::{Image, Loaded, Refusal};
 
 pub struct Program {

@@ -8,6 +8,7 @@
 
 mod objects;
 mod patch;
+mod release;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -16,6 +17,7 @@ use std::sync::Mutex;
 use warpcount_inject::{PerProcess, lock};
 
 use crate::error::{Error, Result, or_stop};
+pub use release::runtime_release;
 
 #[derive(Default)]
 struct Seen {

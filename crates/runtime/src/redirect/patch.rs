@@ -12,6 +12,7 @@ use object::elf::{self, FileHeader64};
 use object::read::elf::{FileHeader, Sym};
 
 use super::objects::Object;
+use super::release;
 use crate::api;
 
 const JUMP_BYTES: usize = 12;
@@ -39,6 +40,7 @@ pub fn redirect(object: &Object) -> io::Result<bool> {
     }
     // Only CUDA 12 has this function, and there some others take other arguments.
     let version = if functions.contains_key("cudaGetDeviceProperties_v2") { api::CUDA_12 } else { api::CUDA_13 };
+    release::note(|name| functions.contains_key(name));
     for (name, function) in functions {
         if let Some(target) = api::runtime_function(name, version) {
             let fits = function.bytes >= JUMP_BYTES || function.address.is_multiple_of(FUNCTION_ALIGNMENT);

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::ops::Range;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use rayon::prelude::*;
 use warpcount_cubin::fatbin::{self, Entry, Kind};
 use warpcount_cubin::{Cubin, Function};
@@ -53,13 +53,23 @@ pub fn image(file: &File, range: Range<u64>, request: &Inspect) -> Vec<Module> {
             let cubin = Cubin::parse(&bytes)?;
             return wanted(cubin.arch()).then(|| module(&cubin, request)).into_iter().collect();
         }
-        let entries = fatbin::entries(&bytes)?.into_par_iter().filter(|it| it.kind != Kind::Other && wanted(it.arch));
-        Ok(entries.map(|it| entry(&it, request).unwrap_or_else(|error| failed(Some(it.arch), error))).collect())
+        // An entry that we cannot read may hold code for any architecture.
+        let is_shown = |it: &Entry<'_>| match it.kind {
+            Kind::Cubin | Kind::Ptx => wanted(it.arch),
+            Kind::Unknown(_) => true,
+            Kind::LinkerInput | Kind::TileIr => false,
+        };
+        let entries = fatbin::entries(&bytes)?.into_par_iter().filter(is_shown);
+        let arch = |it: &Entry<'_>| Some(it.arch).filter(|&arch| arch != Arch(0));
+        Ok(entries.map(|it| entry(&it, request).unwrap_or_else(|error| failed(arch(&it), error))).collect())
     };
     modules().unwrap_or_else(|error| vec![failed(None, error)])
 }
 
 fn entry(entry: &Entry<'_>, request: &Inspect) -> Result<Module> {
+    if let Kind::Unknown(kind) = entry.kind {
+        bail!("it has an entry of the unknown kind {kind:#x}");
+    }
     if entry.kind == Kind::Ptx {
         return Ok(Module { arch: Some(entry.arch), is_ptx: true, ..Module::default() });
     }

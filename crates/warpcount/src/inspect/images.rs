@@ -1,4 +1,4 @@
-//! Finds the fatbins and cubins in a file, reading only headers.
+//! Finds the fatbins and cubins in a file.
 
 use std::fs::File;
 use std::io;
@@ -17,6 +17,8 @@ const LINKED_CODE: &[u8] = b".nv_fatbin";
 /// What `-rdc` leaves for the device linker. It stays in the executable, but never runs.
 const UNLINKED_CODE: &[u8] = b"__nv_relfatbin";
 const PAGE_BYTES: u64 = 4096;
+/// How much of a section is searched at once.
+const CHUNK_BYTES: u64 = 1 << 20;
 
 /// Ranges of the file, each within it.
 pub fn find(file: &File) -> Result<Vec<Range<u64>>> {
@@ -52,11 +54,47 @@ fn in_elf(file: &File, cache: &ReadCache<&File>, elf: Range<u64>) -> Result<Vec<
         return Ok(vec![elf]);
     }
     let sections = header.sections(Le, data)?;
-    let section = [LINKED_CODE, UNLINKED_CODE].iter().find_map(|name| sections.section_by_name(Le, name));
-    match section.and_then(|(_, section)| section.file_range(Le)) {
-        Some((offset, size)) => fatbins(file, within(&elf, offset, size)?),
-        None => Ok(Vec::new()),
+    let is_named = |section, name| sections.section_name(Le, section) == Ok(name);
+    let is_linked = sections.iter().any(|section| is_named(section, LINKED_CODE));
+    let mut stored = Vec::new();
+    for section in sections.iter().filter(|&section| !(is_linked && is_named(section, UNLINKED_CODE))) {
+        if let Some((offset, size)) = section.file_range(Le) {
+            let holds_only_fatbins = is_named(section, LINKED_CODE) || is_named(section, UNLINKED_CODE);
+            stored.push((within(&elf, offset, size)?, holds_only_fatbins));
+        }
     }
+    stored.sort_by_key(|(range, _)| range.start);
+
+    let mut found = Vec::new();
+    let mut searched_to = 0;
+    for (range, holds_only_fatbins) in stored {
+        // Sections overlap only in a damaged file, which must not make us read it many times over.
+        let fresh = range.start.max(searched_to)..range.end;
+        searched_to = searched_to.max(range.end);
+        found.extend(if holds_only_fatbins { fatbins(file, fresh)? } else { fatbins_among_data(file, fresh)? });
+    }
+    Ok(found)
+}
+
+/// A library that loads its modules itself keeps them in sections of its own choice, between other data.
+fn fatbins_among_data(file: &File, mut rest: Range<u64>) -> Result<Vec<Range<u64>>> {
+    let magic = fatbin::MAGIC.to_le_bytes();
+    let mut found = Vec::new();
+    while !rest.is_empty() {
+        // Chunks overlap, so that each start is whole in one of them.
+        let base = rest.start;
+        let chunk = read(file, base..rest.end.min(base + CHUNK_BYTES + fatbin::START_BYTES as u64))?;
+        for at in memchr::memmem::find_iter(&chunk, &magic).filter(|&at| fatbin::is_likely_start(&chunk[at..])) {
+            let start = base + at as u64;
+            let end = start.saturating_add(fatbin::length(&chunk[at..])?);
+            if start >= rest.start && end <= rest.end {
+                found.push(start..end);
+                rest.start = end;
+            }
+        }
+        rest.start = rest.start.max(base + CHUNK_BYTES);
+    }
+    Ok(found)
 }
 
 /// Fatbins one after another, with zeros between them.

@@ -8,12 +8,12 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 use warpcount_inject::cuda::{KernelNodeParamsV2, LaunchConfig};
 use warpcount_testkit::headers::{Headers, Parameter};
-use warpcount_testkit::sources;
+use warpcount_testkit::{newest, sources};
 
 /// With this macro, `cuda.h` also declares the older forms that the driver still exports.
 static HEADERS: LazyLock<Headers> = LazyLock::new(|| {
     let names = ["cuda.h", "cudaTypedefs.h"];
-    Headers::read(&Headers::cuda_13(), &names, Some("__CUDA_API_VERSION_INTERNAL"))
+    Headers::read(&newest::root(), &names, Some("__CUDA_API_VERSION_INTERNAL"))
 });
 static PROTOTYPES: LazyLock<BTreeMap<String, Vec<Parameter>>> = LazyLock::new(|| {
     let mut prototypes = HEADERS.prototypes();
@@ -124,6 +124,18 @@ fn every_form_of_every_call_that_loads_launches_or_changes_a_graph_is_wrapped() 
     let forms = PROTOTYPES.keys().filter(|form| form.strip_prefix("PFN_").map(base).is_some_and(matters));
     // This one takes addresses of 32 bits.
     assert_eq!(Vec::from_iter(forms.filter(|form| !wrapped.contains(*form))), ["PFN_cuMemcpyDtoH_v2000"]);
+}
+
+/// The header's comment on each such attribute names the call that sets it.
+#[test]
+fn twins_get_every_attribute_that_a_program_can_set() {
+    let header = std::fs::read_to_string(newest::root().join("include/cuda.h")).unwrap();
+    let enumeration = header.split_once("enum CUfunction_attribute_enum").unwrap().1.split('}').next().unwrap();
+    let number = |entry: &str| entry.split_once("*/")?.1.split_once('=')?.1.split(',').next()?.trim().parse().ok();
+    let entries = enumeration.split("/**").filter(|entry| entry.contains("::cuFuncSetAttribute"));
+    let settable: BTreeSet<u32> = entries.map(|entry| number(entry).unwrap()).collect();
+    let list = Regex::new(r"const ATTRIBUTES: \[c_int; \d+\] = \[([^\]]+)\]").unwrap().captures(&SOURCE).unwrap();
+    assert_eq!(BTreeSet::from_iter(list[1].split(',').map(|number| number.trim().parse().unwrap())), settable);
 }
 
 /// Ours are named like the ends of theirs: `CAPTURE_MODE_RELAXED` for `CU_STREAM_CAPTURE_MODE_RELAXED`.

@@ -3,6 +3,7 @@
 mod batches;
 mod conformance;
 mod measure;
+mod newest;
 
 use std::fs;
 use std::os::unix::fs::symlink;

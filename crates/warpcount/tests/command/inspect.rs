@@ -1,6 +1,7 @@
 //! The kernels in each kind of file.
 
 use std::fs;
+use std::process::Command;
 
 use warpcount_cubin::Cubin;
 use warpcount_testkit::{GOLDEN_FLAGS, cubin, executable, nvcc_output};
@@ -19,6 +20,19 @@ fn every_kind_of_file_shows_the_same_kernel() {
     for file in files {
         has_line(&sandbox.succeed(&format!("inspect {file:?} --verify --opcodes 2")).out, VEC_ADD);
     }
+}
+
+#[test]
+fn fatbins_are_found_among_the_data_of_any_section() {
+    let sandbox = Sandbox::new();
+    let fatbin = fs::read(nvcc_output(BASICS, &["-fatbin", "-arch=sm_90"], "fatbin")).unwrap();
+    // A stray magic number comes first, and the first fatbin's header straddles two of the chunks that are searched.
+    let filler = [&fatbin[..4], &vec![7; (1 << 20) - 14]].concat();
+    fs::write(sandbox.path("data"), [&filler[..], &fatbin, b"odd", &fatbin, &fatbin[..200]].concat()).unwrap();
+    let mut objcopy = Command::new("objcopy");
+    objcopy.current_dir(sandbox.path(".")).args(["--add-section", ".resources=data", "/bin/sh", "library"]);
+    assert!(objcopy.status().unwrap().success());
+    assert!(lines(&sandbox.succeed("inspect library --summary").out)[1].starts_with("sm_90 2 2 8 8 0"));
 }
 
 #[test]

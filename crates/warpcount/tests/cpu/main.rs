@@ -13,6 +13,7 @@ mod calls;
 mod corpus;
 mod failures;
 mod linking;
+mod newest;
 mod ranges;
 mod reported;
 mod run;

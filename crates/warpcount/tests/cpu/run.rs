@@ -51,6 +51,14 @@ impl Run {
         Self { code: output.status.code(), out, err, folder }
     }
 
+    /// What `inspect --verify` says of a program, on one line.
+    pub fn inspect(program: &Path) -> String {
+        let output =
+            warpcount(Path::new(".")).args(["inspect", "--verify", "--summary"]).arg(program).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8(output.stdout).unwrap().split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+
     /// The program's last words must be that it is ok.
     #[track_caller]
     pub fn ok(self) -> Self {

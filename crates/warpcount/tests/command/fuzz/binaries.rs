@@ -10,7 +10,7 @@ use warpcount_cubin::{Cubin, Error, fatbin};
 use warpcount_instrument::{Options, Verifier, rewrite};
 use warpcount_sass::{Arch, INSTRUCTION_BYTES};
 use warpcount_testkit::fuzz::{Rng, fuzz, mutate, mutate_within, pick};
-use warpcount_testkit::{cubin, nvcc_output};
+use warpcount_testkit::{cubin, newest, nvcc_output};
 
 use super::commands::survives;
 use crate::sandbox::Sandbox;
@@ -62,16 +62,18 @@ fn fatbins() -> [Vec<u8>; 3] {
 
 #[test]
 fn fatbin() {
-    let fatbins = fatbins();
+    let mut fatbins = fatbins().to_vec();
+    let concatenated = ["-fatbin", "--concat", "-lineinfo", "-arch=compute_80", "-code=sm_80,sm_90"];
+    fatbins.push(fs::read(newest::nvcc_output("programs/newest/which.cu", &concatenated, "fatbin")).unwrap());
     let generate = |rng: &mut Rng| {
         let mut bytes = pick(rng, &fatbins).clone();
-        let headers = 0..fatbin::HEADER_BYTES + 80;
+        let headers = 0..fatbin::HEADER_BYTES + if rng.bool() { 80 } else { 320 };
         mutate_within(rng, &mut bytes, headers);
         if rng.bool() { mutate(rng, &bytes) } else { bytes }
     };
     fuzz(3000, generate, |bytes| {
         for entries in fatbin::split(bytes).into_iter().flatten().flat_map(fatbin::entries) {
-            let _ = fatbin::select(&entries, Arch(90)).map(fatbin::Entry::target);
+            let _ = fatbin::select(&entries, Arch(90), fatbin::Jit::default()).map(fatbin::Entry::target);
             let contents = Vec::from_iter(entries.iter().map(|entry| entry.contents().ok()));
             let written = fatbin::write(entries.iter().copied().zip(contents.iter().map(Option::as_deref)));
             assert_eq!(fatbin::entries(&written).unwrap().len(), entries.len());

@@ -4,6 +4,7 @@ mod batches;
 mod check;
 mod conformance;
 mod measure;
+mod newest;
 
 use std::fs;
 use std::os::unix::fs::symlink;

@@ -4,10 +4,12 @@ mod counts;
 mod forms;
 mod libraries;
 mod measured;
+mod nested;
 mod programs;
 mod python;
 mod reference;
 mod reported;
+mod sweep;
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -16,7 +18,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::workbench::{Run, Workbench};
 use counts::{engines, generated, golden, launch};
-use programs::{crashes, exec, filters, jit, loads, mpirun, nested, program};
+use programs::{crashes, exec, filters, jit, loads, mpirun, program};
 use python::{children, framework, ranges, torchrun};
 
 pub const GOLDEN_FLAGS: &str = "-arch=sm_90 -O2 -lineinfo";
@@ -93,11 +95,12 @@ pub fn together() -> Vec<Check> {
         Check::new("program/reported", reported::reported),
         Check::new("program/loads", loads),
         Check::new("program/large", |bench| program(bench, "programs/gpu/large.cu", "-arch=sm_90 -lcuda", &[])),
-        Check::new("program/nested", nested),
+        Check::new("program/nested", nested::nested),
         Check::new("program/jit", jit),
         Check::new("program/filters", filters),
         Check::new("program/mpirun", mpirun),
         Check::new("command/doctor", |bench| bench.warpcount(&[&"doctor"]).map(|_| "its trial passes".into())),
+        Check::new("command/check", sweep::own_program),
         Check::new("command/launch", launch),
         Check::new("program/exec", exec),
         Check::new("crashes", crashes),
@@ -111,6 +114,8 @@ pub fn alone() -> Vec<Check> {
         Check::new("measure/hardware", measured::hardware),
         Check::new("measure/time", measured::time),
         Check::new("bench", crate::benchmark::check),
+        // It takes all cores itself.
+        Check { limit: sweep::LIMIT, ..Check::new("sweep", sweep::sweep) },
     ]
 }
 

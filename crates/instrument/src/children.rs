@@ -36,6 +36,8 @@ const CODE_ALIGNMENT: usize = 128;
 const ALL_SCOREBOARDS: u8 = 0x3f;
 /// The relocation for the 64-bit value by which device code names a kernel.
 const KERNEL_DESCRIPTOR: u32 = 0x23;
+/// That one, and those for its halves in an instruction.
+const DESCRIPTOR_KINDS: [u32; 3] = [KERNEL_DESCRIPTOR, 0x3e, 0x3f];
 /// `st_info` of a global variable.
 const GLOBAL_VARIABLE: u8 = 0x11;
 /// In `.nv.callgraph`, opens the list of the kernels whose descriptors a function takes.
@@ -100,23 +102,19 @@ pub fn redirect(
     let twin_symbols: HashMap<_, _> = twins.iter().map(|&(name, _, function)| (name, function.symbol)).collect();
 
     let mut parents = Vec::new();
-    let mut children = BTreeSet::new();
     for &(_, twin, function) in &twins {
         if cubin.relocations(function.text)?.iter().any(|relocation| relocation.symbol == prepare) {
             parents.push((twin, function));
-            // The linker lists there every kernel that a kernel might launch.
-            let records = cubin.function_attributes(function)?;
-            let externs = records.iter().filter(|it| it.kind == attribute::EXTERNS).flat_map(Attribute::words);
-            children.extend(externs.map(SymbolIndex).filter(|&it| cubin.symbol(it).is_some_and(Symbol::is_kernel)));
         }
     }
+    let children = described_kernels(cubin)?;
     let name_of = |child| cubin.symbol(child).map_or("", |symbol| symbol.name);
     let pairs: Vec<_> = children.iter().map(|&child| (child, twin_symbols.get(name_of(child)).copied())).collect();
 
     let mut editor = Editor::new(cubin)?;
     for &(twin, function) in &parents {
         append_helper(cubin, &mut editor, twin, function, &helper, prepare)?;
-        list_twins(cubin, &mut editor, function, &pairs)?;
+        list_children(cubin, &mut editor, function, &pairs)?;
     }
     let parents: BTreeSet<_> = parents.iter().map(|(_, function)| function.symbol.0).collect();
     grow_stacks(cubin, &mut editor, &parents, helper.stack_bytes)?;
@@ -150,6 +148,17 @@ impl<'c> Helper<'c> {
 
 fn find_symbol(cubin: &Cubin<'_>, name: &str) -> Option<SymbolIndex> {
     cubin.symbols().find(|(_, symbol)| symbol.name == name).map(|(index, _)| index)
+}
+
+/// The kernels whose descriptor any code or data holds. Device code can launch no others.
+fn described_kernels(cubin: &Cubin<'_>) -> Result<BTreeSet<SymbolIndex>, Error> {
+    let mut kernels = BTreeSet::new();
+    for (section, _) in cubin.sections().filter(|(_, section)| section.is_loaded()) {
+        let relocations = cubin.relocations(section)?.into_iter();
+        let symbols = relocations.filter(|it| DESCRIPTOR_KINDS.contains(&it.kind)).map(|it| it.symbol);
+        kernels.extend(symbols.filter(|&symbol| cubin.symbol(symbol).is_some_and(Symbol::is_kernel)));
+    }
+    Ok(kernels)
 }
 
 /// Each twin, with its kernel's name and its own function.
@@ -205,8 +214,9 @@ fn append_helper(
     Ok(editor.replace_relocations(cubin, function.text, &relocations)?)
 }
 
-/// The driver loads the kernels in this list before it runs the parent.
-fn list_twins(
+/// Adds the children and their twins to the symbols that the driver loads before it runs the parent. As in the linker's
+/// own lists, a kernel does not name itself. So the twin of one that launches itself has not named its kernel yet.
+fn list_children(
     cubin: &Cubin<'_>,
     editor: &mut Editor<'_>,
     parent: &Function<'_>,
@@ -217,8 +227,9 @@ fn list_twins(
     data.clear();
     for mut record in cubin.attributes(info)? {
         if record.kind == attribute::EXTERNS {
-            let twins = pairs.iter().filter_map(|&(_, twin)| Some(twin?.0));
-            let symbols: BTreeSet<_> = record.words().into_iter().chain(twins).collect();
+            let kernels = pairs.iter().flat_map(|&(kernel, twin)| [Some(kernel), twin]).flatten();
+            let others = kernels.filter(|&kernel| kernel != parent.symbol).map(|kernel| kernel.0);
+            let symbols: BTreeSet<_> = record.words().into_iter().chain(others).collect();
             record = Attribute::from_words(record.kind, symbols);
         }
         record.write(data)?;

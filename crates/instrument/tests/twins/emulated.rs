@@ -18,7 +18,7 @@ const BUFFER_WORDS: u32 = 1 << 14;
 /// Every scalar argument. The buffers hold numbers below 64, so that they serve as indices too.
 const SCALAR: u32 = 21;
 
-struct Silent;
+pub struct Silent;
 
 impl Observer for Silent {
     fn print(&self, _: &[u8]) {}

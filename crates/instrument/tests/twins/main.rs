@@ -1,5 +1,6 @@
 //! Twins of real kernels: verified, read by nvdisasm and run in the emulator.
 
+mod children;
 mod emulated;
 mod library;
 mod listing;

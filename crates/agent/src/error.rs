@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use warpcount_cubin::fatbin::NoChoice;
 use warpcount_inject::cuda::Status;
 use warpcount_instrument::{Refusal, Unbalanced, Violation};
 use warpcount_sass::Arch;
@@ -24,6 +25,8 @@ pub enum Error {
     Unreadable(Arc<warpcount_cubin::Error>),
     #[error("its module has no code for this device that can be rewritten")]
     NoCode,
+    #[error("its module is left as it is, because {0}")]
+    NoChoice(#[from] NoChoice),
     #[error("cuFFT allows no second kernel in its module, whose state another module cannot share")]
     NoRoomForTwin,
     #[error("its module is PTX for devices of several architectures")]
@@ -40,6 +43,14 @@ pub enum Error {
     Parameters,
     #[error("it was launched through a deprecated call")]
     DeprecatedLaunch,
+    #[error("it launches kernels from the device, which can be followed only when counting outside a graph")]
+    NoPool,
+    #[error("the launches from the device before it took all the room for counters; any that it made are not listed")]
+    PoolExhausted,
+    #[error("it was launched from the device by a kernel of another module")]
+    Stranger,
+    #[error("the kernel that compares left no answer")]
+    NoAnswer,
     #[error("its graph {0}")]
     Graph(&'static str),
     #[error("the results cannot be collected: {0}")]

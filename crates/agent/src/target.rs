@@ -31,9 +31,9 @@ pub enum Target {
 }
 
 pub struct Countable {
-    kernel: Arc<Kernel>,
+    pub kernel: Arc<Kernel>,
     /// The program's handle, and the `CUfunction` behind it, which may be the same.
-    original: [Function; 2],
+    pub original: [Function; 2],
     pub twin: Function,
     forwarded: Forwarded,
     weights: OnceLock<Result<Address>>,
@@ -72,6 +72,15 @@ impl Target {
 
     /// The twin, verified and with the kernel's present attributes.
     pub fn ready(&self, agent: &Agent) -> Result<(&Countable, &Twin)> {
+        let (countable, twin) = self.ready_for_pool(agent)?;
+        match countable.kernel.cubin.family.table_for(self.entry().name()) {
+            Some(_) => Err(Error::NoPool),
+            None => Ok((countable, twin)),
+        }
+    }
+
+    /// The same for a kernel that may launch from the device, whose twin would fault without a pool.
+    pub fn ready_for_pool(&self, agent: &Agent) -> Result<(&Countable, &Twin)> {
         match self {
             Target::Countable(countable) => {
                 let twin = countable.kernel.verified_twin()?;
@@ -96,7 +105,8 @@ impl Target {
     /// Writes a selected launch to the spool.
     pub fn record(&self, agent: &Agent, context: &ContextState, number: u64, shape: LaunchShape) {
         let code = || if let Target::Countable(countable) = self { countable.kernel.code() } else { None };
-        agent.recorder.launch(number, self.entry(), code, &context.device, shape);
+        let block = if let Target::Countable(it) = self { it.kernel.block_for(shape.block) } else { shape.block };
+        agent.recorder.launch(number, self.entry(), code, &context.device, LaunchShape { block, ..shape });
     }
 }
 

@@ -8,6 +8,7 @@
 mod allocation;
 mod blocks;
 mod budget;
+pub mod children;
 mod derivation;
 mod description;
 mod emit;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Origin, Reading};
+use crate::{Comparison, Origin, Reading};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Record {
@@ -32,6 +32,11 @@ pub enum Record {
     Paused,
     /// A launch that CUDA refused, in words. It is a problem, unless a later `ProfilerStart` withdraws it.
     Refusal(String),
+    /// Takes the place of a launch's outcome under `warpcount check`.
+    Compared {
+        launch: u64,
+        comparison: Comparison,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

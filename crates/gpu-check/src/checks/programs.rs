@@ -5,7 +5,7 @@ use std::os::unix::process::ExitStatusExt;
 use anyhow::{Context, Result, ensure};
 
 use super::{GOLDEN_FLAGS, distinct, passes};
-use crate::workbench::Workbench;
+use crate::workbench::{Workbench, limited, succeeded};
 
 pub fn program(bench: &Workbench, source: &str, nvcc_flags: &str, flags: &[&str]) -> Result<String> {
     passes(&bench.run(&[&["--strict"], flags].concat(), &[&bench.compile(source, nvcc_flags)?])?)
@@ -16,15 +16,6 @@ pub fn loads(bench: &Workbench) -> Result<String> {
     let images = ["-arch=sm_90 -cubin", "-arch=all-major -fatbin", "-arch=sm_90 -ptx"].map(build);
     let images = images.into_iter().collect::<Result<Vec<_>>>()?;
     passes(&bench.run(&["--strict"], &[&build("-arch=sm_90 -lcuda")?, &images[0], &images[1], &images[2]])?)
-}
-
-pub fn nested(bench: &Workbench) -> Result<String> {
-    let run = bench.run(&[], &[&bench.compile("programs/gpu/nested.cu", "-arch=sm_90 -rdc=true")?])?;
-    run.printed()?;
-    let launches = run.table("launches")?;
-    let reasons: Vec<_> = launches.rows().map(|row| row.text("uncounted")).collect();
-    ensure!(matches!(reasons[..], ["", reason] if reason.contains("from the device")), "the reasons are {reasons:?}");
-    Ok("the launch from the device is named as uncounted".into())
 }
 
 pub fn filters(bench: &Workbench) -> Result<String> {

@@ -10,7 +10,9 @@ use warpcount_spool::Engine;
 
 use crate::apart::Recent;
 use crate::aside::{StreamGuard, Urgency};
+use crate::children::Children;
 use crate::collector::{self, Collector};
+use crate::compare::Checker;
 use crate::context::ContextState;
 use crate::driver::{self, Current};
 use crate::error::Result;
@@ -33,10 +35,13 @@ pub struct Agent {
     pub recent: Recent,
     pub preferences: Preferences,
     pub graphs: Graphs,
+    pub children: Children,
     pub collector: Collector,
     pub stream_guard: &'static StreamGuard,
     /// With `--time` or `--hardware` it takes every launch, and no kernel has a twin.
     pub meter: Option<Meter>,
+    /// With `warpcount check` it takes every launch, and nothing is counted.
+    pub checker: Option<Checker>,
     /// By the driver's id, which unlike a handle is never reused. A state is emptied when its context ends, but not freed,
     /// so that a launch can use it without a lock.
     contexts: Mutex<HashMap<u64, &'static ContextState>>,
@@ -58,7 +63,21 @@ impl Agent {
             let recorder = Recorder::global(Engine::Gpu);
             let meter = recorder.settings().and_then(|settings| settings.measure).map(Meter::new);
             let stream_guard = Box::leak(Box::default());
-            Agent { recorder, registry, recent, preferences, graphs, collector, stream_guard, meter, contexts }
+            let checker = recorder.settings().and_then(|settings| settings.check).map(Checker::new);
+            let children = Children::default();
+            Agent {
+                recorder,
+                children,
+                registry,
+                recent,
+                preferences,
+                graphs,
+                collector,
+                stream_guard,
+                meter,
+                checker,
+                contexts,
+            }
         });
         agent.recorder.settings().map(|_| agent)
     }
@@ -118,6 +137,7 @@ impl Agent {
     /// Enqueues the drain of all that a context has launched, in case it is about to end. Waits for no launch.
     pub fn drain_context(&self, handle: Context) {
         for context in self.contexts().iter().filter(|context| context.handle == handle) {
+            self.children.collect_finished(self, context);
             context.collect_finished(Urgency::Idle);
             context.drain_aside(Urgency::All);
         }
@@ -125,6 +145,7 @@ impl Agent {
 
     pub fn forget_context(&self, handle: Context) {
         let gone: Vec<_> = lock(&self.contexts).extract_if(|_, context| context.handle == handle).collect();
+        gone.iter().for_each(|(_, context)| self.children.forget(context));
         gone.iter().for_each(|(_, context)| context.close());
         self.recorder.flush();
     }

@@ -69,9 +69,14 @@ impl Channel {
         self.results.fail(receivers, reason);
     }
 
-    /// Records the results that have arrived. Gives whether more are waiting in the ring.
+    /// Records results that have arrived. Gives whether more may be waiting.
     pub fn collect(&self) -> bool {
-        self.results.collect(&self.ring, &self.slots)
+        self.results.collect(0, &self.ring, &self.slots)
+    }
+
+    /// The same for a further thread, with a decoder of its own, as long as one thread does not keep up.
+    pub fn help_collect(&self, decoder: usize) -> bool {
+        self.ring.is_backed_up() && self.results.collect(decoder, &self.ring, &self.slots)
     }
 
     /// Whether a drain may yet write to the ring, even if only an empty result.

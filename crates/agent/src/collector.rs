@@ -2,11 +2,12 @@
 //!
 //! One thread reads the rings, and the other drains the launches that were left waiting. The first never calls the
 //! driver for that: the program may hold the driver's lock while it waits for a drain that waits for room in a ring.
+//! Further threads help the first while a ring fills faster than it can read.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
-use std::{process, thread};
+use std::{io, process, thread};
 
 use warpcount_inject::guard;
 
@@ -16,6 +17,7 @@ use crate::channel::Channel;
 use crate::context::ContextState;
 use crate::driver::{self, Current};
 use crate::error::{Error, Result};
+use crate::results::DECODERS;
 use crate::worker::{POLL, Worker};
 
 /// Alone, a program may end while a kernel runs for ever. So we wait only while results keep coming.
@@ -39,6 +41,7 @@ const STAYING: u8 = 0;
 pub struct Collector {
     reader: Worker,
     sweeper: Worker,
+    helpers: [Worker; DECODERS - 1],
     /// The process that the threads run in, or 0. A child of `vfork` sees our memory, but is another.
     process: AtomicU32,
     started: OnceLock<Instant>,
@@ -55,7 +58,7 @@ impl Collector {
     pub fn start(&self, agent: &'static Agent) -> Result<()> {
         if self.process.load(Ordering::Relaxed) == 0 && self.process.swap(process::id(), Ordering::Relaxed) == 0 {
             let own = &agent.collector;
-            match own.reader.spawn(move || own.read(agent)).and_then(|()| own.sweeper.spawn(move || own.sweep(agent))) {
+            match own.spawn_threads(agent) {
                 Ok(()) => _ = self.started.set(Instant::now()),
                 Err(error) => _ = self.failure.set(error.into()),
             }
@@ -64,6 +67,12 @@ impl Collector {
             unsafe { libc::atexit(at_exit) };
         }
         self.failure.get().cloned().map_or(Ok(()), Err)
+    }
+
+    fn spawn_threads(&'static self, agent: &'static Agent) -> io::Result<()> {
+        self.reader.spawn(move || self.read(agent))?;
+        self.sweeper.spawn(move || self.sweep(agent))?;
+        self.helpers.iter().zip(1..).try_for_each(|(helper, decoder)| helper.spawn(move || help(agent, decoder)))
     }
 
     /// Call it after each recorded launch.
@@ -119,7 +128,11 @@ impl Collector {
         let is_due = is_measuring || contexts.iter().any(|context| context.results_due() > 0);
         let channels = || contexts.iter().filter_map(|context| context.existing_channel());
         // Every context has its turn, even while another keeps its ring full.
-        while channels().filter(|channel| channel.collect()).count() > 0 {}
+        while channels().filter(|channel| channel.collect()).count() > 0 {
+            if channels().any(|channel| channel.ring.is_backed_up()) {
+                self.helpers.iter().for_each(Worker::wake);
+            }
+        }
         agent.recorder.flush();
         if !is_due && leaving != STAYING {
             if leaving == Leaving::Exec as u8 {
@@ -144,8 +157,17 @@ impl Collector {
     }
 }
 
+/// A helper sleeps again once no ring is backed up. The reader flushes what it has written.
+fn help(agent: &Agent, decoder: usize) -> bool {
+    let contexts = agent.contexts();
+    let channels = || contexts.iter().filter_map(|context| context.existing_channel());
+    while channels().filter(|channel| channel.help_collect(decoder)).count() > 0 {}
+    false
+}
+
 /// Waits for a context's results, unless it has failed or nothing comes.
 pub fn finish(agent: &Agent, context: &ContextState) {
+    agent.children.finish(agent, context);
     let (mut due, mut since) = (usize::MAX, Instant::now());
     // With nothing due the driver is not asked, since the context may have ended in a way that we do not see.
     while context.results_due() > 0 {

@@ -123,7 +123,7 @@ impl ContextState {
             channel.collect();
             thread::yield_now();
         }
-        channel.collect();
+        while channel.collect() && started.elapsed() < MOMENT {}
     }
 
     /// The stream is about to capture or, if `is_ending`, to be destroyed. Then nobody can ask it about its launches, so an

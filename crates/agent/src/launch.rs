@@ -7,6 +7,7 @@ use warpcount_inject::cuda::{Function, Status, Stream};
 
 use crate::agent::{Agent, Place};
 use crate::arguments::Arguments;
+use crate::children::Parent;
 use crate::drain::Job;
 use crate::error::{Error, Result};
 use crate::measure::{Source, Work};
@@ -32,6 +33,9 @@ pub type Issue<'a> = &'a dyn Fn(Option<(Function, Arguments)>) -> Status;
 
 pub fn launch(agent: &'static Agent, request: Request, issue: Issue<'_>) -> Status {
     let Some(place) = agent.place(request.stream) else { return issue(None) };
+    if let Some(checker) = &agent.checker {
+        return checker.launch(agent, &place, request, issue);
+    }
     let target = match place.context.target(agent, request.function) {
         Ok(target) => target,
         Err(error) => {
@@ -84,12 +88,18 @@ fn count(
     request: Request,
     issue: Issue<'_>,
 ) -> Result<()> {
+    if let Target::Countable(countable) = &**target
+        && let Some(table) = countable.kernel.cubin.family.table_for(target.entry().name())
+    {
+        return agent.children.count(agent, place, &Parent { target, table, number, request }, issue);
+    }
     let context = place.context;
     let arguments = request.arguments.ok_or(Error::DeprecatedLaunch)?;
     let (countable, twin) = target.ready(agent)?;
     let channel = context.channel(agent)?;
     let bytes = channel.drain.slot_bytes(twin)?;
-    let job = Job::new(twin, request.block, countable.upload_weights(context, twin, place)?);
+    let job =
+        Job::new(twin, countable.kernel.block_for(request.block), countable.upload_weights(context, twin, place)?);
     let launched = context.streams.with(channel, place.stream, place.stream_id, |mut enqueuer| {
         // A fault takes the counters of earlier launches with it, and a kernel's first launch is the likeliest to have one.
         let counters = enqueuer.room_for(&job, bytes, countable.is_first_launch())?;
@@ -121,7 +131,7 @@ fn record_uncounted(
 }
 
 impl Request {
-    fn shape(&self, place: &Place) -> LaunchShape {
+    pub fn shape(&self, place: &Place) -> LaunchShape {
         LaunchShape {
             stream: place.stream_id,
             grid: self.grid,

@@ -11,8 +11,8 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use warpcount_inject::DescribedLaunch;
 use warpcount_inject::cuda::Stream;
-use warpcount_spool::Launch;
 
 use crate::drain::{Job, MOST_AT_RISK, MOST_PARTS};
 use crate::driver::Address;
@@ -28,7 +28,7 @@ pub enum Receiver {
     /// The launch of this number.
     Launch(u64, Arc<Target>),
     /// A kernel in a conditional node runs any number of times. Each result makes a launch like this one.
-    EachExecution(Arc<Launch>, Arc<Target>),
+    EachExecution(Arc<DescribedLaunch>, Arc<Target>),
 }
 
 /// Is set once the driver has accepted a replay of a graph and its launches are recorded. By then it may have run.
@@ -78,7 +78,13 @@ struct Batch {
 /// A result that has found its launch.
 pub struct Delivery {
     pub receiver: Receiver,
-    pub accepted: Option<Accepted>,
+    accepted: Option<Accepted>,
+}
+
+impl Delivery {
+    pub fn is_accepted(&self) -> bool {
+        self.accepted.as_ref().is_none_or(|accepted| accepted.load(Ordering::Acquire))
+    }
 }
 
 /// Launches for a drain aside, each with its index.

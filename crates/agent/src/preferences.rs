@@ -13,8 +13,9 @@ use warpcount_inject::lock;
 use crate::driver;
 use crate::error::Result;
 
-/// What a program can set: dynamic shared memory, the carve-out, the cluster's shape, its portability and its policy.
-const ATTRIBUTES: [c_int; 7] = [8, 9, 11, 12, 13, 14, 15];
+/// What a program can set: dynamic shared memory, the carve-out, the cluster's shape, its portability and its policy,
+/// and the mode of shared memory.
+const ATTRIBUTES: [c_int; 9] = [8, 9, 10, 11, 12, 13, 14, 15, 17];
 /// Kernels that share a count of changes only copy their attributes more often than they need to.
 const CHANGE_COUNTS: usize = 1024;
 
@@ -81,7 +82,7 @@ impl Preferences {
 }
 
 fn copy_attribute(kernel: Function, twin: Function, attribute: c_int) -> Result<()> {
-    // Older devices lack some.
+    // Older devices and drivers lack some.
     let Ok(value) = driver::function_attribute(kernel, attribute) else { return Ok(()) };
     if driver::function_attribute(twin, attribute)? == value {
         return Ok(());

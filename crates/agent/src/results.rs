@@ -1,37 +1,51 @@
 //! Turns the entries of a context's ring into outcomes in the spool.
 
+use std::array;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
-use warpcount_inject::{Outcomes, Recorder, lock};
+use warpcount_inject::{Recorder, lock};
 use warpcount_instrument::Unbalanced;
-use warpcount_spool::SharedBins;
+use warpcount_spool::{SharedBins, TotalsPacker};
 
 use crate::error::{Error, Result};
 use crate::pending::{Delivery, Receiver};
-use crate::ring::{self, Entry, Ring, Sums};
+use crate::ring::{Entry, Ring, Sums};
 use crate::slots::Slots;
 use crate::sm_totals::SmTotals;
 use crate::target::{Target, uncounted};
 
 /// So many words are taken from the ring at a time. They stay in the processor's cache while they are worked on.
 const CHUNK_WORDS: usize = 16 << 10;
-/// The memory for remembering which counters gave which bins.
-const MOST_REMEMBERED_BYTES: usize = 32 << 20;
+/// After so many chunks, other contexts have their turn.
+const CHUNKS_IN_A_ROW: usize = 8;
+/// The threads that can work on the ring's entries at once.
+pub const DECODERS: usize = 3;
+/// The memory that each has for remembering which counters gave which bins.
+const MOST_REMEMBERED_BYTES: usize = 16 << 20;
 
 pub struct Results {
     recorder: &'static Recorder,
     /// A result stays due until it has been recorded, so that nobody who waits for it ends the process too early.
     due: AtomicUsize,
-    reader: Mutex<Reader>,
+    /// Entries that came before the launches of their graph were recorded. The ring is read under this lock.
+    early: Mutex<Vec<(Delivery, Vec<u64>)>>,
+    decoders: [Mutex<Decoder>; DECODERS],
 }
 
-struct Reader {
-    /// Entries that came before the launches of their graph were recorded.
-    early: Vec<(Delivery, Vec<u64>)>,
+/// What one thread needs to turn entries into outcomes.
+struct Decoder {
     sm_totals: SmTotals,
+    packer: TotalsPacker,
     derived: DerivedBins,
+}
+
+/// An entry whose launch is in the spool.
+struct Arrival<'a> {
+    number: u64,
+    target: Arc<Target>,
+    entry: Entry<'a>,
 }
 
 /// Most launches repeat an earlier one's counts, and deriving bins takes longer than all else that a launch needs here.
@@ -45,8 +59,13 @@ struct DerivedBins {
 
 impl Results {
     pub fn new(recorder: &'static Recorder, sm_totals: SmTotals) -> Self {
-        let reader = Reader { early: Vec::new(), sm_totals, derived: DerivedBins::default() };
-        Self { recorder, due: AtomicUsize::new(0), reader: Mutex::new(reader) }
+        let decoder = |_| Decoder {
+            sm_totals: sm_totals.clone(),
+            packer: TotalsPacker::default(),
+            derived: DerivedBins::default(),
+        };
+        let decoders = array::from_fn(decoder).map(Mutex::new);
+        Self { recorder, due: AtomicUsize::new(0), early: Mutex::default(), decoders }
     }
 
     pub fn due(&self) -> usize {
@@ -73,56 +92,54 @@ impl Results {
         self.settle(receivers.len());
     }
 
-    /// Records the results that have arrived. Gives whether more may have, since it stops after one ring's worth.
-    pub fn collect(&self, ring: &Ring, slots: &Slots) -> bool {
-        let mut reader = lock(&self.reader);
-        let early = std::mem::take(&mut reader.early);
-        let (deliveries, entries): (Vec<_>, Vec<_>) = early.into_iter().unzip();
-        self.record(&mut reader, deliveries.into_iter().zip(entries.iter().map(|words| Entry(words))).collect());
-
+    /// Records results that have arrived, with the decoder of this number. Gives whether more may be waiting.
+    pub fn collect(&self, decoder: usize, ring: &Ring, slots: &Slots) -> bool {
+        let mut decoder = lock(&self.decoders[decoder]);
         let mut words = Vec::new();
-        for _ in 0..ring::WORDS / CHUNK_WORDS {
+        for _ in 0..CHUNKS_IN_A_ROW {
+            let mut early = lock(&self.early);
+            let (deliveries, entries): (Vec<_>, Vec<_>) =
+                early.extract_if(.., |(delivery, _)| delivery.is_accepted()).unzip();
             words.clear();
             ring.take(&mut words, CHUNK_WORDS);
-            if words.is_empty() {
+            let released = deliveries.into_iter().zip(entries.iter().map(|words| Entry(words)));
+            let mut settled = 0;
+            let mut arrivals = Vec::new();
+            for (delivery, entry) in released.chain(find_launches(&words, slots)) {
+                if delivery.is_accepted() {
+                    settled += usize::from(!matches!(delivery.receiver, Receiver::EachExecution(..)));
+                    arrivals.extend(self.arrival(delivery.receiver, entry));
+                } else {
+                    early.push((delivery, entry.0.to_vec()));
+                }
+            }
+            drop(early);
+            decoder.write(self.recorder, &arrivals);
+            self.settle(settled);
+            if words.len() < CHUNK_WORDS {
                 return false;
             }
-            self.record(&mut reader, find_launches(&words, slots));
         }
         true
     }
 
     /// Runs `body` while no thread reads the ring, and gives back the memory for reading it.
     pub fn close(&self, body: impl FnOnce()) {
-        let mut reader = lock(&self.reader);
-        reader.derived = DerivedBins::default();
+        self.decoders.iter().for_each(|decoder| lock(decoder).derived = DerivedBins::default());
+        let _alone = lock(&self.early);
         body();
     }
 
-    fn record(&self, reader: &mut Reader, results: Vec<(Delivery, Entry<'_>)>) {
-        let mut settled = 0;
-        let mut launches = Vec::with_capacity(results.len());
-        for (delivery, entry) in results {
-            if delivery.accepted.as_ref().is_some_and(|accepted| !accepted.load(Ordering::Acquire)) {
-                reader.early.push((delivery, entry.0.to_vec()));
-                continue;
-            }
-            settled += usize::from(!matches!(delivery.receiver, Receiver::EachExecution(..)));
-            match delivery.receiver {
-                Receiver::Nobody => {}
-                Receiver::Launch(number, target) => launches.push((number, target, entry)),
-                // The node is disabled.
-                Receiver::EachExecution(..) if entry.sums().low.is_empty() => {}
-                Receiver::EachExecution(like, target) => {
-                    launches.extend(self.recorder.late_launch(&like).map(|number| (number, target, entry)));
-                }
+    fn arrival<'a>(&self, receiver: Receiver, entry: Entry<'a>) -> Option<Arrival<'a>> {
+        match receiver {
+            Receiver::Nobody => None,
+            Receiver::Launch(number, target) => Some(Arrival { number, target, entry }),
+            // The node is disabled.
+            Receiver::EachExecution(..) if entry.sums().low.is_empty() => None,
+            Receiver::EachExecution(like, target) => {
+                Some(Arrival { number: self.recorder.late_launch(&like)?, target, entry })
             }
         }
-        if !launches.is_empty() {
-            let mut outcomes = self.recorder.outcomes();
-            launches.iter().for_each(|(number, target, entry)| reader.write(&mut outcomes, *number, target, *entry));
-        }
-        self.settle(settled);
     }
 }
 
@@ -137,14 +154,27 @@ fn find_launches<'a>(words: &'a [u64], slots: &Slots) -> Vec<(Delivery, Entry<'a
     found
 }
 
-impl Reader {
-    fn write(&mut self, outcomes: &mut Outcomes<'_>, number: u64, target: &Target, entry: Entry<'_>) {
+impl Decoder {
+    fn write(&mut self, recorder: &Recorder, arrivals: &[Arrival<'_>]) {
+        if arrivals.is_empty() {
+            return;
+        }
         let first_cell = self.sm_totals.sum_count();
-        let (totals, cells) = entry.sums().split(first_cell);
-        target.has_finished();
-        match self.derived.bins(target, cells, first_cell) {
-            Ok(bins) => outcomes.counted(number, &bins, self.sm_totals.read(totals.iter())),
-            Err(reason) => outcomes.uncounted(number, reason.to_string()),
+        self.packer.clear();
+        let decode = |arrival: &Arrival<'_>| {
+            let (totals, cells) = arrival.entry.sums().split(first_cell);
+            arrival.target.has_finished();
+            self.packer.push(self.sm_totals.read(totals.iter()));
+            self.derived.bins(&arrival.target, cells, first_cell)
+        };
+        let all_bins: Vec<_> = arrivals.iter().map(decode).collect();
+
+        let mut outcomes = recorder.outcomes();
+        for ((arrival, bins), per_sm) in arrivals.iter().zip(all_bins).zip(self.packer.packed()) {
+            match bins {
+                Ok(bins) => outcomes.counted(arrival.number, &bins, per_sm),
+                Err(reason) => outcomes.uncounted(arrival.number, reason.to_string()),
+            }
         }
     }
 }

@@ -155,6 +155,12 @@ impl Ring {
         if word.load(Ordering::Relaxed) == 0 { 0 } else { word.swap(0, Ordering::Acquire) }
     }
 
+    /// Whether the drains are well ahead of the reading. Nearly every word of an entry is not zero.
+    pub fn is_backed_up(&self) -> bool {
+        let ahead = self.words[FREED].load(Ordering::Relaxed) as usize + WORDS / 8;
+        self.words[ahead % WORDS].load(Ordering::Relaxed) != 0
+    }
+
     /// Moves finished entries to `taken` until that has `enough` words. Only one thread may do so at a time.
     pub fn take(&self, taken: &mut Vec<u64>, enough: usize) {
         let mut freed = self.words[FREED].load(Ordering::Relaxed) as usize;

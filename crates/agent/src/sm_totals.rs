@@ -2,6 +2,7 @@
 
 use warpcount_spool::Totals;
 
+#[derive(Clone)]
 pub struct SmTotals {
     sm_count: usize,
     /// Three for each number that an SM can have.

@@ -25,9 +25,9 @@ pub enum Target {
 }
 
 pub struct Countable {
-    kernel: Arc<Kernel>,
+    pub kernel: Arc<Kernel>,
     /// The program's handle, and the `CUfunction` behind it, which may be the same.
-    original: [Function; 2],
+    pub original: [Function; 2],
     pub twin: Function,
     forwarded: Forwarded,
     weights: OnceLock<Result<Address>>,
@@ -73,6 +73,15 @@ impl Target {
 
     /// The twin, verified and with the kernel's present attributes.
     pub fn ready(&self, agent: &Agent) -> Result<(&Countable, &Twin)> {
+        let (countable, twin) = self.ready_for_pool(agent)?;
+        match countable.kernel.cubin.family.table_for(self.entry().name()) {
+            Some(_) => Err(Error::NoPool),
+            None => Ok((countable, twin)),
+        }
+    }
+
+    /// The same for a kernel that may launch from the device, whose twin would fault without a pool.
+    pub fn ready_for_pool(&self, agent: &Agent) -> Result<(&Countable, &Twin)> {
         let countable = self.countable()?;
         let twin = countable.kernel.verified_twin()?;
         agent.preferences.forward(countable.original, countable.twin, &countable.forwarded)?;
@@ -93,9 +102,15 @@ impl Target {
         self.countable().ok()?.kernel.code()
     }
 
+    /// The shape that runs when the program asks for this one.
+    pub fn shape(&self, asked: LaunchShape) -> LaunchShape {
+        let Target::Countable(countable) = self else { return asked };
+        LaunchShape { block: countable.kernel.block_for(asked.block), ..asked }
+    }
+
     /// Writes a selected launch to the spool.
     pub fn record(&self, agent: &Agent, context: &ContextState, number: u64, shape: LaunchShape) {
-        agent.recorder.launch(number, self.entry(), || self.code(), &context.device, shape);
+        agent.recorder.launch(number, self.entry(), || self.code(), &context.device, self.shape(shape));
     }
 }
 

@@ -3,17 +3,20 @@
 //! A launch goes: [`Recorder::take_numbers`], [`Recorder::selects`], and if so [`Recorder::launch`] and, later and from
 //! any thread, [`Recorder::outcome`]. Records are buffered until [`Recorder::flush`] or the process's exit.
 
+use std::collections::BTreeSet;
+use std::fmt::Display;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard};
 
 use warpcount_spool::{
-    Code, Device, Engine, FIRST_LATE_LAUNCH, Kernel, KernelId, Launch, Outcome, Record, Settings, SharedBins, Spool,
-    Totals,
+    Code, Comparison, Device, Engine, FIRST_LATE_LAUNCH, Kernel, KernelId, Launch, Outcome, PackedTotals, Record,
+    Settings, SharedBins, Spool, short_name,
 };
 
 use crate::filter::Filter;
 use crate::sink::Sink;
+use crate::staging::Staging;
 use crate::{PerProcess, Turns, fork, guard, lock, nvtx};
 
 static RECORDER: PerProcess<Recorder> = PerProcess::new();
@@ -63,6 +66,12 @@ pub struct LaunchShape {
     pub dynamic_shared_bytes: u32,
 }
 
+/// A launch with the ranges around it, before it is recorded.
+pub struct DescribedLaunch {
+    launch: Launch,
+    ranges: Vec<nvtx::Range>,
+}
+
 /// The program has called neither `cudaProfilerStart` nor `cudaProfilerStop`.
 const UNTOUCHED: u8 = 0;
 const STARTED: u8 = 1;
@@ -75,24 +84,27 @@ struct Output {
     sink: Sink,
     devices: Vec<u32>,
     kernels: u32,
-    /// The launches before this one have been withdrawn.
-    first_launch: u64,
-    late_launches: u64,
     /// The value of `--every`, until it has been recorded.
     every: Option<u64>,
+    /// The names of the kernels whose refusal has been recorded.
+    refused: BTreeSet<String>,
 }
 
 pub struct Recorder {
     settings: Option<Settings>,
     filter: Filter,
     next_number: AtomicU64,
+    next_late_number: AtomicU64,
+    /// The launches before this one have been withdrawn.
+    first_launch: AtomicU64,
     profiler: AtomicU8,
+    /// Whether a [`Record::Paused`] is due.
+    paused: AtomicBool,
     output: Mutex<Output>,
-    /// Launches that whoever next has the output will write first. So launching never waits for a file.
-    staged: Mutex<Vec<Launch>>,
+    /// Launches that whoever next has the output will write first.
+    staged: Mutex<Staging>,
     /// A bit for each of the first devices that has its record.
     recorded_devices: AtomicU64,
-    is_past_warm_up: AtomicBool,
 }
 
 impl Recorder {
@@ -120,18 +132,17 @@ impl Recorder {
             Filter::default()
         });
         let every = settings.as_ref().and_then(|settings| settings.every);
-        let output =
-            Mutex::new(Output { sink, devices: Vec::new(), kernels: 0, every, first_launch: 0, late_launches: 0 });
-        let (next_number, staged, recorded_devices) = Default::default();
         Self {
             settings,
             filter,
-            next_number,
+            next_number: AtomicU64::new(0),
+            next_late_number: AtomicU64::new(FIRST_LATE_LAUNCH),
+            first_launch: AtomicU64::new(0),
             profiler: AtomicU8::new(UNTOUCHED),
-            output,
-            staged,
-            recorded_devices,
-            is_past_warm_up: AtomicBool::new(false),
+            paused: AtomicBool::new(false),
+            output: Mutex::new(Output { sink, devices: Vec::new(), kernels: 0, every, refused: BTreeSet::new() }),
+            staged: Mutex::default(),
+            recorded_devices: AtomicU64::new(0),
         }
     }
 
@@ -141,8 +152,8 @@ impl Recorder {
 
     fn output(&self) -> MutexGuard<'_, Output> {
         let mut output = lock(&self.output);
-        let staged = std::mem::take(&mut *lock(&self.staged));
-        staged.into_iter().for_each(|launch| output.sink.append(&Record::Launch(launch)));
+        let staged = lock(&self.staged).take();
+        staged.iter().for_each(|record| output.sink.append(record));
         output
     }
 
@@ -169,15 +180,19 @@ impl Recorder {
 
     /// Whether a launch is to be recorded. Call it on the launching thread, whose NVTX ranges count.
     pub fn selects(&self, kernel: &KernelEntry, number: u64) -> bool {
-        kernel.wanted
-            && self.settings.is_some()
-            && self.profiler.load(Ordering::Relaxed) != STOPPED
-            && self.filter.takes_launch(number)
+        if !kernel.wanted || self.settings.is_none() {
+            return false;
+        }
+        if self.profiler.load(Ordering::Relaxed) == STOPPED || self.filter.is_between_regions() {
+            self.paused.store(true, Ordering::Relaxed);
+            return false;
+        }
+        self.filter.takes_launch(number)
     }
 
     /// Applies `--every` to a launch that is selected, or to a replay of a graph with a kernel that is.
     pub fn takes_turn(&self, turns: &Turns) -> bool {
-        self.every().is_none_or(|every| turns.take(every, self.is_past_warm_up.load(Ordering::Relaxed)))
+        self.every().is_none_or(|every| turns.take(every, self.first_launch.load(Ordering::Relaxed) > 0))
     }
 
     /// Whether the next launch that these turns count will have its turn, as far as can be told now.
@@ -210,30 +225,43 @@ impl Recorder {
         code: impl FnOnce() -> Option<KernelCode<'a>>,
         device: &Device,
         shape: LaunchShape,
-    ) -> Launch {
+    ) -> DescribedLaunch {
         let ranges = nvtx::enclosing();
         self.device(device);
         let kernel = kernel.id().unwrap_or_else(|| self.output().kernel(kernel, code));
         let LaunchShape { stream, grid, block, dynamic_shared_bytes } = shape;
-        Launch { number, kernel, device: device.ordinal, stream, grid, block, dynamic_shared_bytes, ranges }
+        let launch = Launch {
+            number,
+            kernel,
+            device: device.ordinal,
+            stream,
+            grid,
+            block,
+            dynamic_shared_bytes,
+            ranges: vec![],
+        };
+        DescribedLaunch { launch, ranges }
+    }
+
+    /// The number for a launch that the device has decided on.
+    pub fn take_late_number(&self) -> u64 {
+        self.next_late_number.fetch_add(1, Ordering::Relaxed)
     }
 
     /// From any thread, records a launch that the device has decided on, and gives its number. It is like `cause`, which
     /// has the number of the program's launch that led to it. `None` if the program has withdrawn that one.
-    pub fn late_launch(&self, cause: &Launch) -> Option<u64> {
-        let mut output = self.output();
-        if cause.number < output.first_launch {
-            return None;
-        }
-        let number = FIRST_LATE_LAUNCH + output.late_launches;
-        output.late_launches += 1;
-        output.sink.append(&Record::Launch(Launch { number, ..cause.clone() }));
-        Some(number)
+    pub fn late_launch(&self, cause: &DescribedLaunch) -> Option<u64> {
+        let mut staged = lock(&self.staged);
+        (cause.launch.number >= self.first_launch.load(Ordering::Relaxed)).then(|| {
+            let number = self.take_late_number();
+            staged.push(Launch { number, ..cause.launch.clone() }, &cause.ranges);
+            number
+        })
     }
 
-    fn stage(&self, launch: Launch) {
+    fn stage(&self, DescribedLaunch { launch, ranges }: DescribedLaunch) {
         let mut staged = lock(&self.staged);
-        staged.push(launch);
+        staged.push(launch, &ranges);
         if staged.len() >= MOST_STAGED {
             drop(staged);
             drop(self.output());
@@ -258,11 +286,36 @@ impl Recorder {
         Outcomes(self.output())
     }
 
+    pub fn compared(&self, launch: u64, comparison: Comparison) {
+        self.output().sink.append(&Record::Compared { launch, comparison });
+    }
+
     /// Tells the user something. It reaches the file at once, since the process may be about to die.
     pub fn problem(&self, message: impl Into<String>) {
         let mut output = self.output();
         output.sink.append(&Record::Problem(message.into()));
         output.sink.flush();
+    }
+
+    /// Records that CUDA refused a launch, so that its work is missing. Call it on the launching thread, after
+    /// [`Self::return_numbers`]: the launch has no number, and the filters see the one that it would have had.
+    ///
+    /// `how` continues "a launch of NAME was refused, ". Only a kernel's first refusal is kept.
+    pub fn refusal(&self, kernel: &KernelEntry, how: impl Display) {
+        if !self.selects(kernel, self.next_number.load(Ordering::Relaxed)) {
+            return;
+        }
+        let mut output = self.output();
+        if output.refused.insert(kernel.name.clone()) {
+            let message = format!("a launch of {} was refused, {how}", short_name(&kernel.name));
+            output.sink.append(&Record::Refusal(message));
+            output.sink.flush();
+        }
+    }
+
+    /// For a launch whose kernels are not known, such as that of a graph. `--kernels` does not filter it out.
+    pub fn unnamed_kernel(description: &str) -> KernelEntry {
+        KernelEntry { name: description.to_owned(), wanted: true, recorded: AtomicU64::new(0), turns: Turns::default() }
     }
 
     pub fn flush(&self) {
@@ -271,7 +324,11 @@ impl Recorder {
 
     /// For `exec` with no launch unfinished. Should it fail, later records are still written.
     pub fn end(&self) {
-        self.output().sink.end();
+        let mut output = self.output();
+        if self.paused.swap(false, Ordering::Relaxed) {
+            output.sink.append(&Record::Paused);
+        }
+        output.sink.end();
     }
 
     /// For `_exit` with no launch unfinished, which is how a forked worker ends in order.
@@ -298,10 +355,10 @@ impl Recorder {
 
     fn withdraw_launches(&self) {
         let first_launch = self.next_number.load(Ordering::Relaxed);
-        if first_launch > 0 {
-            self.is_past_warm_up.store(true, Ordering::Relaxed);
-            let mut output = self.output();
-            output.first_launch = first_launch;
+        self.first_launch.store(first_launch, Ordering::Relaxed);
+        let mut output = self.output();
+        let had_refusals = !std::mem::take(&mut output.refused).is_empty();
+        if first_launch > 0 || had_refusals {
             output.sink.append(&Record::ProfilerStart { first_launch });
         }
     }
@@ -316,7 +373,7 @@ impl Recorder {
 pub struct Outcomes<'a>(MutexGuard<'a, Output>);
 
 impl Outcomes<'_> {
-    pub fn counted(&mut self, launch: u64, bins: &SharedBins, per_sm: &[Totals]) {
+    pub fn counted(&mut self, launch: u64, bins: &SharedBins, per_sm: PackedTotals<'_>) {
         self.0.sink.append_counts(launch, bins, per_sm);
     }
 

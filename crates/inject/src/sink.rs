@@ -4,7 +4,7 @@
 
 use std::io::{self, Write};
 
-use warpcount_spool::{ModuleHash, Origin, Record, SharedBins, Spool, SpoolError, Totals, Writer};
+use warpcount_spool::{ModuleHash, Origin, PackedTotals, Record, SharedBins, Spool, SpoolError, Writer};
 
 use crate::process;
 
@@ -50,7 +50,7 @@ impl Sink {
         self.write(|_, writer| writer.append(record));
     }
 
-    pub(crate) fn append_counts(&mut self, launch: u64, bins: &SharedBins, per_sm: &[Totals]) {
+    pub(crate) fn append_counts(&mut self, launch: u64, bins: &SharedBins, per_sm: PackedTotals<'_>) {
         self.write(|_, writer| writer.append_counts(launch, bins, per_sm));
     }
 

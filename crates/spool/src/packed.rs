@@ -44,13 +44,11 @@ impl SharedBins {
 pub(crate) struct Packer {
     /// The numbers of the bins that the reader will remember, by their remainders.
     written: Vec<Option<u64>>,
-    /// The totals of the present launch by their index.
-    distinct: Box<[[u64; 3]; 256]>,
 }
 
 impl Default for Packer {
     fn default() -> Self {
-        Self { written: vec![None; REMEMBERED_BINS as usize], distinct: Box::new([[0; 3]; 256]) }
+        Self { written: vec![None; REMEMBERED_BINS as usize] }
     }
 }
 
@@ -70,10 +68,47 @@ impl Packer {
         true
     }
 
-    pub fn outcome(&mut self, launch: u64, bins: &SharedBins, per_sm: &[Totals], payload: &mut Vec<u8>) {
+    pub fn outcome(launch: u64, bins: &SharedBins, per_sm: PackedTotals<'_>, payload: &mut Vec<u8>) {
         payload.push(OUTCOME_MARK);
         push_number(payload, launch);
         push_number(payload, bins.number);
+        payload.extend_from_slice(per_sm.0);
+    }
+}
+
+/// The totals of one launch's SMs, as the spool has them.
+#[derive(Clone, Copy)]
+pub struct PackedTotals<'a>(&'a [u8]);
+
+/// Packs the totals of many launches. That needs no writer, so several threads can do it at once.
+pub struct TotalsPacker {
+    bytes: Vec<u8>,
+    /// Where each launch's bytes end.
+    ends: Vec<usize>,
+    /// The totals of the present launch by their index.
+    distinct: Box<[[u64; 3]; 256]>,
+}
+
+impl Default for TotalsPacker {
+    fn default() -> Self {
+        Self { bytes: Vec::new(), ends: Vec::new(), distinct: Box::new([[0; 3]; 256]) }
+    }
+}
+
+impl TotalsPacker {
+    pub fn clear(&mut self) {
+        self.bytes.clear();
+        self.ends.clear();
+    }
+
+    /// Those of each launch that was pushed, in order.
+    pub fn packed(&self) -> impl Iterator<Item = PackedTotals<'_>> {
+        let starts = [0].into_iter().chain(self.ends.iter().copied());
+        starts.zip(&self.ends).map(|(start, &end)| PackedTotals(&self.bytes[start..end]))
+    }
+
+    pub fn push(&mut self, per_sm: &[Totals]) {
+        let payload = &mut self.bytes;
         let all = per_sm.iter().fold([0; 3], |all, totals| array::from_fn(|at| all[at] | fields(totals)[at]));
         let widths = all.map(|bits: u64| (u64::BITS - bits.leading_zeros()).div_ceil(8) as usize);
         payload.extend(widths.map(|width| width as u8));
@@ -105,6 +140,7 @@ impl Packer {
             next_index += u8::from(is_kept);
         }
         payload.truncate(end);
+        self.ends.push(end);
     }
 }
 
@@ -176,7 +212,10 @@ mod tests {
         let mut definition = Vec::new();
         let mut outcome = Vec::new();
         packer.bins(bins, &mut definition);
-        packer.outcome(launch, bins, per_sm, &mut outcome);
+        let mut totals = TotalsPacker::default();
+        totals.push(&[Totals { inst_executed: 1, ..Totals::default() }]);
+        totals.push(per_sm);
+        Packer::outcome(launch, bins, totals.packed().last().unwrap(), &mut outcome);
         [definition, outcome].into_iter().filter(|payload| !payload.is_empty()).collect()
     }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Origin, Reading};
+use crate::{Comparison, Origin, Reading};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Record {
@@ -26,6 +26,17 @@ pub enum Record {
     /// launches before this record.
     ProfilerStart {
         first_launch: u64,
+    },
+    /// The launches that follow are inside these ranges, outermost first, and then inside their own.
+    OuterRanges(Vec<String>),
+    /// Some launch was passed over because the program had stopped the profiler, or was outside its regions.
+    Paused,
+    /// A launch that CUDA refused, in words. It is a problem, unless a later `ProfilerStart` withdraws it.
+    Refusal(String),
+    /// Takes the place of a launch's outcome under `warpcount check`.
+    Compared {
+        launch: u64,
+        comparison: Comparison,
     },
     /// The process records only one in so many launches of each kernel and replays of each graph.
     Sampled {
@@ -167,7 +178,7 @@ pub struct Launch {
     pub grid: [u32; 3],
     pub block: [u32; 3],
     pub dynamic_shared_bytes: u32,
-    /// The enclosing NVTX ranges, outermost first.
+    /// The enclosing NVTX ranges, outermost first, but for those of the last [`Record::OuterRanges`].
     pub ranges: Vec<String>,
 }
 

@@ -10,7 +10,7 @@ use warpcount_toolkit::append;
 
 use crate::frame::{Header, MAGIC};
 use crate::packed::Packer;
-use crate::{Process, Record, SharedBins, Spool, SpoolError, Totals};
+use crate::{PackedTotals, Process, Record, SharedBins, Spool, SpoolError};
 
 const FLUSH_AT_BYTES: usize = 256 << 10;
 
@@ -52,13 +52,18 @@ impl Writer {
     }
 
     /// Buffers what is read as the [`Record::Outcome`] of a counted launch, in less time and room than `append` takes.
-    pub fn append_counts(&mut self, launch: u64, bins: &SharedBins, per_sm: &[Totals]) -> Result<(), SpoolError> {
+    pub fn append_counts(
+        &mut self,
+        launch: u64,
+        bins: &SharedBins,
+        per_sm: PackedTotals<'_>,
+    ) -> Result<(), SpoolError> {
         self.payload.clear();
         if self.packer.bins(bins, &mut self.payload) {
             self.frame_payload();
             self.payload.clear();
         }
-        self.packer.outcome(launch, bins, per_sm, &mut self.payload);
+        Packer::outcome(launch, bins, per_sm, &mut self.payload);
         self.frame_payload();
         if self.buffer.len() >= FLUSH_AT_BYTES { self.flush() } else { Ok(()) }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use warpcount_inject::cuda::{Event, Graph, GraphExec, GraphNode, KernelNodeParamsV2, Status};
-use warpcount_inject::{LaunchShape, Turns};
+use warpcount_inject::{DescribedLaunch, LaunchShape, Turns};
 
 use super::copies::{Copies, Run};
 use super::layout::{Kind, Layout, launched};
@@ -72,7 +72,7 @@ impl Replay {
         flags: u64,
         real: &dyn Fn() -> Result<GraphExec, Status>,
     ) -> Result<(GraphExec, Self), Status> {
-        let may_patch = flags & DEVICE_LAUNCH == 0 && agent.meter.is_none();
+        let may_patch = flags & DEVICE_LAUNCH == 0 && agent.meter.is_none() && agent.checker.is_none();
         let bodies = &agent.graphs.bodies;
         let plan = |layout: &Layout| {
             let _relaxed = RelaxedCapture::new();
@@ -248,6 +248,10 @@ impl Replay {
         if self.numbered.is_empty() || agent.meter.is_some() || recorder.is_next_turn(&self.turns) {
             self.refresh(agent);
         }
+        if let Some(checker) = &agent.checker {
+            let kernels = Vec::from_iter(self.running().map(|kernel| (&*kernel.target, kernel.shape)));
+            return checker.launch_graph(agent, place, kernels.into_iter(), issue);
+        }
         if let Some(meter) = &agent.meter {
             let kernels = self.running().map(|kernel| (Arc::clone(&kernel.target), kernel.shape)).collect();
             let work = Work { kernels, source: measure::Source::Graph { as_built: self.as_built } };
@@ -412,8 +416,8 @@ impl KernelNode {
     }
 
     /// The launch that each execution of a kernel in a conditional node of this number is like.
-    fn describe(&self, agent: &Agent, place: &Place, number: u64) -> warpcount_spool::Launch {
-        let shape = LaunchShape { stream: place.stream_id, ..self.shape };
+    fn describe(&self, agent: &Agent, place: &Place, number: u64) -> DescribedLaunch {
+        let shape = self.target.shape(LaunchShape { stream: place.stream_id, ..self.shape });
         agent.recorder.describe_launch(number, self.target.entry(), || self.target.code(), &place.context.device, shape)
     }
 

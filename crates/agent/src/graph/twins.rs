@@ -120,7 +120,7 @@ impl Probed {
         let target = context.target(agent, launched(parameters))?;
         let (countable, twin) = target.ready(agent)?;
         let bytes = context.channel(agent)?.drain.slot_bytes(twin)?;
-        let job = Job::new(twin, parameters.v1.block, countable.weights(context, twin)?);
+        let job = Job::new(twin, countable.kernel.block_for(parameters.v1.block), countable.weights(context, twin)?);
         Ok(Self { target, job, bytes })
     }
 

@@ -19,6 +19,12 @@ pub(super) fn first_word(text: &str) -> (&str, &str) {
     text.split_once(char::is_whitespace).unwrap_or((text, ""))
 }
 
+/// Without what a person has written behind a value.
+pub(super) fn without_comment(text: &str) -> &str {
+    let starts = [" <-", " ←", " # ", " //"].into_iter().filter_map(|mark| text.find(mark));
+    starts.min().map(|start| &text[..start]).filter(|row| row.trim_end().ends_with(char::is_numeric)).unwrap_or(text)
+}
+
 /// The text before the last value, and that value.
 fn last_value(text: &str) -> Option<(&str, &str)> {
     let (text, (rest, word)) = (text.trim_end(), last_word(text));
@@ -93,6 +99,20 @@ impl Ruler {
 
     pub fn columns(&self) -> usize {
         self.0.len()
+    }
+
+    pub fn widths(&self) -> impl Iterator<Item = usize> {
+        self.0.iter().map(Range::len)
+    }
+
+    /// Where the last column ends.
+    pub fn end(&self) -> usize {
+        self.0.last().map_or(0, |column| column.end)
+    }
+
+    /// Without what a person has written to the right of the table.
+    pub fn without_comment<'a>(&self, text: &'a str) -> &'a str {
+        text.split_at_checked(self.end()).filter(|(_, rest)| rest.starts_with(' ')).map_or(text, |(row, _)| row)
     }
 
     /// Whether text of this length leaves no room in the first column.

@@ -22,6 +22,11 @@ impl Fixture {
     }
 
     pub fn process(&self, records: impl IntoIterator<Item = Record>) {
+        self.open_process(records);
+    }
+
+    /// The same, for a caller who has more to write.
+    pub fn open_process(&self, records: impl IntoIterator<Item = Record>) -> Writer {
         let command = vec!["./app".into(), "two words".into()];
         let process = spool::Process {
             pid: 7,
@@ -34,6 +39,7 @@ impl Fixture {
         let mut writer = Writer::create(&self.spool, process).unwrap();
         let device = spool::Device { ordinal: 0, name: "GPU".into(), arch: 90, sm_count: 2, driver_version: 13000 };
         [Record::Device(device)].into_iter().chain(records).for_each(|record| writer.append(&record).unwrap());
+        writer
     }
 
     /// Histogram 0 is every instruction's active lanes. Histogram 1 is the guard of the second, and the guard of the

@@ -2,6 +2,7 @@
 
 use warpcount_inject::cuda::{Event, Function, LaunchAttribute, LaunchConfig, Status, Stream};
 
+use super::refusals;
 use crate::error::Result;
 use crate::foreign::{Arguments, In};
 use crate::gpu::{Gpu, HostCall, HostFunction, Launch, Shape, StreamCallback, Work};
@@ -51,12 +52,17 @@ pub fn with_attribute(shape: Shape, id: u32, [x, y, z, ..]: [u32; 16]) -> Shape 
         LaunchAttribute::CLUSTER_DIMENSION => {
             Shape { cluster: Some([x, y, z]).filter(|&cluster| cluster != [0; 3]), ..shape }
         }
+        LaunchAttribute::PORTABLE_CLUSTER_SIZE_MODE => Shape { cluster_mode: x, ..shape },
+        LaunchAttribute::SHARED_MEMORY_MODE => Shape { shared_memory_mode: x, ..shape },
         _ => shape,
     }
 }
 
 fn launch(gpu: Gpu, function: Function, shape: Shape, arguments: Arguments, stream: Stream) -> Result {
-    gpu.enqueue(stream, Work::Kernel(Launch::new(gpu, function, shape, arguments)?))
+    let launch = Launch::new(gpu, function, shape, arguments);
+    launch
+        .and_then(|it| gpu.enqueue(stream, Work::Kernel(it)))
+        .inspect_err(|error| refusals::of_kernel(function, error))
 }
 
 fn launch_configured(gpu: Gpu, function: Function, config: RuntimeConfig, arguments: Arguments) -> Result {
@@ -95,7 +101,9 @@ entry_points! { entries, in_context, gpu;
     };
     [] [cuLaunchKernelEx+ptsz] (config: In<LaunchConfig>, function: Function, each: Each, extra: In<usize>) =>
         launch_configured(gpu, function, config.get()?.into(), Arguments { each, extra });
-    [cudaLaunchHostFunc+ptsz] [cuLaunchHostFunc+ptsz] (stream: Stream, function: HostFunction, data: usize) =>
+    // The second version only adds how its thread waits for the stream.
+    [cudaLaunchHostFunc+ptsz cudaLaunchHostFunc_v2+ptsz] [cuLaunchHostFunc+ptsz cuLaunchHostFunc_v2+ptsz@13010]
+    (stream: Stream, function: HostFunction, data: usize) =>
         gpu.enqueue(stream, Work::Host(HostCall { function, data }));
     [cudaStreamAddCallback+ptsz] [cuStreamAddCallback+ptsz] (stream: Stream, callback: StreamCallback, data: usize) =>
         gpu.add_callback(stream, callback, data);

@@ -18,6 +18,9 @@ pub struct Record {
     #[arg(short, long, value_name = "FILE", default_value_os_t = default_output())]
     #[arg(value_parser = OsStringValueParser::new().try_map(macros::expand))]
     pub output: PathBuf,
+    /// Replace a file even if it is of another kind than the one to be written
+    #[arg(long)]
+    pub force: bool,
     /// Where kernels run
     #[arg(long, value_enum, default_value_t)]
     pub engine: EngineChoice,
@@ -30,7 +33,7 @@ pub struct Record {
     /// Read the GPU's own instruction counters, in place of counting; this may need permission
     #[arg(long, conflicts_with_all = ["arch", "time"])]
     hardware: bool,
-    /// Fail if a launch went uncounted or the profile is incomplete
+    /// Fail if a launch was refused or went uncounted, or if the profile is incomplete or was not written
     #[arg(long)]
     pub strict: bool,
     /// A name for the profile's reports

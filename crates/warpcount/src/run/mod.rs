@@ -2,10 +2,11 @@
 //! and writes the profile. The program keeps its standard streams, and its exit status becomes ours.
 
 mod compile;
-mod environment;
+pub mod environment;
 pub mod libraries;
 pub mod proof;
-mod supervise;
+pub mod supervise;
+mod witness;
 
 use std::io::{self, IsTerminal};
 use std::os::unix::process::ExitStatusExt;
@@ -14,7 +15,7 @@ use std::process::{Command, ExitCode};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Result, anyhow, ensure};
-use warpcount_profile::{Prefetch, Run, Selection, quote_command};
+use warpcount_profile::{Prefetch, Run, Selection, mask_command, quote_command};
 use warpcount_spool::{Engine, Settings, Spool};
 use warpcount_toolkit::{Disassembler, find_cupti};
 
@@ -60,10 +61,10 @@ pub fn record(
     check_engine_flags(flags)?;
     ensure!(!is_same_file(input, &flags.output), "{}: it is what is to be run", unwritable(&flags.output));
     let protected = [input.to_owned(), flags.output.clone()];
-    let request = Request::new(&flags.layout, Selection::default(), &[], &protected, io::stderr())?;
+    let request = Request::new(&flags.layout, Selection::default(), &[], &protected, flags.force, io::stderr())?;
     // From here on a signal cannot leave an empty spool behind.
     let mut supervisor = Supervisor::new()?;
-    let recording = Recording::begin(&flags.output, describe(flags, title), !flags.no_source)?;
+    let recording = Recording::begin(&flags.output, flags.force, describe(flags, &title), !flags.no_source)?;
     mention_abandoned(&recording.target());
 
     let finished = match execute(flags, &recording, &mut supervisor, prepare) {
@@ -137,7 +138,7 @@ fn execute(
     Ok(Finished { ending, engine, disassembler, _prefetch: prefetch })
 }
 
-/// Gives whether all that the program launched was counted and saved.
+/// Gives whether a profile was saved, with all that the program launched counted.
 fn save_and_show(flags: &cli::Record, recording: Recording, finished: Finished, request: Request) -> Result<bool> {
     let Ending { status, notices } = &finished.ending;
     let exit_status = status.code().or(status.signal().map(|signal| -signal));
@@ -149,16 +150,20 @@ fn save_and_show(flags: &cli::Record, recording: Recording, finished: Finished, 
             explain_other_name(flags, &path);
             is_complete
         }
-        Saved::Nothing { problems } => Ok(explain_nothing(flags, finished.engine, problems)),
+        Saved::Nothing { problems } => {
+            explain_nothing(flags, finished.engine, problems);
+            // A later step of a build would take an older file of that name for this run's profile.
+            Ok(false)
+        }
     }
 }
 
-fn describe(flags: &cli::Record, command: String) -> Run {
+fn describe(flags: &cli::Record, command: &str) -> Run {
     let started = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs().cast_signed();
     Run {
         version: env!("CARGO_PKG_VERSION").to_owned(),
         label: flags.label.clone(),
-        command,
+        command: mask_command(command),
         started,
         exit_status: None,
     }
@@ -176,6 +181,7 @@ fn settings(flags: &cli::Record, recording: &Recording, proven: Vec<u32>) -> Set
         proven,
         measure: flags.measure(),
         cupti: flags.measure().map(|_| find_cupti()).unwrap_or_default(),
+        check: None,
     }
 }
 
@@ -194,8 +200,8 @@ pub fn no_gpu(reason: &str) -> String {
     format!("no GPU can be used: {reason}; `--engine cpu` needs none")
 }
 
-/// Says why there is no profile. Gives whether that is all right.
-fn explain_nothing(flags: &cli::Record, engine: Engine, mut problems: Vec<String>) -> bool {
+/// Says why there is no profile.
+fn explain_nothing(flags: &cli::Record, engine: Engine, mut problems: Vec<String>) {
     if problems.is_empty() && engine == Engine::Gpu {
         problems.extend(driver::probe().err().map(|reason| no_gpu(&reason)));
     }
@@ -206,7 +212,6 @@ fn explain_nothing(flags: &cli::Record, engine: Engine, mut problems: Vec<String
         let output = flags.output.display();
         terminal::say(format_args!("the program launched no CUDA kernel{which}, so {output} was not written"));
     }
-    problems.is_empty()
 }
 
 /// The Python package looks for these words, so as not to take the other profile for this run's.

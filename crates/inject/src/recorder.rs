@@ -9,7 +9,9 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard};
 
-use warpcount_spool::{Code, Comparison, Device, Engine, Kernel, KernelId, Launch, Outcome, Record, Settings, Spool, short_name};
+use warpcount_spool::{
+    Code, Comparison, Device, Engine, Kernel, KernelId, Launch, Outcome, Record, Settings, Spool, short_name,
+};
 
 use crate::filter::Filter;
 use crate::sink::Sink;

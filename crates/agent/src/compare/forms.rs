@@ -42,7 +42,9 @@ impl Forms {
         for (name, frugality) in Frugality::NAMES.into_iter().filter(|&(_, form)| form != first) {
             let suffix = format!("{suffix}_{name}");
             let parsed = Cubin::parse(&cubin)?;
-            let rewrite = |threads| rewrite(&parsed, &Options { suffix: &suffix, wanted: &wanted, frugality, threads });
+            let rewrite = |threads| {
+                rewrite(&parsed, &Options { suffix: &suffix, wanted: &wanted, frugality, observed: None, threads })
+            };
             let result = if countable.len() >= PARALLEL_KERNELS { with_helpers(rewrite) } else { rewrite(1) }?;
             let twins = result.kernels.into_iter().filter(|kernel| wanted(&kernel.name));
             let twins = twins.map(|kernel| (kernel.name, kernel.twin.map_err(|it| Error::Refused(Arc::new(it)))));

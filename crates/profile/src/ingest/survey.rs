@@ -63,7 +63,11 @@ impl Survey {
                 }
                 Record::End => ended = true,
                 Record::Paused => paused = true,
-                Record::Process(_) | Record::OuterRanges(_) | Record::Outcome { .. } | Record::Compared { .. } | Record::Problem(_) => {}
+                Record::Process(_)
+                | Record::OuterRanges(_)
+                | Record::Outcome { .. }
+                | Record::Compared { .. }
+                | Record::Problem(_) => {}
             }
         }
         problems.extend(refusals);

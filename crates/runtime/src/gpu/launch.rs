@@ -11,7 +11,7 @@ use super::monitor::Monitor;
 use super::schedule::{Action, Task};
 use super::{Gpu, describe, fault, flush_kernel_output};
 use crate::error::{Error, Result, code, require};
-use crate::foreign::{Arguments, stdio};
+use crate::foreign::Arguments;
 use crate::program::{Kernel, LAST_CLUSTER_MODE, LAST_SHARED_MEMORY_MODE};
 use crate::recorder;
 

@@ -12,7 +12,7 @@ use std::process::{Command, Output};
 use std::sync::LazyLock;
 
 use tempfile::TempDir;
-use warpcount_gpu_check::{Row, Table, invariants};
+use warpcount_gpu_check::{Row, Table, audit, invariants};
 use warpcount_testkit::{ToolKind, cubin, path, tool};
 
 const WARPCOUNT: &str = env!("CARGO_BIN_EXE_warpcount");
@@ -126,6 +126,12 @@ fn of_a_large_module_only_the_kernels_that_run_are_rewritten() {
     let run = Run::of("programs/gpu/large.cu", &["--strict"], &[], &["more"]);
     assert!(run.output.status.success(), "{}", run.said());
     assert_eq!(invariants::launches_are_apart(&run.table("launches"), &run.table("instructions")).unwrap(), 16);
+}
+
+#[test]
+fn the_sms_totals_add_up_to_each_launchs() {
+    let run = Run::new(&["--strict"], &[("MOCK_UNRECORDED", "1")], &["more"]);
+    assert_eq!(audit::counted_launches(&run.folder.path().join("warpcount.wcp")).unwrap(), 16);
 }
 
 #[test]

@@ -7,6 +7,8 @@ use warpcount_inject::{KernelCode, KernelEntry, Recorder};
 use warpcount_instrument::{Frugality, Options, Twin, Verifier, rewrite};
 use warpcount_spool::{Code, ModuleHash};
 
+use crate::children::Family;
+use crate::compare::Forms;
 use crate::error::{Error, Result};
 use crate::worker::with_helpers;
 
@@ -19,11 +21,14 @@ pub type Bytes = Arc<Vec<u8>>;
 
 /// One cubin, before and after.
 pub struct Rewriting {
-    original: Bytes,
+    pub original: Bytes,
     pub rewritten: Vec<u8>,
     /// What the spool gets: the original, or the whole cubin that it was cut from.
     recorded: Bytes,
     hash: ModuleHash,
+    /// The further twins that `warpcount check` tries.
+    pub forms: Forms,
+    pub family: Family,
 }
 
 pub struct Kernel {
@@ -43,11 +48,15 @@ impl Rewriting {
         let suffix = format!("{TWIN_MARK}{:016x}", hash.0 as u64);
         let wanted = |name: &str| recorder.kernel(name).is_wanted();
         let parsed = Cubin::parse(&original)?;
-        let rewrite = |threads| rewrite(&parsed, &Options { suffix: &suffix, wanted: &wanted, frugality, threads });
+        let rewrite = |threads| {
+            rewrite(&parsed, &Options { suffix: &suffix, wanted: &wanted, frugality, observed: None, threads })
+        };
         let is_large = original.len() >= PARALLEL_BYTES && parsed.kernels().count() > 1;
         let result = if is_large { with_helpers(rewrite) } else { rewrite(1) }?;
         let tiles: Vec<_> = parsed.kernels().map(|kernel| parsed.tile_kernel(kernel).ok().flatten()).collect();
-        let cubin = Arc::new(Self { original, rewritten: result.cubin, recorded, hash });
+        let (forms, rewritten) = Forms::add(recorder, &result.kernels, result.cubin, frugality, &suffix)?;
+        let (family, rewritten) = Family::new(rewritten, &result.kernels, &suffix)?;
+        let cubin = Arc::new(Self { original, rewritten, recorded, hash, forms, family });
         let kernels = result.kernels.into_iter().zip(tiles).map(|(kernel, tile)| {
             Arc::new(Kernel {
                 entry: recorder.kernel(&kernel.name),
@@ -60,6 +69,11 @@ impl Rewriting {
         let kernels = kernels.collect();
         Ok((cubin, kernels))
     }
+
+    /// The cubin as the rewriter left it.
+    pub fn to_verify(&self) -> &[u8] {
+        self.family.unredirected.as_ref().unwrap_or(&self.rewritten)
+    }
 }
 
 impl Kernel {
@@ -67,7 +81,7 @@ impl Kernel {
     pub fn verified_twin(&self) -> Result<&Twin> {
         let twin = self.twin.as_ref().map_err(Clone::clone)?;
         let verify = || {
-            let (original, rewritten) = (Cubin::parse(&self.cubin.original)?, Cubin::parse(&self.cubin.rewritten)?);
+            let (original, rewritten) = (Cubin::parse(&self.cubin.original)?, Cubin::parse(self.cubin.to_verify())?);
             Verifier::new(&original, &rewritten)?
                 .verify(self.entry.name(), twin)
                 .map_err(|violation| Error::Unverified(Arc::new(violation)))

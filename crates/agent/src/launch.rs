@@ -8,6 +8,7 @@ use warpcount_inject::cuda::{Function, Status, Stream};
 use crate::agent::{Agent, Place};
 use crate::arguments::Arguments;
 use crate::batch::Outlet;
+use crate::children::Parent;
 use crate::drain::Job;
 use crate::due::{Due, Receiver};
 use crate::error::{Error, Result};
@@ -31,6 +32,9 @@ pub type Issue<'a> = &'a dyn Fn(Option<(Function, Arguments)>) -> Status;
 
 pub fn launch(agent: &'static Agent, request: Request, issue: Issue<'_>) -> Status {
     let Some(place) = agent.place(request.stream) else { return issue(None) };
+    if let Some(checker) = &agent.checker {
+        return checker.launch(agent, &place, request, issue);
+    }
     let target = match place.context.target(agent, request.function) {
         Ok(target) => target,
         Err(error) => {
@@ -78,6 +82,11 @@ fn count(
     request: Request,
     issue: Issue<'_>,
 ) -> Result<()> {
+    if let Target::Countable(countable) = &**target
+        && let Some(table) = countable.kernel.cubin.family.table_for(target.entry().name())
+    {
+        return agent.children.count(agent, place, &Parent { target, table, number, request }, issue);
+    }
     let (context, stream) = (&place.context, place.stream);
     let arguments = request.arguments.ok_or(Error::DeprecatedLaunch)?;
     let (countable, twin) = target.ready(agent)?;
@@ -119,7 +128,7 @@ fn record_uncounted(
 }
 
 impl Request {
-    fn shape(&self, place: &Place) -> LaunchShape {
+    pub fn shape(&self, place: &Place) -> LaunchShape {
         LaunchShape {
             stream: place.stream_id,
             grid: self.grid,

@@ -3,14 +3,17 @@
 //! A launch goes: [`Recorder::take_numbers`], [`Recorder::selects`], and if so [`Recorder::launch`] and, later and from
 //! any thread, [`Recorder::outcome`]. Records are buffered until [`Recorder::flush`] or the process's exit.
 
+use std::collections::BTreeSet;
+use std::fmt::Display;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard};
 
-use warpcount_spool::{Code, Device, Engine, Kernel, KernelId, Launch, Outcome, Record, Settings, Spool};
+use warpcount_spool::{Code, Comparison, Device, Engine, Kernel, KernelId, Launch, Outcome, Record, Settings, Spool, short_name};
 
 use crate::filter::Filter;
 use crate::sink::Sink;
+use crate::staging::Staging;
 use crate::{PerProcess, fork, guard, lock, nvtx};
 
 static RECORDER: PerProcess<Recorder> = PerProcess::new();
@@ -69,6 +72,8 @@ struct Output {
     sink: Sink,
     devices: Vec<u32>,
     kernels: u32,
+    /// The names of the kernels whose refusal has been recorded.
+    refused: BTreeSet<String>,
 }
 
 pub struct Recorder {
@@ -76,9 +81,11 @@ pub struct Recorder {
     filter: Filter,
     next_number: AtomicU64,
     profiler: AtomicU8,
+    /// Whether a [`Record::Paused`] is due.
+    paused: AtomicBool,
     output: Mutex<Output>,
-    /// Launches that whoever next has the output will write first. So launching never waits for a file.
-    staged: Mutex<Vec<Launch>>,
+    /// Launches that whoever next has the output will write first.
+    staged: Mutex<Staging>,
     /// A bit for each of the first devices that has its record.
     recorded_devices: AtomicU64,
 }
@@ -107,9 +114,10 @@ impl Recorder {
             sink.append(&Record::Problem(format!("--kernels was ignored: {error}")));
             Filter::default()
         });
-        let output = Mutex::new(Output { sink, devices: Vec::new(), kernels: 0 });
-        let (next_number, staged, recorded_devices) = Default::default();
-        Self { settings, filter, next_number, profiler: AtomicU8::new(UNTOUCHED), output, staged, recorded_devices }
+        let output = Mutex::new(Output { sink, devices: Vec::new(), kernels: 0, refused: BTreeSet::new() });
+        let (next_number, paused, staged, recorded_devices) = Default::default();
+        let profiler = AtomicU8::new(UNTOUCHED);
+        Self { settings, filter, next_number, profiler, paused, output, staged, recorded_devices }
     }
 
     pub fn settings(&self) -> Option<&Settings> {
@@ -118,8 +126,8 @@ impl Recorder {
 
     fn output(&self) -> MutexGuard<'_, Output> {
         let mut output = lock(&self.output);
-        let staged = std::mem::take(&mut *lock(&self.staged));
-        staged.into_iter().for_each(|launch| output.sink.append(&Record::Launch(launch)));
+        let staged = lock(&self.staged).take();
+        staged.iter().for_each(|record| output.sink.append(record));
         output
     }
 
@@ -141,10 +149,14 @@ impl Recorder {
 
     /// Whether a launch is to be recorded. Call it on the launching thread, whose NVTX ranges count.
     pub fn selects(&self, kernel: &KernelEntry, number: u64) -> bool {
-        kernel.wanted
-            && self.settings.is_some()
-            && self.profiler.load(Ordering::Relaxed) != STOPPED
-            && self.filter.takes_launch(number)
+        if !kernel.wanted || self.settings.is_none() {
+            return false;
+        }
+        if self.profiler.load(Ordering::Relaxed) == STOPPED || self.filter.is_between_regions() {
+            self.paused.store(true, Ordering::Relaxed);
+            return false;
+        }
+        self.filter.takes_launch(number)
     }
 
     /// Records a selected launch, on the launching thread. `code` is called once for each kernel, and gives `None`
@@ -161,10 +173,18 @@ impl Recorder {
         self.device(device);
         let kernel = kernel.id().unwrap_or_else(|| self.output().kernel(kernel, code));
         let LaunchShape { stream, grid, block, dynamic_shared_bytes } = shape;
-        let launch =
-            Launch { number, kernel, device: device.ordinal, stream, grid, block, dynamic_shared_bytes, ranges };
+        let launch = Launch {
+            number,
+            kernel,
+            device: device.ordinal,
+            stream,
+            grid,
+            block,
+            dynamic_shared_bytes,
+            ranges: vec![],
+        };
         let mut staged = lock(&self.staged);
-        staged.push(launch);
+        staged.push(launch, &ranges);
         if staged.len() >= MOST_STAGED {
             drop(staged);
             drop(self.output());
@@ -184,11 +204,36 @@ impl Recorder {
         self.output().sink.append(&Record::Outcome { launch, outcome });
     }
 
+    pub fn compared(&self, launch: u64, comparison: Comparison) {
+        self.output().sink.append(&Record::Compared { launch, comparison });
+    }
+
     /// Tells the user something. It reaches the file at once, since the process may be about to die.
     pub fn problem(&self, message: impl Into<String>) {
         let mut output = self.output();
         output.sink.append(&Record::Problem(message.into()));
         output.sink.flush();
+    }
+
+    /// Records that CUDA refused a launch, so that its work is missing. Call it on the launching thread, after
+    /// [`Self::return_numbers`]: the launch has no number, and the filters see the one that it would have had.
+    ///
+    /// `how` continues "a launch of NAME was refused, ". Only a kernel's first refusal is kept.
+    pub fn refusal(&self, kernel: &KernelEntry, how: impl Display) {
+        if !self.selects(kernel, self.next_number.load(Ordering::Relaxed)) {
+            return;
+        }
+        let mut output = self.output();
+        if output.refused.insert(kernel.name.clone()) {
+            let message = format!("a launch of {} was refused, {how}", short_name(&kernel.name));
+            output.sink.append(&Record::Refusal(message));
+            output.sink.flush();
+        }
+    }
+
+    /// For a launch whose kernels are not known, such as that of a graph. `--kernels` does not filter it out.
+    pub fn unnamed_kernel(description: &str) -> KernelEntry {
+        KernelEntry { name: description.to_owned(), wanted: true, recorded: AtomicU64::new(0) }
     }
 
     pub fn flush(&self) {
@@ -197,7 +242,11 @@ impl Recorder {
 
     /// For `exec` with no launch unfinished. Should it fail, later records are still written.
     pub fn end(&self) {
-        self.output().sink.end();
+        let mut output = self.output();
+        if self.paused.swap(false, Ordering::Relaxed) {
+            output.sink.append(&Record::Paused);
+        }
+        output.sink.end();
     }
 
     /// For `_exit` with no launch unfinished, which is how a forked worker ends in order.
@@ -224,8 +273,10 @@ impl Recorder {
 
     fn withdraw_launches(&self) {
         let first_launch = self.next_number.load(Ordering::Relaxed);
-        if first_launch > 0 {
-            self.output().sink.append(&Record::ProfilerStart { first_launch });
+        let mut output = self.output();
+        let had_refusals = !std::mem::take(&mut output.refused).is_empty();
+        if first_launch > 0 || had_refusals {
+            output.sink.append(&Record::ProfilerStart { first_launch });
         }
     }
 

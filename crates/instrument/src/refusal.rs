@@ -20,8 +20,8 @@ pub enum Refusal {
     Attribute(u8),
     #[error("its section {0} cannot be copied")]
     Section(String),
-    #[error("it launches kernels from the device, and neither it nor they can be counted")]
-    DeviceLaunch,
+    #[error("it launches kernels from the device, {0}")]
+    DeviceLaunch(&'static str),
     #[error("it is a Tile kernel with parameters that the driver would not compute for a twin, such as tensor maps")]
     HiddenParameters,
     #[error("its constant bank has no room for one more parameter")]

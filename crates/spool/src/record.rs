@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Origin, Reading};
+use crate::{Comparison, Origin, Reading};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Record {
@@ -25,6 +25,17 @@ pub enum Record {
     /// with lower numbers, which have been written already, do not belong in the profile.
     ProfilerStart {
         first_launch: u64,
+    },
+    /// The launches that follow are inside these ranges, outermost first, and then inside their own.
+    OuterRanges(Vec<String>),
+    /// Some launch was passed over because the program had stopped the profiler, or was outside its regions.
+    Paused,
+    /// A launch that CUDA refused, in words. It is a problem, unless a later `ProfilerStart` withdraws it.
+    Refusal(String),
+    /// Takes the place of a launch's outcome under `warpcount check`.
+    Compared {
+        launch: u64,
+        comparison: Comparison,
     },
 }
 
@@ -158,7 +169,7 @@ pub struct Launch {
     pub grid: [u32; 3],
     pub block: [u32; 3],
     pub dynamic_shared_bytes: u32,
-    /// The enclosing NVTX ranges, outermost first.
+    /// The enclosing NVTX ranges, outermost first, but for those of the last [`Record::OuterRanges`].
     pub ranges: Vec<String>,
 }
 

@@ -1,6 +1,7 @@
 //! The `warpcount` command.
 
 mod catalogue;
+mod check;
 mod cli;
 mod completions;
 mod diff;
@@ -8,6 +9,7 @@ mod doctor;
 mod driver;
 mod explain;
 mod export;
+mod file_kind;
 mod html;
 mod import;
 mod input;
@@ -16,6 +18,7 @@ mod launch;
 mod merge;
 mod output;
 mod placement;
+mod previous;
 mod recording;
 mod recover;
 mod report;
@@ -49,6 +52,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
     match command {
         Command::Run(arguments) => run::program(&arguments),
         Command::Launch(arguments) => launch::run(&arguments),
+        Command::Check(arguments) => check::run(&arguments),
         Command::Report(arguments) => report::run(&arguments).map(done),
         Command::Html(arguments) => html::run(&arguments).map(done),
         Command::Export(arguments) => export::run(&arguments).map(done),

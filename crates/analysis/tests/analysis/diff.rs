@@ -1,14 +1,14 @@
 //! What is compared per launch, and which way is worse.
 
-use warpcount_analysis::diff::{Diff, Gate, Request, Ruling, Side};
+use warpcount_analysis::diff::{Diff, Gate, Request, Ruling};
 use warpcount_metrics::Measure;
 use warpcount_profile::{Function, ImportedLaunch, Profile, Reading, Selection};
 
 use crate::fixture::{launch, profile};
 
 fn diff(old: &Profile, new: &Profile, measure: Measure) -> Diff {
-    let request = Request { selection: Selection::default(), measures: vec![measure], matches: Vec::new() };
-    let [old, new] = [old, new].map(|profile| Side::read(profile, &request).unwrap());
+    let measures = vec![measure];
+    let request = Request { selection: Selection::default(), measures, only_available: false, matches: Vec::new() };
     Diff::of(old, new, &request).unwrap()
 }
 
@@ -43,7 +43,7 @@ fn a_sum_that_the_catalogue_lacks_is_compared_per_launch_too() {
 #[test]
 fn an_imported_listing_has_no_number_of_registers() {
     let values = [Reading::count("inst_executed", "", 1)];
-    let listed = profile([ImportedLaunch { code: Some(Function::default()), ..launch(0, "copy", &values) }]);
+    let listed = profile([ImportedLaunch { code: vec![Function::default()], ..launch(0, "copy", &values) }]);
     let diff = diff(&listed, &listed, "inst_executed".parse().unwrap());
     let group = diff.kernels[0].old.as_ref().unwrap();
     assert_eq!((group.code_hashes.len(), group.registers.len()), (1, 0));

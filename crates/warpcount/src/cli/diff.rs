@@ -4,13 +4,15 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 
-use super::Filters;
+use super::{DEFAULT_PROFILE, Filters, PREVIOUS_PROFILE};
 
 #[derive(Args)]
 pub struct Diff {
     /// The baseline
+    #[arg(default_value = PREVIOUS_PROFILE, requires = "new")]
     pub old: PathBuf,
     /// The profile to compare with it
+    #[arg(default_value = DEFAULT_PROFILE)]
     pub new: PathBuf,
     /// What to compare; `warpcount metrics` lists the names
     #[arg(long, value_name = "A,B", value_delimiter = ',', default_value = "inst_executed")]
@@ -21,7 +23,7 @@ pub struct Diff {
     /// Hold only the figures per launch to the limit, so that more launches and new kernels pass
     #[arg(long, requires = "fail_above")]
     pub per_launch: bool,
-    /// Pass even if the architectures differ or counts are missing
+    /// Pass even if the architectures differ, counts are missing or kernels cannot be paired
     #[arg(long, requires = "fail_above")]
     pub lenient: bool,
     /// Pair a kernel that was renamed; it may be given several times

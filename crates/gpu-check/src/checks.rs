@@ -18,7 +18,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::workbench::{Run, Workbench};
 use counts::{engines, generated, golden, launch};
-use programs::{crashes, exec, filters, jit, loads, mpirun, program};
+use programs::{crashes, exec, filters, jit, loads, mpirun, program, queued};
 use python::{children, framework, ranges, torchrun};
 
 pub const GOLDEN_FLAGS: &str = "-arch=sm_90 -O2 -lineinfo";
@@ -68,7 +68,7 @@ pub fn together() -> Vec<Check> {
         Check::new("python/children", children),
     ]);
     all.extend((0..STRESS_SEEDS).map(|seed| Check::new(format!("stress/{seed}"), move |bench| generated(bench, seed))));
-    for name in ["library", "launches", "graphs"] {
+    for name in ["library", "launches", "graphs", "batches", "conditional"] {
         let source = format!("programs/gpu/{name}.cu");
         all.push(Check::new(format!("program/{name}"), move |bench| program(bench, &source, "-arch=sm_90", &[])));
     }
@@ -104,6 +104,7 @@ pub fn together() -> Vec<Check> {
         Check::new("command/launch", launch),
         Check::new("program/exec", exec),
         Check::new("crashes", crashes),
+        Check::new("crashes/queued", queued),
     ]);
     all
 }

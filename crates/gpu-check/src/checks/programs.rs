@@ -52,6 +52,16 @@ pub fn crashes(bench: &Workbench) -> Result<String> {
     Ok(format!("{} endings", endings.len()))
 }
 
+/// A kill loses few of the finished launches, although their drain stands behind hundreds that have not run.
+pub fn queued(bench: &Workbench) -> Result<String> {
+    const MOST_LOST: usize = 32;
+    let run = bench.run(&[], &[&bench.compile("programs/gpu/queued.cu", "-arch=sm_90")?])?;
+    let finished: usize = String::from_utf8_lossy(&run.output.stdout).trim().parse()?;
+    let counted = run.counted()?;
+    ensure!(counted + MOST_LOST >= finished, "of {finished} finished launches only {counted} were kept");
+    Ok(format!("{counted} of {finished} launches"))
+}
+
 pub fn mpirun(bench: &Workbench) -> Result<String> {
     let program = bench.compile("corpus/basics.cu", GOLDEN_FLAGS)?;
     let flags = ["--strict", "OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1"];

@@ -77,19 +77,12 @@ hooks! {
     cuSurfObjectCreate @ 5000 (surface: *mut u64, description: Opaque) |agent, real|
         note(agent, || real(surface, description), Ledger::surface_created);
 
-    cuStreamBeginCapture @ 10000, cuStreamBeginCapture_ptsz @ 10000 (stream: Stream) |agent, real|
-        note(agent, || real(stream), Ledger::capture_began);
-    cuStreamBeginCapture_v2 @ 10010, cuStreamBeginCapture_v2_ptsz @ 10010 (stream: Stream, mode: c_int) |agent, real|
-        note(agent, || real(stream, mode), Ledger::capture_began);
-    cuStreamBeginCaptureToGraph @ 12030, cuStreamBeginCaptureToGraph_ptsz @ 12030
-    (stream: Stream, graph: Graph, nodes: Opaque, edges: Opaque, count: usize, mode: c_int) |agent, real|
-        note(agent, || real(stream, graph, nodes, edges, count, mode), Ledger::capture_began);
     cuStreamEndCapture @ 10000, cuStreamEndCapture_ptsz @ 10000 (stream: Stream, graph: *mut Graph) |agent, real, default|
         end_capture(agent, named(stream, default), || real(stream, graph));
 }
 
 /// Makes the program's call, and if that succeeds enters it in the ledger before any comparison can start.
-fn note(agent: &Agent, real: impl FnOnce() -> Status, enter: impl FnOnce(&mut Ledger)) -> Status {
+pub(super) fn note(agent: &Agent, real: impl FnOnce() -> Status, enter: impl FnOnce(&mut Ledger)) -> Status {
     let Some(checker) = &agent.checker else { return real() };
     between_comparisons(agent, || after(real(), || enter(&mut checker.ledger())))
 }

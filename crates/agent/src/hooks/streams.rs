@@ -5,22 +5,28 @@ use std::ffi::{c_int, c_void};
 use warpcount_inject::cuda::{Event, Graph, GraphNode, Status, Stream};
 
 use super::hooks;
+use super::memory::note;
 use crate::agent::Agent;
+use crate::compare::Ledger;
 
 hooks! {
     cuStreamDestroy @ 2000, cuStreamDestroy_v2 @ 4000 (stream: Stream) |agent, real| leave(agent, stream, true, || real(stream));
     cuStreamBeginCapture @ 10000, cuStreamBeginCapture_ptsz @ 10000 (stream: Stream) |agent, real|
-        leave(agent, stream, false, || real(stream));
+        begin_capture(agent, stream, || real(stream));
     cuStreamBeginCapture_v2 @ 10010, cuStreamBeginCapture_v2_ptsz @ 10010 (stream: Stream, mode: c_int) |agent, real|
-        leave(agent, stream, false, || real(stream, mode));
+        begin_capture(agent, stream, || real(stream, mode));
     cuStreamBeginCaptureToGraph @ 12030, cuStreamBeginCaptureToGraph_ptsz @ 12030
     (stream: Stream, graph: Graph, after: *const GraphNode, edges: *const c_void, count: usize, mode: c_int) |agent, real|
-        leave(agent, stream, false, || real(stream, graph, after, edges, count, mode));
+        begin_capture(agent, stream, || real(stream, graph, after, edges, count, mode));
     // A stream joins a capture by waiting for one of its events.
     cuStreamWaitEvent @ 3020, cuStreamWaitEvent_ptsz @ 7000 (stream: Stream, event: Event, flags: u32) |agent, real| {
         let _changing = agent.stream_guard.change();
         real(stream, event, flags)
     };
+}
+
+fn begin_capture(agent: &Agent, stream: Stream, real: impl FnOnce() -> Status) -> Status {
+    note(agent, || leave(agent, stream, false, real), Ledger::capture_began)
 }
 
 fn leave(agent: &Agent, stream: Stream, is_ending: bool, real: impl FnOnce() -> Status) -> Status {

@@ -26,7 +26,7 @@ const CORPUS: [&str; 4] = ["basics", "control", "compute", "runtime"];
 const BUILDS: [(&str, &str); 3] =
     [("debug", "-arch=sm_90 -G"), ("rdc", "-arch=sm_90 -rdc=true"), ("ptx", "-arch=compute_90 -code=compute_90")];
 const STRESS_SEEDS: u64 = 6;
-/// The kernels of `shapes.cu` that do not call the driver's code. They are its first launches.
+/// The kernels of `shapes.cu` that do not call the driver's code.
 const REPEATABLE_SHAPES: &str = "uniform_guard|collective|meeting|halves|virtual_call";
 /// The names that `corpus/workloads.py` takes.
 pub const WORKLOADS: [&str; 6] = ["decode", "decode_graph", "resnet", "flash", "gemm", "jax_loop"];

@@ -28,7 +28,7 @@ pub fn run(arguments: &cli::Check) -> Result<ExitCode> {
     let mut supervisor = Supervisor::new()?;
     let libraries::Unpacked { library, scratch } = libraries::unpack(Engine::Gpu)?;
     // No profile is written, and the records go with the scratch folder.
-    let recording = Recording::begin(&scratch.path().join(cli::DEFAULT_PROFILE), Run::default(), false)?;
+    let recording = Recording::begin(&scratch.path().join(cli::DEFAULT_PROFILE), false, Run::default(), false)?;
 
     let cli::Check { all_probes, per_shape, per_kernel, ref filters, .. } = *arguments;
     let settings = Settings {

@@ -54,6 +54,7 @@ fn outline(records: &[Record]) -> String {
         Record::Paused => Some("paused".into()),
         Record::Problem(problem) | Record::Refusal(problem) => Some(problem.clone()),
         Record::ProfilerStart { first_launch } => Some(format!("from-{first_launch}")),
+        Record::Compared { .. } => Some("compared".into()),
         Record::End => Some("end".into()),
     };
     records.iter().filter_map(word).collect::<Vec<_>>().join(" ")

@@ -18,6 +18,24 @@ pub fn loads(bench: &Workbench) -> Result<String> {
     passes(&bench.run(&["--strict"], &[&build("-arch=sm_90 -lcuda")?, &images[0], &images[1], &images[2]])?)
 }
 
+/// The driver's variables choose the same code under warpcount as alone.
+pub fn jit(bench: &Workbench) -> Result<String> {
+    let codes = "-gencode=arch=compute_80,code=compute_80 -gencode=arch=compute_90,code=sm_90";
+    let program = bench.compile("programs/newest/which.cu", codes)?;
+    let mut summaries = Vec::new();
+    for (variable, expected) in [("CUDA_FORCE_PTX_JIT", "800: ok\n"), ("CUDA_DISABLE_PTX_JIT", "900: ok\n")] {
+        let native = succeeded(&limited(&program).env(variable, "1").output()?).context(variable)?;
+        let run = bench.run(&[&format!("{variable}=1")], &[&program])?;
+        let printed = run.printed().context(variable)?;
+        ensure!(native == expected && printed == native, "{variable}: it printed {printed:?}, and alone {native:?}");
+        let counted = run.counted()?;
+        // The agent's own kernels are PTX, so it cannot count where that is forbidden.
+        ensure!(counted == 1 || variable == "CUDA_DISABLE_PTX_JIT", "{variable}: the launch was not counted");
+        summaries.push(format!("{variable}: {counted} of 1 counted"));
+    }
+    Ok(summaries.join("; "))
+}
+
 pub fn filters(bench: &Workbench) -> Result<String> {
     let program = bench.compile("corpus/runtime.cu", GOLDEN_FLAGS)?;
     for (flag, expected) in [("--launches=5..8", "5 6 7"), ("--kernels=speak|shuffle", "11 12")] {

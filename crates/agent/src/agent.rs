@@ -10,6 +10,7 @@ use warpcount_spool::Engine;
 
 use crate::apart::Recent;
 use crate::aside::{StreamGuard, Urgency};
+use crate::captures::Captures;
 use crate::children::Children;
 use crate::collector::{self, Collector};
 use crate::compare::Checker;
@@ -17,10 +18,10 @@ use crate::context::ContextState;
 use crate::driver::{self, Current};
 use crate::error::Result;
 use crate::graph::Graphs;
-use crate::image::Image;
 use crate::measure::Meter;
 use crate::preferences::Preferences;
 use crate::registry::Registry;
+use crate::tuning::Tuner;
 
 static AGENT: PerProcess<Agent> = PerProcess::new();
 
@@ -37,6 +38,8 @@ pub struct Agent {
     pub graphs: Graphs,
     pub children: Children,
     pub collector: Collector,
+    pub tuner: Tuner,
+    pub captures: Captures,
     pub stream_guard: &'static StreamGuard,
     /// With `--time` or `--hardware` it takes every launch, and no kernel has a twin.
     pub meter: Option<Meter>,
@@ -73,6 +76,8 @@ impl Agent {
                 preferences,
                 graphs,
                 collector,
+                tuner: Tuner::new(recorder),
+                captures: Captures::default(),
                 stream_guard,
                 meter,
                 checker,
@@ -113,7 +118,7 @@ impl Agent {
         let context = match contexts.get(&id) {
             Some(&context) => context,
             None => {
-                let context = Box::leak(Box::new(ContextState::new(handle, self.stream_guard)?));
+                let context = Box::leak(Box::new(ContextState::new(handle, id, self.stream_guard)?));
                 self.recorder.device(&context.device);
                 *contexts.entry(id).or_insert(context)
             }
@@ -147,19 +152,19 @@ impl Agent {
         let gone: Vec<_> = lock(&self.contexts).extract_if(|_, context| context.handle == handle).collect();
         gone.iter().for_each(|(_, context)| self.children.forget(context));
         gone.iter().for_each(|(_, context)| context.close());
+        gone.iter().for_each(|&(id, _)| self.tuner.forget(id));
         self.recorder.flush();
     }
 
     /// Unloads a module or library. We forget it first, as another thread may be given the same handles right after.
     pub fn unload(&self, handle: usize, real: impl FnOnce() -> Status) -> Status {
+        let _same_twins = self.tuner.quiet.hold_off();
         let image = self.registry.remove(handle);
         self.contexts().iter().for_each(|context| context.forget_targets());
         let status = real();
         match image {
             Some(image) if status != Status::SUCCESS => self.registry.insert(handle, image),
-            Some(Ok(Image { apart: Some(apart), .. })) => {
-                self.contexts().iter().for_each(|context| context.companions.unload(context.handle, &apart));
-            }
+            Some(Ok(image)) => self.contexts().iter().for_each(|context| context.unload_twins(&image)),
             _ => {}
         }
         status

@@ -60,6 +60,10 @@ impl Apart {
         self.kernels.contains_key(name)
     }
 
+    pub fn holds(&self, kernel: &Arc<Kernel>) -> bool {
+        matches!(self.kernels.get(kernel.entry.name()).and_then(OnceLock::get), Some(Ok(own)) if Arc::ptr_eq(own, kernel))
+    }
+
     fn kernel(&self, agent: &Agent, name: &str) -> Result<Arc<Kernel>> {
         let make = || {
             if !agent.recorder.kernel(name).is_wanted() {
@@ -142,7 +146,8 @@ impl Companions {
     }
 }
 
-fn load(kernel: &Kernel, module: Module) -> Result<Module> {
+/// Loads the kernel's rewritten cubin, with the variables of the program's `module`.
+pub fn load(kernel: &Kernel, module: Module) -> Result<Module> {
     let cubin = Cubin::parse(&kernel.cubin.rewritten)?;
     let variables = cubin.bindable_variables().ok_or(Error::NoCode)?;
     let addresses = variables.into_iter().map(|name| Ok((name, driver::variable(module, name)?)));

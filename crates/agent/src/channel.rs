@@ -14,6 +14,7 @@ use crate::results::Results;
 use crate::ring::{Ring, Tag};
 use crate::slots::{Slot, Slots};
 use crate::sm_totals::SmTotals;
+use crate::tuning::Tuner;
 
 pub struct Channel {
     pub slots: Arc<Slots>,
@@ -26,11 +27,17 @@ pub struct Channel {
 
 impl Channel {
     /// `module` is what [`Drain::load`] gave in the current context.
-    pub fn new(recorder: &'static Recorder, device: &Device, slots: Arc<Slots>, module: Module) -> Result<Self> {
+    pub fn new(
+        recorder: &'static Recorder,
+        tuner: &'static Tuner,
+        device: &Device,
+        slots: Arc<Slots>,
+        module: Module,
+    ) -> Result<Self> {
         let ring = Ring::new()?;
         let stream = driver::create_urgent_stream()?;
         let drain = Drain::new(module, &ring, slots.allocate(STATE_BYTES)?, stream)?;
-        let results = Results::new(recorder, SmTotals::new(drain.sm_limit, device.sm_count));
+        let results = Results::new(recorder, tuner, SmTotals::new(drain.sm_limit, device.sm_count));
         Ok(Self { slots, drain, ring, results, stream })
     }
 

@@ -72,6 +72,7 @@ impl Collector {
     fn spawn_threads(&'static self, agent: &'static Agent) -> io::Result<()> {
         self.reader.spawn(move || self.read(agent))?;
         self.sweeper.spawn(move || self.sweep(agent))?;
+        agent.tuner.spawn_threads()?;
         self.helpers.iter().zip(1..).try_for_each(|(helper, decoder)| helper.spawn(move || help(agent, decoder)))
     }
 

@@ -154,6 +154,9 @@ impl Checker {
         let context = driver::context_id(place.context.handle)?;
         let pointers = pointers(&arguments.values(&subject.parameters)?);
         let addresses: Vec<_> = pointers.iter().map(|&(_, address)| address).collect();
+        if agent.captures.are_open() {
+            return Err(Obstacle::Capture);
+        }
         let mut regions = self.ledger().writable(context, place.context.device.ordinal, &addresses)?;
         let waiter = state.waiters.entry(context).or_default();
         waiter.wait(place.context.handle, PATIENCE)?;

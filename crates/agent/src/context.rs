@@ -11,23 +11,31 @@ use warpcount_inject::lock;
 use warpcount_spool::Device;
 
 use crate::agent::Agent;
-use crate::apart::Companions;
+use crate::apart::{self, Companions};
 use crate::aside::{StreamGuard, Sweeper, Urgency};
 use crate::batch::StreamSlots;
 use crate::channel::Channel;
 use crate::drain::Drain;
 use crate::driver::{self, Current, RelaxedCapture};
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::image::Image;
+use crate::kernel::Kernel;
 use crate::slots::{NO_STREAM, Slots};
+use crate::stack::StackReserve;
 use crate::target::Target;
+use crate::tuning::{Choice, TunedTwins};
 
 /// A drain takes microseconds, unless the program's kernels leave it no room.
 const MOMENT: Duration = Duration::from_millis(2);
 
 pub struct ContextState {
     pub handle: Context,
+    /// The driver's id for it, which unlike a handle is never reused.
+    pub id: u64,
     pub device: Device,
     pub companions: Companions,
+    pub tuned: TunedTwins,
+    pub stack: Arc<StackReserve>,
     pub slots: Arc<Slots>,
     pub streams: StreamSlots,
     targets: Mutex<HashMap<Function, Arc<Target>>>,
@@ -43,11 +51,14 @@ pub struct ContextState {
 
 impl ContextState {
     /// `handle` is current, here and in the other functions that call the driver for the program.
-    pub fn new(handle: Context, guard: &'static StreamGuard) -> Result<Self> {
+    pub fn new(handle: Context, id: u64, guard: &'static StreamGuard) -> Result<Self> {
         Ok(Self {
             handle,
+            id,
             device: driver::current_device()?,
             companions: Companions::default(),
+            tuned: TunedTwins::default(),
+            stack: Arc::default(),
             slots: Arc::default(),
             streams: StreamSlots::default(),
             targets: Mutex::default(),
@@ -86,12 +97,38 @@ impl ContextState {
         lock(&self.targets).clear();
     }
 
+    /// Makes the target's kernel launch the twin of `tuned` from now on. The context is idle, and nothing is launching.
+    pub fn replace_twin(&self, target: &Arc<Target>, tuned: Arc<Kernel>) -> Result<()> {
+        let old = target.countable()?;
+        // A target that has been forgotten may have lost its module.
+        let is_current = lock(&self.targets).get(&old.original[0]).is_some_and(|known| Arc::ptr_eq(known, target));
+        if !is_current {
+            return Err(Error::UnknownModule);
+        }
+        let module = apart::load(&tuned, driver::function_module(old.original[1])?)?;
+        let twin = driver::module_function(module, &tuned.verified_twin()?.name)
+            .inspect_err(|_| driver::unload_module(module))?;
+        let choice = Choice { first: Arc::clone(&old.first), kernel: tuned, twin, round: old.history.round() + 1 };
+        self.tuned.insert(choice, module);
+        let is_outdated = |target: &Target| target.countable().is_ok_and(|it| Arc::ptr_eq(&it.first, &old.first));
+        lock(&self.targets).retain(|_, target| !is_outdated(target));
+        Ok(())
+    }
+
+    /// The program has unloaded this image.
+    pub fn unload_twins(&self, image: &Image) {
+        image.apart.iter().for_each(|apart| self.companions.unload(self.handle, apart));
+        self.tuned.unload(self.handle, |kernel| image.holds(kernel));
+    }
+
     pub fn channel(&self, agent: &'static Agent) -> Result<&Channel> {
         let channel = self.channel.get().unwrap_or_else(|| {
             let _relaxed = RelaxedCapture::new();
             // These two need the loader's lock, whose holder may be launching too, so nobody waits for them.
             let module = agent.collector.start(agent).and_then(|()| Drain::load());
-            self.channel.get_or_init(|| Channel::new(agent.recorder, &self.device, Arc::clone(&self.slots), module?))
+            self.channel.get_or_init(|| {
+                Channel::new(agent.recorder, &agent.tuner, &self.device, Arc::clone(&self.slots), module?)
+            })
         });
         channel.as_ref().map_err(Clone::clone)
     }
@@ -170,6 +207,7 @@ impl ContextState {
         self.is_closed.store(true, Ordering::Relaxed);
         self.forget_targets();
         self.companions.forget();
+        self.tuned.forget();
         if let Some(channel) = self.existing_channel() {
             while channel.collect() {}
             self.give_up();

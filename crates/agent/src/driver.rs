@@ -45,6 +45,7 @@ pub(crate) use {call, get};
 /// A `CUdeviceptr`.
 pub type Address = u64;
 
+pub const STACK_LIMIT: c_int = 0;
 const MULTIPROCESSOR_COUNT: c_int = 16;
 const CAPABILITY_MAJOR: c_int = 75;
 const CAPABILITY_MINOR: c_int = 76;
@@ -260,6 +261,23 @@ pub fn record_event(event: Event, stream: Stream) -> Result<()> {
 pub fn has_happened(event: Event) -> bool {
     // SAFETY: as in cuda.h.
     unsafe { call!(cuEventQuery(event => Event)) }.is_ok()
+}
+
+/// Records the event behind all work in the context. It spoils a capture that is going on there.
+pub fn record_behind_all(context: Context, event: Event) -> Result<()> {
+    // SAFETY: as in cuda.h.
+    unsafe { call!(cuCtxRecordEvent(context => Context, event => Event)) }
+}
+
+/// For each thread of the current context.
+pub fn stack_limit() -> Result<usize> {
+    // SAFETY: as in cuda.h.
+    unsafe { get!(usize = cuCtxGetLimit(STACK_LIMIT => c_int)) }
+}
+
+pub fn set_stack_limit(bytes: usize) -> Result<()> {
+    // SAFETY: as in cuda.h.
+    unsafe { call!(cuCtxSetLimit(STACK_LIMIT => c_int, bytes => usize)) }
 }
 
 pub fn wait_for_event(stream: Stream, event: Event) -> Result<()> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use warpcount_cubin::fatbin::NoChoice;
 use warpcount_inject::cuda::Status;
-use warpcount_instrument::{Refusal, Unbalanced, Violation};
+use warpcount_instrument::{Refusal, Unbalanced, UnknownForm, Violation};
 use warpcount_sass::Arch;
 
 use crate::driver;
@@ -21,6 +21,8 @@ pub enum Error {
     Unverified(Arc<Violation>),
     #[error(transparent)]
     Unbalanced(#[from] Unbalanced),
+    #[error(transparent)]
+    UnknownForm(#[from] UnknownForm),
     #[error("its module cannot be read: {0}")]
     Unreadable(Arc<warpcount_cubin::Error>),
     #[error("its module has no code for this device that can be rewritten")]

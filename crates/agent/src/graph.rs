@@ -40,6 +40,7 @@ impl Graphs {
         flags: u64,
         real: &dyn Fn() -> Result<GraphExec, Status>,
     ) -> Status {
+        let _same_twins = agent.tuner.quiet.hold_off();
         let made = Replay::instantiate(agent, graph, flags, real);
         made.map(|(exec, replay)| _ = lock(&self.replays).insert(exec, Arc::new(Mutex::new(replay)))).into()
     }

@@ -88,6 +88,12 @@ impl Image {
         rewritten.filter(|_| has_twins).or(self.compiled.as_deref()).map(Vec::as_slice)
     }
 
+    /// Whether the kernel is one of this image's.
+    pub fn holds(&self, kernel: &Arc<Kernel>) -> bool {
+        self.kernels.iter().any(|own| Arc::ptr_eq(own, kernel))
+            || self.apart.as_ref().is_some_and(|it| it.holds(kernel))
+    }
+
     /// Whether this is a module of a single kernel, to which we have added a twin.
     pub fn is_lone_kernel(&self) -> bool {
         matches!((&self.kernels[..], &self.fatbin, self.reach), ([kernel], None, Reach::Context) if kernel.twin.is_ok())

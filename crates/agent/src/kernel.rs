@@ -4,12 +4,13 @@ use std::sync::{Arc, OnceLock};
 
 use warpcount_cubin::{Cubin, TileKernel};
 use warpcount_inject::{KernelCode, KernelEntry, Recorder};
-use warpcount_instrument::{Frugality, Options, Twin, Verifier, rewrite};
+use warpcount_instrument::{Frugality, Observed, Options, Twin, Verifier, rewrite};
 use warpcount_spool::{Code, ModuleHash};
 
 use crate::children::Family;
 use crate::compare::Forms;
 use crate::error::{Error, Result};
+use crate::stack;
 use crate::worker::with_helpers;
 
 /// In the name of every twin, before its cubin's hash.
@@ -29,6 +30,9 @@ pub struct Rewriting {
     /// The further twins that `warpcount check` tries.
     pub forms: Forms,
     pub family: Family,
+    frugality: Frugality,
+    /// As [`Twin::needs_more_stack`], for any twin in it.
+    pub needs_more_stack: bool,
 }
 
 pub struct Kernel {
@@ -42,21 +46,33 @@ pub struct Kernel {
 impl Rewriting {
     pub fn new(recorder: &Recorder, original: Bytes, recorded: Bytes) -> Result<(Arc<Self>, Vec<Arc<Kernel>>)> {
         let hash = ModuleHash::of(&recorded);
-        let frugality: Frugality =
-            std::env::var(Frugality::VARIABLE).ok().and_then(|name| name.parse().ok()).unwrap_or_default();
+        Self::with(recorder, original, (recorded, hash), None)
+    }
+
+    fn with(
+        recorder: &Recorder,
+        original: Bytes,
+        (recorded, hash): (Bytes, ModuleHash),
+        observed: Option<&Observed>,
+    ) -> Result<(Arc<Self>, Vec<Arc<Kernel>>)> {
+        let frugality = Frugality::named(std::env::var_os(Frugality::VARIABLE).as_deref())?;
         // Two modules may have kernels of one name. The hash tells whose twin a module holds.
         let suffix = format!("{TWIN_MARK}{:016x}", hash.0 as u64);
         let wanted = |name: &str| recorder.kernel(name).is_wanted();
         let parsed = Cubin::parse(&original)?;
-        let rewrite = |threads| {
-            rewrite(&parsed, &Options { suffix: &suffix, wanted: &wanted, frugality, observed: None, threads })
-        };
+        let rewrite =
+            |threads| rewrite(&parsed, &Options { suffix: &suffix, wanted: &wanted, frugality, observed, threads });
         let is_large = original.len() >= PARALLEL_BYTES && parsed.kernels().count() > 1;
         let result = if is_large { with_helpers(rewrite) } else { rewrite(1) }?;
         let tiles: Vec<_> = parsed.kernels().map(|kernel| parsed.tile_kernel(kernel).ok().flatten()).collect();
         let (forms, rewritten) = Forms::add(recorder, &result.kernels, result.cubin, frugality, &suffix)?;
         let (family, rewritten) = Family::new(rewritten, &result.kernels, &suffix)?;
-        let cubin = Arc::new(Self { original, rewritten, recorded, hash, forms, family });
+        let twins = result.kernels.iter().flat_map(|kernel| &kernel.twin);
+        let needs_more_stack = twins.chain(forms.twins()).any(|twin| twin.needs_more_stack);
+        if needs_more_stack {
+            stack::want();
+        }
+        let cubin = Arc::new(Self { original, rewritten, recorded, hash, forms, family, frugality, needs_more_stack });
         let kernels = result.kernels.into_iter().zip(tiles).map(|(kernel, tile)| {
             Arc::new(Kernel {
                 entry: recorder.kernel(&kernel.name),
@@ -87,6 +103,27 @@ impl Kernel {
                 .map_err(|violation| Error::Unverified(Arc::new(violation)))
         };
         self.verdict.get_or_init(verify).clone().map(|()| twin)
+    }
+
+    /// Tests that force a form of probe keep it. The driver treats Tile kernels and parents in ways of its own.
+    pub fn may_be_tuned(&self) -> bool {
+        let is_parent = self.cubin.family.table_for(self.entry.name()).is_some();
+        self.cubin.frugality == Frugality::Fastest && self.tile.is_none() && !is_parent
+    }
+
+    /// The same kernel in a cubin of its own, with a twin that suits what was observed. That fails unless the cubin can
+    /// use the variables of the program's module.
+    pub fn tuned(&self, recorder: &Recorder, observed: &Observed) -> Result<Arc<Kernel>> {
+        let Rewriting { original, recorded, hash, .. } = &*self.cubin;
+        let cubin = Cubin::parse(original)?;
+        let is_alone = cubin.is_linked() && cubin.kernels().count() == 1;
+        if !(is_alone || cubin.is_separable()) || cubin.bindable_variables().is_none() {
+            return Err(Error::NoRoomForTwin);
+        }
+        let own = cubin.kernels().find(|kernel| kernel.name == self.entry.name()).ok_or(Error::UnknownModule)?;
+        let alone = if is_alone { Arc::clone(original) } else { Arc::new(cubin.extract(own)?) };
+        let (_, mut kernels) = Rewriting::with(recorder, alone, (Arc::clone(recorded), *hash), Some(observed))?;
+        kernels.pop().ok_or(Error::UnknownModule)
     }
 
     /// The block that runs when the program asks for `asked`.

@@ -36,6 +36,7 @@ pub fn launch(agent: &'static Agent, request: Request, issue: Issue<'_>) -> Stat
     if let Some(checker) = &agent.checker {
         return checker.launch(agent, &place, request, issue);
     }
+    let _launching = agent.tuner.before_launch(&place, &agent.captures);
     let target = match place.context.target(agent, request.function) {
         Ok(target) => target,
         Err(error) => {
@@ -54,13 +55,13 @@ pub fn launch(agent: &'static Agent, request: Request, issue: Issue<'_>) -> Stat
 
     if let Some(meter) = &agent.meter {
         let work = Work { kernels: vec![(Arc::clone(&target), request.shape(&place))], source: Source::Launch };
-        return meter.launch(agent, &place, &work, &target.entry().turns, &|| issue(None));
+        return meter.launch(agent, &place, &work, target.turns(), &|| issue(None));
     }
 
     let numbers = agent.recorder.take_numbers(1);
     let number = numbers.start;
     let entry = target.entry();
-    let is_recorded = agent.recorder.selects(entry, number) && agent.recorder.takes_turn(&entry.turns);
+    let is_recorded = agent.recorder.selects(entry, number) && agent.recorder.takes_turn(target.turns());
     let failure = match is_recorded.then(|| count(agent, &place, &target, number, request, issue)) {
         Some(Ok(())) => return Status::SUCCESS,
         Some(Err(reason)) => Some(reason),
@@ -72,7 +73,7 @@ pub fn launch(agent: &'static Agent, request: Request, issue: Issue<'_>) -> Stat
         agent.recorder.return_numbers(numbers);
     }
     match failure {
-        Some(_) if status != Status::SUCCESS => entry.turns.give_back(),
+        Some(_) if status != Status::SUCCESS => target.turns().give_back(),
         Some(reason) => record_uncounted(agent, &place, &target, number, request, &reason),
         None => {}
     }

@@ -15,6 +15,7 @@ use crate::ring::{Entry, Ring, Sums};
 use crate::slots::Slots;
 use crate::sm_totals::SmTotals;
 use crate::target::{Target, uncounted};
+use crate::tuning::Tuner;
 
 /// So many words are taken from the ring at a time. They stay in the processor's cache while they are worked on.
 const CHUNK_WORDS: usize = 16 << 10;
@@ -27,6 +28,7 @@ const MOST_REMEMBERED_BYTES: usize = 16 << 20;
 
 pub struct Results {
     recorder: &'static Recorder,
+    tuner: &'static Tuner,
     /// A result stays due until it has been recorded, so that nobody who waits for it ends the process too early.
     due: AtomicUsize,
     /// Entries that came before the launches of their graph were recorded. The ring is read under this lock.
@@ -58,14 +60,14 @@ struct DerivedBins {
 }
 
 impl Results {
-    pub fn new(recorder: &'static Recorder, sm_totals: SmTotals) -> Self {
+    pub fn new(recorder: &'static Recorder, tuner: &'static Tuner, sm_totals: SmTotals) -> Self {
         let decoder = |_| Decoder {
             sm_totals: sm_totals.clone(),
             packer: TotalsPacker::default(),
             derived: DerivedBins::default(),
         };
         let decoders = array::from_fn(decoder).map(Mutex::new);
-        Self { recorder, due: AtomicUsize::new(0), early: Mutex::default(), decoders }
+        Self { recorder, tuner, due: AtomicUsize::new(0), early: Mutex::default(), decoders }
     }
 
     pub fn due(&self) -> usize {
@@ -114,7 +116,7 @@ impl Results {
                 }
             }
             drop(early);
-            decoder.write(self.recorder, &arrivals);
+            decoder.write(self.recorder, self.tuner, &arrivals);
             self.settle(settled);
             if words.len() < CHUNK_WORDS {
                 return false;
@@ -155,7 +157,7 @@ fn find_launches<'a>(words: &'a [u64], slots: &Slots) -> Vec<(Delivery, Entry<'a
 }
 
 impl Decoder {
-    fn write(&mut self, recorder: &Recorder, arrivals: &[Arrival<'_>]) {
+    fn write(&mut self, recorder: &Recorder, tuner: &Tuner, arrivals: &[Arrival<'_>]) {
         if arrivals.is_empty() {
             return;
         }
@@ -165,9 +167,14 @@ impl Decoder {
             let (totals, cells) = arrival.entry.sums().split(first_cell);
             arrival.target.has_finished();
             self.packer.push(self.sm_totals.read(totals.iter()));
-            self.derived.bins(&arrival.target, cells, first_cell)
+            let bins = self.derived.bins(&arrival.target, cells, first_cell)?;
+            let probes = || cells.iter().map(|(_, count)| count).fold(0, u64::saturating_add);
+            if arrival.target.countable()?.history.add(&bins, probes) {
+                tuner.request(&arrival.target);
+            }
+            Ok(bins)
         };
-        let all_bins: Vec<_> = arrivals.iter().map(decode).collect();
+        let all_bins: Vec<Result<_>> = arrivals.iter().map(decode).collect();
 
         let mut outcomes = recorder.outcomes();
         for ((arrival, bins), per_sm) in arrivals.iter().zip(all_bins).zip(self.packer.packed()) {

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use warpcount_inject::cuda::{Function, Module, Status};
-use warpcount_inject::{KernelCode, KernelEntry, LaunchShape};
+use warpcount_inject::{KernelCode, KernelEntry, LaunchShape, Turns};
 use warpcount_instrument::{Twin, Weight};
 use warpcount_spool::Outcome;
 
@@ -14,6 +14,8 @@ use crate::driver::{self, Address, RelaxedCapture};
 use crate::error::{Error, Result};
 use crate::kernel::Kernel;
 use crate::preferences::Forwarded;
+use crate::stack::StackReserve;
+use crate::tuning::{Choice, History};
 
 /// In place of a stream's id.
 const NOWHERE: u64 = u64::MAX;
@@ -26,6 +28,13 @@ pub enum Target {
 
 pub struct Countable {
     pub kernel: Arc<Kernel>,
+    /// The same, unless that has a tuned twin.
+    pub first: Arc<Kernel>,
+    pub history: History,
+    /// The id of its context.
+    pub context: u64,
+    /// Set if the twin must not run without it.
+    stack: Option<Arc<StackReserve>>,
     /// The program's handle, and the `CUfunction` behind it, which may be the same.
     pub original: [Function; 2],
     pub twin: Function,
@@ -51,8 +60,11 @@ impl Target {
             Some(apart) => context.companions.twin(agent, apart, module, &name),
             None => twin_within(agent, owner, module, &name),
         };
+        context.stack.add_if_wanted();
         Ok(match found {
-            Ok((kernel, twin)) => Target::Countable(Countable::new(kernel, [handle, function], twin)),
+            Ok((kernel, twin)) => {
+                Target::Countable(Countable::new(context, [handle, function], context.tuned.choose(kernel, twin)))
+            }
             Err(reason) => Target::Uncountable { entry: agent.recorder.kernel(&name), reason },
         })
     }
@@ -61,6 +73,14 @@ impl Target {
         match self {
             Target::Countable(countable) => &countable.kernel.entry,
             Target::Uncountable { entry, .. } => entry,
+        }
+    }
+
+    /// They go on from one twin of the kernel to the next.
+    pub fn turns(&self) -> &Turns {
+        match self {
+            Target::Countable(countable) => &countable.first.entry.turns,
+            Target::Uncountable { entry, .. } => &entry.turns,
         }
     }
 
@@ -84,6 +104,7 @@ impl Target {
     pub fn ready_for_pool(&self, agent: &Agent) -> Result<(&Countable, &Twin)> {
         let countable = self.countable()?;
         let twin = countable.kernel.verified_twin()?;
+        countable.stack.iter().try_for_each(|stack| stack.add())?;
         agent.preferences.forward(countable.original, countable.twin, &countable.forwarded)?;
         Ok((countable, twin))
     }
@@ -134,9 +155,16 @@ pub fn uncounted(reason: &Error) -> Outcome {
 }
 
 impl Countable {
-    fn new(kernel: Arc<Kernel>, original: [Function; 2], twin: Function) -> Self {
+    fn new(context: &ContextState, original: [Function; 2], choice: Choice) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let Choice { first, kernel, twin, round } = choice;
+        // A program that asks for eager loading relies on no launch loading anything.
+        let may_tune = kernel.may_be_tuned() && !driver::loads_eagerly();
         Self {
+            history: if may_tune { History::new(round) } else { History::closed() },
+            context: context.id,
+            stack: kernel.cubin.needs_more_stack.then(|| Arc::clone(&context.stack)),
+            first,
             forwarded: Forwarded::new(kernel.entry.name()),
             kernel,
             original,
@@ -162,7 +190,7 @@ impl Countable {
     pub fn upload_weights(&self, context: &ContextState, twin: &Twin, place: &Place) -> Result<Address> {
         let (address, sent) = (self.weights(context, twin)?, self.weights_sent.load(Ordering::Acquire));
         if sent != EVERYWHERE && sent != place.stream_id {
-            let words = twin.weights().into_iter().flat_map(|it| [it.executed, it.predicated_on, it.true_lanes]);
+            let words = twin.weights().into_iter().flat_map(|it| [it.executed, it.predicated_on]);
             driver::upload(address, &words.flat_map(i64::to_le_bytes).collect::<Vec<_>>(), place.stream)?;
             // If a result has come meanwhile, that says more.
             let _ = self.weights_sent.compare_exchange(sent, place.stream_id, Ordering::Release, Ordering::Relaxed);

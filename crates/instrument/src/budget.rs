@@ -1,6 +1,6 @@
 //! What a whole kernel leaves to its probes.
 
-use std::str::FromStr;
+use std::ffi::OsStr;
 
 use warpcount_sass::encode::STACK_POINTER;
 use warpcount_sass::{Family, Guard, Register, RegisterSet};
@@ -47,20 +47,18 @@ impl Frugality {
         ("spilled", Self::Spilled),
         ("stackless", Self::Stackless),
     ];
+
+    /// From the value of [`Self::VARIABLE`], if it has one.
+    pub fn named(name: Option<&OsStr>) -> Result<Self, UnknownForm> {
+        let Some(name) = name.filter(|name| !name.is_empty()) else { return Ok(Self::default()) };
+        let found = Self::NAMES.iter().find(|(known, _)| *known == name);
+        found.map(|&(_, frugality)| frugality).ok_or_else(|| UnknownForm(name.to_string_lossy().into_owned()))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{} is {:?}, which is none of {}", Frugality::VARIABLE, .0, Frugality::NAMES.map(|(name, _)| name).join(", "))]
 pub struct UnknownForm(String);
-
-impl FromStr for Frugality {
-    type Err = UnknownForm;
-
-    fn from_str(name: &str) -> Result<Self, UnknownForm> {
-        let found = Self::NAMES.iter().find(|(known, _)| *known == name);
-        found.map(|&(_, frugality)| frugality).ok_or_else(|| UnknownForm(name.to_owned()))
-    }
-}
 
 /// The uniform registers of the fast probe. The kernel uses none of them.
 #[derive(Clone, Copy, Debug)]

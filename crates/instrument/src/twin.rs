@@ -55,8 +55,6 @@ pub struct Weight {
     pub executed: i64,
     /// The instructions whose true lanes it counts.
     pub predicated_on: i64,
-    /// True lanes that it stands for, whichever row it adds to.
-    pub true_lanes: i64,
 }
 
 impl Twin {
@@ -109,8 +107,7 @@ impl Twin {
             }
         }
         let [executed, predicated_on] = [executed, predicated_on].map(|it| self.derivation.column_weights(it));
-        let weight =
-            |column: usize| Weight { executed: executed[column], predicated_on: predicated_on[column], true_lanes: 0 };
+        let weight = |column: usize| Weight { executed: executed[column], predicated_on: predicated_on[column] };
         (0..self.probe_count).map(weight).collect()
     }
 }

@@ -34,6 +34,10 @@ impl SharedBins {
         Self { number: NEXT.fetch_add(1, Ordering::Relaxed), bins }
     }
 
+    pub fn as_slice(&self) -> &[(u32, u64)] {
+        &self.bins
+    }
+
     /// The memory that they take.
     pub fn bytes(&self) -> usize {
         size_of_val(&self.bins[..])

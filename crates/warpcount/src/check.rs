@@ -23,6 +23,7 @@ pub fn run(arguments: &cli::Check) -> Result<ExitCode> {
     if program.extension().is_some_and(|extension| extension == "cu") {
         return Err(cli::wrong_usage("`check` takes a program, so compile the .cu file first"));
     }
+    crate::run::check_form_of_probes()?;
     let disassembler = Disassembler::find()?;
     let proven = proof::proven_archs(&disassembler)?;
     let mut supervisor = Supervisor::new()?;

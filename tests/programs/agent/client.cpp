@@ -173,6 +173,53 @@ unsigned held_up(bool is_killed) {
   return 140 + 4 * 50 * 51 / 2;
 }
 
+// Launches until the agent has loaded a tuned twin, which it must not do while the stream is held up or another one captures.
+unsigned tuned() {
+  volatile int &loads = *(int *)dlsym(RTLD_DEFAULT, "mock_loads");
+  CUgraph graph;
+  CUgraphNode node;
+  CUgraphExec exec;
+  CUstream stream;
+  CUDA_KERNEL_NODE_PARAMS parameters = {count, 1, 1, 1, 40, 1, 1, 0, arguments};
+  CU(cuGraphCreate(&graph, 0));
+  CU(cuGraphAddKernelNode(&node, graph, nullptr, 0, &parameters));
+  CU(cuGraphInstantiate(&exec, graph, 0));
+  CU(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
+  unsigned threads = 0, before = loads;
+  auto round = [&](bool waits) {
+    launch(cuLaunchKernel, 1, 3);
+    CU(cuGraphLaunch(exec, nullptr));
+    if (waits) CU(cuStreamSynchronize(nullptr));
+    threads += 43;
+    usleep(100000);
+  };
+  CU(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED));
+  for (int k = 0; k < 20; k++) round(true);
+  volatile unsigned *passes;
+  CU(cuMemAllocHost((void **)&passes, 4));
+  *passes = 0;
+  CU(cuStreamWaitValue32(nullptr, (CUdeviceptr)passes, 1, CU_STREAM_WAIT_VALUE_GEQ));
+  CU(cuStreamEndCapture(stream, &graph));
+  for (int k = 0; k < 3; k++) round(false);
+  CHECK(loads == before);
+  *passes = 1;
+  for (int k = 0; k < 600 && loads == before; k++) round(true);
+  CHECK(loads == before + 1);
+  for (int k = 0; k < 3; k++) round(true);
+  return threads;
+}
+
+// The driver's limit is higher than the program's by what probes may take.
+void stack() {
+  auto real = (size_t (*)())dlsym(RTLD_DEFAULT, "mock_stack_limit");
+  size_t shown;
+  CU(cuCtxGetLimit(&shown, CU_LIMIT_STACK_SIZE));
+  CHECK(shown == 1024 && real() == 1024 + atoi(getenv("RESERVE")));
+  CU(cuCtxSetLimit(CU_LIMIT_STACK_SIZE, 4096));
+  CU(cuCtxGetLimit(&shown, CU_LIMIT_STACK_SIZE));
+  CHECK(shown == 4096 && real() == 4096 + atoi(getenv("RESERVE")));
+}
+
 // Ends without having waited for two more launches.
 void leave(const std::string &how) {
   for (unsigned threads : {5, 6}) launch(cuLaunchKernel, 1, threads);
@@ -211,6 +258,8 @@ int main(int count_of_words, char **words) {
   unsigned expected = 100 + 33;
   if (mode == "more") expected += more(context);
   if (mode == "many") expected += many(context);
+  if (mode == "tuned") expected += tuned();
+  if (mode == "stack") stack();
   if (mode == "graphs") expected += graphs(context);
   if (mode == "conditional") expected += conditional();
   if (mode == "held" || mode == "held-and-killed") expected += held_up(mode != "held");

@@ -30,8 +30,19 @@ FAILS(cuInit, (getenv("MOCK_UNRECORDED") && unsetenv("WARPCOUNT_SPOOL")) || want
 static int is_agents(Word image) { return !strncmp((char *)image, "\177ELF", 4) && !((Word *)image)[4]; }
 // All that stands before the section headers.
 static int holds(Word image, const char *text) { return !!memmem((void *)image, ((Word *)image)[5], text, strlen(text)); }
-FAILS(cuModuleLoadData, is_agents(b) && (wanted("load") || holds(b, "never_launched")), 200)
+int mock_loads;
+FAILS(cuModuleLoadData, is_agents(b) && (mock_loads++, wanted("load") || holds(b, "never_launched")), 200)
 FAILS(cuMemAlloc_v2, wanted("memory") && b > 8 << 20, 2)
+
+// The tests that depend on this use only the legacy stream.
+int cuCtxRecordEvent(Word context, Word event) { return ((int (*)(Word, Word))behind("cuEventRecord"))(event, 0); }
+
+// The stack limit as the driver has it, past the agent.
+Word mock_stack_limit(void) {
+  Word bytes = 0;
+  ((int (*)(Word *, int))behind("cuCtxGetLimit"))(&bytes, 0);
+  return bytes;
+}
 
 // For the tests of `warpcount check`: how often a kernel has been disturbed, and whether a twin has "faulted".
 static int disturbances, has_faulted;

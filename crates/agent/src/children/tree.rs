@@ -125,13 +125,13 @@ fn counts(twin: &Twin, counters: Address, words: &[(Address, u64)], sm_count: u3
         *sums.entry(cell as u32).or_default() += count;
 
         // Weights may be negative, and only the sums are sure not to be.
-        let Weight { executed, predicated_on, true_lanes } = weights[cell % twin.probe_count];
+        let Weight { executed, predicated_on } = weights[cell % twin.probe_count];
         let lanes = (cell / twin.probe_count) as i64;
         let add = |total: &mut u64, weight: i64| *total = total.wrapping_add(count.wrapping_mul(weight as u64));
         per_sm.resize(per_sm.len().max(sm + 1), Totals::default());
         add(&mut per_sm[sm].inst_executed, executed);
         add(&mut per_sm[sm].thread_inst_executed, executed * lanes);
-        add(&mut per_sm[sm].thread_inst_executed_true, predicated_on * lanes + true_lanes);
+        add(&mut per_sm[sm].thread_inst_executed_true, predicated_on * lanes);
     }
     Ok(Counts { bins: twin.histograms(&Vec::from_iter(sums))?, per_sm })
 }

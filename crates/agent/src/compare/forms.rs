@@ -54,6 +54,11 @@ impl Forms {
         Ok((forms, cubin))
     }
 
+    /// All twins of the other forms.
+    pub fn twins(&self) -> impl Iterator<Item = &Twin> {
+        self.others.iter().flat_map(|(_, twins)| twins.values().flatten())
+    }
+
     /// The name of each other form, and the kernel's twin in it. Nothing has verified those yet.
     pub fn others(&self, kernel: &str) -> impl Iterator<Item = (&'static str, &Result<Twin>)> {
         self.others.iter().filter_map(move |(name, twins)| Some((*name, twins.get(kernel)?)))

@@ -13,8 +13,6 @@ use crate::driver::{self, Address};
 pub struct Ledger {
     /// By their first address. They do not overlap.
     allocations: BTreeMap<Address, Allocation>,
-    /// How many streams are being captured.
-    captures: usize,
     has_surfaces: bool,
     uses_heap: bool,
 }
@@ -96,14 +94,6 @@ impl Ledger {
         self.allocations.extend(allocations.into_iter().map(|allocation| (allocation.range.start, allocation)));
     }
 
-    pub fn capture_began(&mut self) {
-        self.captures += 1;
-    }
-
-    pub fn capture_ended(&mut self) {
-        self.captures = self.captures.saturating_sub(1);
-    }
-
     pub fn surface_created(&mut self) {
         self.has_surfaces = true;
     }
@@ -115,9 +105,6 @@ impl Ledger {
 
     /// The memory to save for a launch, whose parameters hold these values that may be pointers.
     pub fn writable(&self, context: u64, device: u32, pointers: &[Address]) -> Result<Vec<Range<Address>>, Obstacle> {
-        if self.captures > 0 {
-            return Err(Obstacle::Capture);
-        }
         if self.has_surfaces {
             return Err(Obstacle::Surfaces);
         }

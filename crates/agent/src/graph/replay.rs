@@ -19,6 +19,7 @@ use crate::error::{Error, Result};
 use crate::measure::{self, Work};
 use crate::pending::{Accepted, Receiver};
 use crate::target::{Target, uncounted};
+use crate::tuning::TunedTwins;
 
 const DEVICE_LAUNCH: u64 = 4;
 const UNCLONABLE: Error = Error::Graph("cannot be cloned");
@@ -43,6 +44,8 @@ pub struct Replay {
     /// Only where there is no `source`.
     patched: Option<Patched>,
     turns: Turns,
+    /// As [`crate::tuning::TunedTwins::changes`] gave it at the latest launch.
+    tuned: u64,
     latest: Latest,
 }
 
@@ -129,6 +132,7 @@ impl Replay {
             copies: Copies::default(),
             patched: None,
             turns: Turns::default(),
+            tuned: 0,
             latest: Latest::default(),
         }
     }
@@ -244,6 +248,7 @@ impl Replay {
     pub fn launch(&mut self, agent: &'static Agent, place: &Place, issue: &dyn Fn() -> Status) -> Status {
         let _relaxed = RelaxedCapture::new();
         let recorder = agent.recorder;
+        self.follow_tuning(&place.context.tuned);
         // An update adds no kernel and takes none away, so a replay that `--every` leaves out need not read the graph again.
         if self.numbered.is_empty() || agent.meter.is_some() || recorder.is_next_turn(&self.turns) {
             self.refresh(agent);
@@ -342,6 +347,16 @@ impl Replay {
             agent.collector.launched(agent, place.context);
         }
         status
+    }
+
+    /// If a kernel has a new twin, the private graphs are built again. A graph with twins in place keeps those.
+    fn follow_tuning(&mut self, tuned: &TunedTwins) {
+        let has_news = std::mem::replace(&mut self.tuned, tuned.changes()) != self.tuned;
+        let mut kernels = self.numbered.iter().filter_map(|kernel| kernel.target.countable().ok());
+        if has_news && self.source.is_ok() && kernels.any(|it| tuned.has_replaced(&it.first, &it.kernel)) {
+            self.is_stale = true;
+            self.copies.outdate();
+        }
     }
 
     fn refresh(&mut self, agent: &Agent) {

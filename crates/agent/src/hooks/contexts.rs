@@ -9,6 +9,7 @@ use super::{after, hooks};
 use crate::agent::Agent;
 use crate::collector::Leaving;
 use crate::driver;
+use crate::stack::StackReserve;
 
 /// The first with every call that the agent needs.
 const OLDEST_DRIVER: u32 = 12_040;
@@ -36,6 +37,12 @@ hooks! {
             }
         })
     };
+    cuCtxSetLimit @ 3010 (limit: c_int, value: usize) |agent, real| match stack_reserve(agent, limit) {
+        Some(reserve) => reserve.set_limit(value, |value| real(limit, value)),
+        None => real(limit, value),
+    };
+    cuCtxGetLimit @ 3010 (value: *mut usize, limit: c_int) |agent, real|
+        after(real(value, limit), || *value = stack_reserve(agent, limit).map_or(*value, |reserve| reserve.shown(*value)));
     cuProfilerStart @ 4000 () |agent, real| after(real(), || agent.recorder.profiler_start());
     cuProfilerStop @ 4000 () |agent, real| after(real(), || agent.recorder.profiler_stop());
 }
@@ -62,6 +69,12 @@ fn started(agent: &Agent, status: Status) -> Status {
         agent.recorder.problem(problem);
     }
     status
+}
+
+/// That of the current context, if the limit is the stack's.
+fn stack_reserve(agent: &Agent, limit: c_int) -> Option<&'static StackReserve> {
+    let handle = driver::current_context().filter(|_| limit == driver::STACK_LIMIT)?;
+    Some(&agent.context(handle).ok()?.stack)
 }
 
 fn destroy(agent: &Agent, context: Option<Context>, real: impl FnOnce() -> Status) -> Status {

@@ -61,8 +61,9 @@ hooks! {
     };
     cuGraphLaunch @ 10000, cuGraphLaunch_ptsz @ 10000 (exec: GraphExec, stream: Stream) |agent, real, default| {
         let issue = || real(exec, stream);
-        let place = agent.place(named(stream, default));
-        place.and_then(|place| agent.graphs.with(exec, |replay| replay.launch(agent, &place, &issue))).unwrap_or_else(issue)
+        let Some(place) = agent.place(named(stream, default)) else { return issue() };
+        let _launching = agent.tuner.before_launch(&place, &agent.captures);
+        agent.graphs.with(exec, |replay| replay.launch(agent, &place, &issue)).unwrap_or_else(issue)
     };
 
     cuGraphExecUpdate @ 10020 (exec: GraphExec, graph: Graph, failed: *mut GraphNode, result: *mut c_void) |agent, real|

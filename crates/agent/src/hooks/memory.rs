@@ -1,9 +1,9 @@
-//! The calls that tell `warpcount check` which memory the program has, and when it must not wait for the device.
+//! The calls that tell `warpcount check` which memory the program has.
 
 use std::ffi::{c_int, c_void};
 use std::slice;
 
-use warpcount_inject::cuda::{Graph, Status, Stream};
+use warpcount_inject::cuda::{Status, Stream};
 
 use super::launches::named;
 use super::{after, hooks};
@@ -76,13 +76,10 @@ hooks! {
 
     cuSurfObjectCreate @ 5000 (surface: *mut u64, description: Opaque) |agent, real|
         note(agent, || real(surface, description), Ledger::surface_created);
-
-    cuStreamEndCapture @ 10000, cuStreamEndCapture_ptsz @ 10000 (stream: Stream, graph: *mut Graph) |agent, real, default|
-        end_capture(agent, named(stream, default), || real(stream, graph));
 }
 
 /// Makes the program's call, and if that succeeds enters it in the ledger before any comparison can start.
-pub(super) fn note(agent: &Agent, real: impl FnOnce() -> Status, enter: impl FnOnce(&mut Ledger)) -> Status {
+fn note(agent: &Agent, real: impl FnOnce() -> Status, enter: impl FnOnce(&mut Ledger)) -> Status {
     let Some(checker) = &agent.checker else { return real() };
     between_comparisons(agent, || after(real(), || enter(&mut checker.ledger())))
 }
@@ -98,16 +95,4 @@ fn release(agent: &Agent, real: impl FnOnce() -> Status, address: Address, bytes
         }
         status
     })
-}
-
-/// The call also ends a capture that has been spoiled, although it then fails.
-fn end_capture(agent: &Agent, stream: Stream, real: impl FnOnce() -> Status) -> Status {
-    let Some(checker) = &agent.checker else { return real() };
-    let is_capturing = || driver::is_capturing(stream).unwrap_or(false);
-    let was_capturing = is_capturing();
-    let status = real();
-    if was_capturing && !is_capturing() {
-        checker.ledger().capture_ended();
-    }
-    status
 }

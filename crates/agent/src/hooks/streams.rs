@@ -5,9 +5,9 @@ use std::ffi::{c_int, c_void};
 use warpcount_inject::cuda::{Event, Graph, GraphNode, Status, Stream};
 
 use super::hooks;
-use super::memory::note;
+use super::launches::named;
 use crate::agent::Agent;
-use crate::compare::Ledger;
+use crate::compare::between_comparisons;
 
 hooks! {
     cuStreamDestroy @ 2000, cuStreamDestroy_v2 @ 4000 (stream: Stream) |agent, real| leave(agent, stream, true, || real(stream));
@@ -18,6 +18,13 @@ hooks! {
     cuStreamBeginCaptureToGraph @ 12030, cuStreamBeginCaptureToGraph_ptsz @ 12030
     (stream: Stream, graph: Graph, after: *const GraphNode, edges: *const c_void, count: usize, mode: c_int) |agent, real|
         begin_capture(agent, stream, || real(stream, graph, after, edges, count, mode));
+    cuStreamBeginRecaptureToGraph @ 13030, cuStreamBeginRecaptureToGraph_ptsz @ 13030
+    (stream: Stream, mode: c_int, graph: Graph, callback: *const c_void, data: *mut c_void) |agent, real|
+        begin_capture(agent, stream, || real(stream, mode, graph, callback, data));
+    cuStreamBeginCaptureToCig @ 13010, cuStreamBeginCaptureToCig_ptsz @ 13010 (stream: Stream, parameters: *mut c_void) |agent, real|
+        begin_capture(agent, stream, || real(stream, parameters));
+    cuStreamEndCapture @ 10000, cuStreamEndCapture_ptsz @ 10000 (stream: Stream, graph: *mut Graph) |agent, real, default|
+        agent.captures.end(named(stream, default), || real(stream, graph));
     // A stream joins a capture by waiting for one of its events.
     cuStreamWaitEvent @ 3020, cuStreamWaitEvent_ptsz @ 7000 (stream: Stream, event: Event, flags: u32) |agent, real| {
         let _changing = agent.stream_guard.change();
@@ -26,7 +33,8 @@ hooks! {
 }
 
 fn begin_capture(agent: &Agent, stream: Stream, real: impl FnOnce() -> Status) -> Status {
-    note(agent, || leave(agent, stream, false, real), Ledger::capture_began)
+    let _no_load = agent.tuner.quiet.hold_off();
+    between_comparisons(agent, || agent.captures.begin(|| leave(agent, stream, false, real)))
 }
 
 fn leave(agent: &Agent, stream: Stream, is_ending: bool, real: impl FnOnce() -> Status) -> Status {

@@ -135,7 +135,7 @@ fn check(case: &Case) -> Vec<Observed> {
         assert!(bins.keys().all(|&cell| cell % row < twin.dense as u32 || is_marked(cell)), "{place}");
         let weighted = bins.iter().map(|(cell, &count)| {
             let (weight, count, lanes) = (weights[(cell % row) as usize], count as i64, i64::from(cell / row));
-            [count * weight.executed, count * (lanes * weight.predicated_on + weight.true_lanes)]
+            [count * weight.executed, count * lanes * weight.predicated_on]
         });
         let counted = expected.iter().map(|[active, guard, ..]| {
             let lanes = guard.iter().flatten().map(|&(lanes, count)| i64::from(lanes) * count as i64);

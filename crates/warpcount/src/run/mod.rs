@@ -15,6 +15,7 @@ use std::process::{Command, ExitCode};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Result, anyhow, ensure};
+use warpcount_instrument::Frugality;
 use warpcount_profile::{Prefetch, Run, Selection, mask_command, quote_command};
 use warpcount_spool::{Engine, Settings, Spool};
 use warpcount_toolkit::{Disassembler, find_cupti};
@@ -59,6 +60,7 @@ pub fn record(
     prepare: impl FnOnce(Engine, &Path) -> Result<Command>,
 ) -> Result<ExitCode> {
     check_engine_flags(flags)?;
+    check_form_of_probes()?;
     ensure!(!is_same_file(input, &flags.output), "{}: it is what is to be run", unwritable(&flags.output));
     let protected = [input.to_owned(), flags.output.clone()];
     let request = Request::new(&flags.layout, Selection::default(), &[], &protected, flags.force, io::stderr())?;
@@ -234,4 +236,10 @@ fn mention_abandoned(target: &Path) {
         let command = quote_command(&["warpcount", "recover", &folder.to_string_lossy()]);
         terminal::say(format_args!("an earlier run left records that were never saved; `{command}` saves them"));
     }
+}
+
+/// A test that misspells a form would otherwise pass without having tried it.
+pub fn check_form_of_probes() -> Result<()> {
+    let name = std::env::var_os(Frugality::VARIABLE);
+    Frugality::named(name.as_deref()).map(drop).map_err(|error| cli::wrong_usage(&error.to_string()))
 }

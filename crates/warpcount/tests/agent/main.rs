@@ -10,6 +10,7 @@ mod newest;
 #[path = "../../../agent/src/sm_totals.rs"]
 #[allow(dead_code)]
 mod sm_totals;
+mod twins;
 
 use std::fs;
 use std::os::unix::fs::symlink;

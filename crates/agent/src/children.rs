@@ -81,8 +81,11 @@ impl Children {
             return Err(error);
         }
 
-        target.record(agent, context, number, request.shape(place));
-        let tree = Tree { number, stream: place.stream_id, sm_limit, parent: Arc::clone(target), children, pool };
+        let shape = request.shape(place);
+        target.record(agent, context, number, shape);
+        let cause = agent.recorder.describe_launch(number, target.entry(), || target.code(), &context.device, shape);
+        let tree =
+            Tree { number, stream: place.stream_id, cause, sm_limit, parent: Arc::clone(target), children, pool };
         match driver::record_event(tree.pool.finished, place.stream) {
             Ok(()) => self.collect(agent, context, tree, WAIT),
             Err(error) => agent.recorder.outcome(number, uncounted(&error)),
@@ -118,7 +121,7 @@ impl Children {
     fn collect(&self, agent: &Agent, context: &ContextState, tree: Tree, limit: Duration) {
         match wait(&tree.pool, limit).and_then(|is_done| is_done.then(|| tree.pool.harvest()).transpose()) {
             Ok(Some(harvest)) => {
-                tree.record(agent, context, &harvest, || agent.recorder.take_late_number());
+                tree.record(agent, context, &harvest);
                 self.with_pools(context, |pools| pools.free.push(tree.pool));
             }
             Ok(None) => self.with_pools(context, |pools| pools.overdue.push(tree)),

@@ -72,6 +72,13 @@ pub struct DescribedLaunch {
     ranges: Vec<nvtx::Range>,
 }
 
+impl DescribedLaunch {
+    /// The same launch with the NVTX ranges of `cause`, for one that is described after those have ended.
+    pub fn within(self, cause: &Self) -> Self {
+        Self { ranges: cause.ranges.clone(), ..self }
+    }
+}
+
 /// The program has called neither `cudaProfilerStart` nor `cudaProfilerStop`.
 const UNTOUCHED: u8 = 0;
 const STARTED: u8 = 1;
@@ -244,7 +251,7 @@ impl Recorder {
     }
 
     /// The number for a launch that the device has decided on.
-    pub fn take_late_number(&self) -> u64 {
+    fn take_late_number(&self) -> u64 {
         self.next_late_number.fetch_add(1, Ordering::Relaxed)
     }
 

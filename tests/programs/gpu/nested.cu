@@ -53,7 +53,7 @@ __global__ void patient(unsigned *data, volatile unsigned *flag) {
 }
 
 __global__ void crowd(unsigned *data) { leaf<<<1, 1, 0, cudaStreamFireAndForget>>>(data, 1); }
-__global__ void clears(unsigned *data) { cudaMemsetAsync(data, 1, 4); }
+__global__ void clears(unsigned *data) { *data = 7, cudaMemsetAsync(data, 0, 4); }
 
 template <class Launch> unsigned result_of(Launch launch) {
   unsigned *data = zeros<unsigned>(3);
@@ -97,7 +97,7 @@ void launch_many() {
 
 // A kernel of the device's runtime, which can be counted, and a parent in a graph, which cannot.
 void launch_others() {
-  EXPECT(result_of([](auto data) { clears<<<1, 1>>>(data); }) == 0x01010101);
+  EXPECT(result_of([](auto data) { clears<<<1, 1>>>(data); }) == 0);
   cudaStream_t stream;
   cudaGraph_t graph;
   cudaGraphExec_t exec;

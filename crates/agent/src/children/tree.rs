@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use warpcount_inject::LaunchShape;
+use warpcount_inject::{DescribedLaunch, LaunchShape};
 use warpcount_instrument::children::pool::can_be_child;
 use warpcount_instrument::{Refusal, Twin, Weight};
-use warpcount_spool::{Counts, Outcome, Totals};
+use warpcount_spool::{Counts, Outcome};
 
 use super::family::Table;
 use super::pool::{Harvest, MOST_RECORDS, Pool};
@@ -14,6 +14,7 @@ use crate::agent::Agent;
 use crate::context::ContextState;
 use crate::driver::{self, Address};
 use crate::error::{Error, Result};
+use crate::sm_totals::SmTotals;
 use crate::target::{Countable, Target, uncounted};
 
 const COUNTER_BYTES: u64 = size_of::<u64>() as u64;
@@ -21,6 +22,8 @@ const COUNTER_BYTES: u64 = size_of::<u64>() as u64;
 pub struct Tree {
     pub number: u64,
     pub stream: u64,
+    /// The launch from the host, as it was recorded.
+    pub cause: DescribedLaunch,
     pub sm_limit: u32,
     pub parent: Arc<Target>,
     /// In the order of the module's table.
@@ -64,10 +67,11 @@ impl Child {
 }
 
 impl Tree {
-    /// Writes the parent's counts, and a launch for each descendant. `take_number` numbers those.
-    pub fn record(&self, agent: &Agent, context: &ContextState, harvest: &Harvest, take_number: impl Fn() -> u64) {
-        let outcome = |target: &Target, words, counters| {
-            let counts = twin_of(target).and_then(|twin| counts(twin, counters, words, context.device.sm_count));
+    /// Writes the parent's counts, and a launch for each descendant.
+    pub fn record(&self, agent: &Agent, context: &ContextState, harvest: &Harvest) {
+        let mut sm_totals = SmTotals::new(self.sm_limit, context.device.sm_count);
+        let mut outcome = |target: &Target, words, counters| {
+            let counts = twin_of(target).and_then(|twin| counts(twin, counters, words, &mut sm_totals));
             counts.map_or_else(|error| uncounted(&error), Outcome::Counted)
         };
         let first = self.pool.first_counters();
@@ -85,10 +89,12 @@ impl Tree {
                 Some((words, counters)) => outcome(target, words, counters),
                 None => uncounted(refusal.as_ref().unwrap_or(&Error::PoolExhausted)),
             };
-            let number = take_number();
             let (grid, block) = (record.grid, record.block);
             let shape = LaunchShape { stream: self.stream, grid, block, dynamic_shared_bytes: record.shared_bytes };
-            target.record(agent, context, number, shape);
+            let child =
+                agent.recorder.describe_launch(self.number, target.entry(), || target.code(), &context.device, shape);
+            // The program has withdrawn the parent's launch, by starting the profiler since.
+            let Some(number) = agent.recorder.late_launch(&child.within(&self.cause)) else { return };
             agent.recorder.outcome(number, outcome);
         }
         if harvest.unlisted > 0 {
@@ -115,23 +121,22 @@ fn twin_of(target: &Target) -> Result<&Twin> {
 }
 
 /// Does on the host what a drain does for other launches: sums the counters over the SMs, and finds each SM's totals.
-fn counts(twin: &Twin, counters: Address, words: &[(Address, u64)], sm_count: u32) -> Result<Counts> {
+fn counts(twin: &Twin, counters: Address, words: &[(Address, u64)], sm_totals: &mut SmTotals) -> Result<Counts> {
     let weights = twin.weights();
-    let mut sums: BTreeMap<u32, u64> = BTreeMap::new();
-    let mut per_sm = vec![Totals::default(); sm_count as usize];
+    let mut cells: BTreeMap<u32, u64> = BTreeMap::new();
+    let mut sums = vec![0u64; sm_totals.sum_count() as usize];
     for &(address, count) in words {
         let sm = ((address - counters) / u64::from(twin.stride())) as usize;
         let cell = ((address - counters) % u64::from(twin.stride()) / COUNTER_BYTES) as usize;
-        *sums.entry(cell as u32).or_default() += count;
+        *cells.entry(cell as u32).or_default() += count;
 
-        // Weights may be negative, and only the sums are sure not to be.
         let Weight { executed, predicated_on, true_lanes } = weights[cell % twin.probe_count];
         let lanes = (cell / twin.probe_count) as i64;
-        let add = |total: &mut u64, weight: i64| *total = total.wrapping_add(count.wrapping_mul(weight as u64));
-        per_sm.resize(per_sm.len().max(sm + 1), Totals::default());
-        add(&mut per_sm[sm].inst_executed, executed);
-        add(&mut per_sm[sm].thread_inst_executed, executed * lanes);
-        add(&mut per_sm[sm].thread_inst_executed_true, predicated_on * lanes + true_lanes);
+        let weights = [executed, executed * lanes, predicated_on * lanes + true_lanes];
+        for (sum, weight) in sums[3 * sm..].iter_mut().zip(weights) {
+            // Weights may be negative.
+            *sum = sum.wrapping_add(count.wrapping_mul(weight.cast_unsigned()));
+        }
     }
-    Ok(Counts { bins: twin.histograms(&Vec::from_iter(sums))?, per_sm })
+    Ok(Counts { bins: twin.histograms(&Vec::from_iter(cells))?, per_sm: sm_totals.read((0..).zip(sums)).to_vec() })
 }

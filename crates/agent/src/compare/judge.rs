@@ -79,7 +79,7 @@ impl<'a, 'b> Judge<'a, 'b> {
     /// Runs the kernel once more.
     fn is_surprised(&mut self) -> Result<bool, Culprit> {
         self.kernel_runs += 1;
-        let disturbance = (!self.kernel_runs.is_multiple_of(5)).then_some(self.kernel_runs);
+        let disturbance = (self.kernel_runs % 3 != 1).then_some(self.kernel_runs);
         let is_surprise = self.trial.run_kernel(disturbance).map_err(Culprit::Kernel)?.words > 0;
         self.surprises += u32::from(is_surprise);
         Ok(is_surprise)

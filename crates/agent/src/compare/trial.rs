@@ -177,11 +177,22 @@ impl<'a> Trial<'a> {
 
     /// Runs a twin, or else the kernel.
     fn run(&mut self, twin: Option<Contender<'_>>, disturbance: Option<u32>) -> Result<Differences, Mishap> {
-        let started = self.start(twin, 0, disturbance);
+        let primed = if disturbance.is_none() { self.prime() } else { Ok(()) };
+        let started = primed.and_then(|()| self.start(twin, 0, disturbance));
         // A fault makes the next call fail, whichever that is, and only the wait says that it was one.
         self.wait(self.hang_limit)?;
         started?;
         self.answer(twin.map(|it| it.twin), 0).unwrap_or(Err(Error::NoAnswer.into()))
+    }
+
+    /// Enqueues a run of the kernel that nobody looks at. The twins' first runs follow each other at once, and so find
+    /// warm caches and the shared memory that the one before has left. The kernel must meet the same conditions, or the
+    /// twin would be blamed if it copies uninitialised memory.
+    fn prime(&mut self) -> Result<(), Error> {
+        self.needs_restoring = true;
+        self.visit(Action::Restore, self.before)?;
+        self.clear_result(0)?;
+        launched("a further launch of the kernel", (self.issue)(None))
     }
 
     /// Enqueues a run, from putting the memory back to writing the answer into this slot.

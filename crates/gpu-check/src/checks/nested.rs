@@ -8,7 +8,7 @@ use super::passes;
 use crate::workbench::Workbench;
 
 /// Launches from the host have lower numbers.
-const FIRST_FROM_DEVICE: u64 = 1 << 32;
+const FIRST_FROM_DEVICE: u64 = 1_000_000_000_000;
 /// The shapes in which `nested.cu` launches `leaf` both from the host and from the device.
 const SHARED_SHAPES: usize = 24;
 

@@ -11,7 +11,7 @@ use crate::workbench::{Workbench, limited, shortened};
 
 pub const LIMIT: Duration = Duration::from_secs(600);
 /// Fewer kernels than this mean that much of the sweep was not compared, whatever the reason.
-const FEWEST_KERNELS: u64 = 1000;
+const FEWEST_KERNELS: u64 = 2000;
 /// How many lines of a failed report are shown.
 const SHOWN_LINES: usize = 60;
 

@@ -18,7 +18,7 @@ use warpcount_cubin::Relocation;
 use warpcount_sass::encode;
 use warpcount_sass::{Flow, Timing, Word};
 
-use crate::blocks::{Blocks, is_indexed};
+use crate::blocks::{Blocks, is_indexed, may_fall_through};
 use crate::endings::Ending;
 use crate::plan::{Place, Plan};
 use crate::roles::{Role, Roles};
@@ -90,10 +90,13 @@ impl Emitter<'_, '_> {
         self.labels[block][label as usize] = self.code.words.len() as u32;
     }
 
-    /// Whole groups that fall into the block must not pass the probe of the others.
+    /// Whole groups that fall into the block must not pass the probe of the others. Nor should that probe take room in
+    /// the usual path, unless those groups fall into the block, or return or jump to it by a computed address.
     fn arrives_out_of_line(&self, block: usize) -> bool {
+        let start = self.blocks.all[block].range.start;
         let is_fallen_into = block.checked_sub(1).is_none_or(|previous| self.plan.endings[previous].falls());
-        is_fallen_into && self.plan.has(block, Place::Arrival)
+        let is_usual = || may_fall_through(self.unit, start - 1) || self.blocks.entries.binary_search(&start).is_ok();
+        self.plan.has(block, Place::Arrival) && (is_fallen_into || !is_usual())
     }
 
     fn arrival(&mut self, block: usize) {

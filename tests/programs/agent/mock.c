@@ -37,7 +37,8 @@ FAILS(cuMemAlloc_v2, wanted("memory") && b > 8 << 20, 2)
 // The tests that depend on this use only the legacy stream.
 int cuCtxRecordEvent(Word context, Word event) { return ((int (*)(Word, Word))behind("cuEventRecord"))(event, 0); }
 
-// The stack limit as the driver has it, past the agent.
+// The stack limit as the driver has it. Without a function of the mock's in between, `dlsym` would give the agent's.
+FAILS(cuCtxGetLimit, 0, 0)
 Word mock_stack_limit(void) {
   Word bytes = 0;
   ((int (*)(Word *, int))behind("cuCtxGetLimit"))(&bytes, 0);

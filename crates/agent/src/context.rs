@@ -31,6 +31,7 @@ pub struct ContextState {
     pub slots: Arc<Slots>,
     pub streams: StreamSlots,
     targets: Mutex<HashMap<Function, Arc<Target>>>,
+    target_generation: AtomicU64,
     /// Made for the first launch that is counted.
     channel: OnceLock<Result<Channel>>,
     sweeper: Sweeper,
@@ -51,6 +52,7 @@ impl ContextState {
             slots: Arc::default(),
             streams: StreamSlots::default(),
             targets: Mutex::default(),
+            target_generation: AtomicU64::new(0),
             channel: OnceLock::new(),
             sweeper: Sweeper::default(),
             guard,
@@ -84,6 +86,12 @@ impl ContextState {
     /// After an unload, the driver may reuse handles.
     pub fn forget_targets(&self) {
         lock(&self.targets).clear();
+        self.target_generation.fetch_add(1, Ordering::Release);
+    }
+
+    /// Changes whenever the targets are forgotten.
+    pub fn target_generation(&self) -> u64 {
+        self.target_generation.load(Ordering::Acquire)
     }
 
     pub fn channel(&self, agent: &'static Agent) -> Result<&Channel> {
@@ -147,6 +155,11 @@ impl ContextState {
 
     pub fn after_counted_launch(&self, stream_id: u64) {
         self.counted_stream_id.store(stream_id, Ordering::Relaxed);
+    }
+
+    /// Whether [`Self::before_uncounted_launch`] may have something to do.
+    pub fn ends_with_counted_launch(&self) -> bool {
+        self.counted_stream_id.load(Ordering::Relaxed) != NO_STREAM
     }
 
     /// A kernel that does not count may keep its stream busy for ever, and nothing would show that the counted launch

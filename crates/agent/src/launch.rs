@@ -12,6 +12,7 @@ use crate::drain::Job;
 use crate::error::{Error, Result};
 use crate::measure::{Source, Work};
 use crate::pending::{Launched, Receiver};
+use crate::skip;
 use crate::target::{Target, uncounted};
 
 #[derive(Clone, Copy)]
@@ -32,10 +33,17 @@ pub struct Request {
 pub type Issue<'a> = &'a dyn Fn(Option<(Function, Arguments)>) -> Status;
 
 pub fn launch(agent: &'static Agent, request: Request, issue: Issue<'_>) -> Status {
+    let is_sampling = agent.recorder.every().is_some();
+    if is_sampling
+        && let Some(status) = skip::try_skip(agent.recorder, request.function, request.stream, || issue(None))
+    {
+        return status;
+    }
     let Some(place) = agent.place(request.stream) else { return issue(None) };
     if let Some(checker) = &agent.checker {
         return checker.launch(agent, &place, request, issue);
     }
+    let generation = place.context.target_generation();
     let target = match place.context.target(agent, request.function) {
         Ok(target) => target,
         Err(error) => {
@@ -57,6 +65,9 @@ pub fn launch(agent: &'static Agent, request: Request, issue: Issue<'_>) -> Stat
         return meter.launch(agent, &place, &work, &target.entry().turns, &|| issue(None));
     }
 
+    if is_sampling {
+        skip::remember(request.function, place.context, generation, Arc::clone(&target));
+    }
     let numbers = agent.recorder.take_numbers(1);
     let number = numbers.start;
     let entry = target.entry();

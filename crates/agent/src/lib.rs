@@ -30,6 +30,7 @@ mod preferences;
 mod registry;
 mod results;
 mod ring;
+mod skip;
 mod slots;
 mod sm_totals;
 mod target;

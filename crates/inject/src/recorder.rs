@@ -173,9 +173,9 @@ impl Recorder {
         first..first + count
     }
 
-    /// Gives back the numbers of a launch that was refused, unless later ones have been taken.
-    pub fn return_numbers(&self, numbers: Range<u64>) {
-        let _ = self.next_number.compare_exchange(numbers.end, numbers.start, Ordering::Relaxed, Ordering::Relaxed);
+    /// Gives back the numbers of a launch that was refused, unless later ones have been taken. Gives whether it did.
+    pub fn return_numbers(&self, numbers: Range<u64>) -> bool {
+        self.next_number.compare_exchange(numbers.end, numbers.start, Ordering::Relaxed, Ordering::Relaxed).is_ok()
     }
 
     /// Whether a launch is to be recorded. Call it on the launching thread, whose NVTX ranges count.
@@ -195,12 +195,8 @@ impl Recorder {
         self.every().is_none_or(|every| turns.take(every, self.first_launch.load(Ordering::Relaxed) > 0))
     }
 
-    /// Whether the next launch that these turns count will have its turn, as far as can be told now.
-    pub fn is_next_turn(&self, turns: &Turns) -> bool {
-        self.every().is_none_or(|every| turns.is_next(every))
-    }
-
-    fn every(&self) -> Option<u64> {
+    /// The value of `--every`.
+    pub fn every(&self) -> Option<u64> {
         self.settings.as_ref()?.every
     }
 

@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 /// Counts the launches of one kernel, or the replays of one graph, that have passed the filters.
 #[derive(Default)]
 pub struct Turns {
-    passed: AtomicU64,
+    /// How many are still to be left out before the next turn.
+    to_skip: AtomicU64,
     /// Whether the count has begun anew since the process withdrew its warm-up.
     is_past_warm_up: AtomicBool,
 }
@@ -17,18 +18,19 @@ impl Turns {
             && !self.is_past_warm_up.load(Ordering::Relaxed)
             && !self.is_past_warm_up.swap(true, Ordering::Relaxed)
         {
-            self.passed.store(0, Ordering::Relaxed);
+            self.give_back();
         }
-        self.passed.fetch_add(1, Ordering::Relaxed).is_multiple_of(every)
+        let count_down = |to_skip: u64| Some(to_skip.checked_sub(1).unwrap_or(every - 1));
+        self.to_skip.fetch_update(Ordering::Relaxed, Ordering::Relaxed, count_down) == Ok(0)
     }
 
-    /// Undoes the count of a launch that had its turn and was then refused, so that the next one has it.
+    /// Lets the next launch have the turn, because the one that had it was not made.
     pub fn give_back(&self) {
-        let _ = self.passed.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |passed| passed.checked_sub(1));
+        self.to_skip.store(0, Ordering::Relaxed);
     }
 
-    /// Whether the next launch will have its turn, unless a warm-up is withdrawn first.
-    pub(crate) fn is_next(&self, every: u64) -> bool {
-        self.passed.load(Ordering::Relaxed).is_multiple_of(every)
+    /// Whether the next launch will have its turn, unless a warm-up is withdrawn first. Without `--every` all have.
+    pub fn is_next(&self) -> bool {
+        self.to_skip.load(Ordering::Relaxed) == 0
     }
 }

@@ -245,7 +245,7 @@ impl Replay {
         let _relaxed = RelaxedCapture::new();
         let recorder = agent.recorder;
         // An update adds no kernel and takes none away, so a replay that `--every` leaves out need not read the graph again.
-        if self.numbered.is_empty() || agent.meter.is_some() || recorder.is_next_turn(&self.turns) {
+        if self.numbered.is_empty() || agent.meter.is_some() || self.turns.is_next() {
             self.refresh(agent);
         }
         if let Some(checker) = &agent.checker {
@@ -287,7 +287,7 @@ impl Replay {
             }
             return status;
         }
-        if is_recorded || self.patched.is_some() || recorder.is_next_turn(&self.turns) {
+        if is_recorded || self.patched.is_some() || self.turns.is_next() {
             self.latest.mark(place);
         } else {
             // The next launch is of the program's own graph too.

@@ -35,7 +35,7 @@ macro_rules! repeat {
 hooks! {
     cuGraphAddNode @ 12020 (node: *mut GraphNode, graph: Graph, before: *const GraphNode, count: usize, new: *mut NewNode) |agent, real|
         after(real(node, graph, before, count, new), || note_bodies(agent, graph, *node, new));
-    cuGraphAddNode_v2 @ 12030
+    cuGraphAddNode_v2 @ 12030, cuGraphAddNode_v3 @ 13040
     (node: *mut GraphNode, graph: Graph, before: *const GraphNode, edges: *const c_void, count: usize, new: *mut NewNode) |agent, real|
         after(real(node, graph, before, edges, count, new), || note_bodies(agent, graph, *node, new));
     cuGraphDestroy @ 10000 (graph: Graph) |agent, real| {

@@ -18,6 +18,9 @@ hooks! {
     cuStreamBeginCaptureToGraph @ 12030, cuStreamBeginCaptureToGraph_ptsz @ 12030
     (stream: Stream, graph: Graph, after: *const GraphNode, edges: *const c_void, count: usize, mode: c_int) |agent, real|
         begin_capture(agent, stream, || real(stream, graph, after, edges, count, mode));
+    cuStreamBeginRecaptureToGraph @ 13030, cuStreamBeginRecaptureToGraph_ptsz @ 13030
+    (stream: Stream, mode: c_int, graph: Graph, callback: *const c_void, data: *mut c_void) |agent, real|
+        begin_capture(agent, stream, || real(stream, mode, graph, callback, data));
     // A stream joins a capture by waiting for one of its events.
     cuStreamWaitEvent @ 3020, cuStreamWaitEvent_ptsz @ 7000 (stream: Stream, event: Event, flags: u32) |agent, real| {
         let _changing = agent.stream_guard.change();

@@ -50,3 +50,11 @@ fn a_stream_that_stays_busy_with_work_that_is_not_counted_loses_no_launch_at_exi
     assert!(run.output.status.success(), "{}", run.said());
     assert_eq!(describe(&run.table("launches"), "uncounted"), ["0 ", "1 ", "2 "]);
 }
+
+/// The client also captures a graph on the way, and destroys a stream.
+#[test]
+fn every_leaves_launches_out_and_keeps_their_numbers() {
+    let run = Run::new(&["--strict", "--every=24"], &[("MOCK_UNRECORDED", "1")], &["many"]);
+    assert!(run.output.status.success(), "{}", run.said());
+    assert_eq!(describe(&run.table("launches"), "block"), ["0 33x1x1", "24 24x1x1", "48 48x1x1", "72 4x1x1"]);
+}

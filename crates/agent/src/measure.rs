@@ -94,7 +94,7 @@ impl Meter {
                 turns.give_back();
             }
         } else if call.is_selected() {
-            agent.collector.launched(agent, &place.context);
+            agent.collector.launched(agent, place.context);
         }
         status
     }

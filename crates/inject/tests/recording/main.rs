@@ -56,6 +56,7 @@ fn outline(records: &[Record]) -> String {
         Record::ProfilerStart { first_launch } => Some(format!("from-{first_launch}")),
         Record::Compared { .. } => Some("compared".into()),
         Record::End => Some("end".into()),
+        Record::Sampled { every } => Some(format!("every {every}")),
     };
     records.iter().filter_map(word).collect::<Vec<_>>().join(" ")
 }

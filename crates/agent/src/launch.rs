@@ -34,15 +34,18 @@ pub type Issue<'a> = &'a dyn Fn(Option<(Function, Arguments)>) -> Status;
 
 pub fn launch(agent: &'static Agent, request: Request, issue: Issue<'_>) -> Status {
     let is_sampling = agent.recorder.every().is_some();
-    if is_sampling
-        && let Some(status) = skip::try_skip(agent.recorder, request.function, request.stream, || issue(None))
-    {
+    let unmodified = || {
+        let _no_load = agent.tuner.quiet.hold_off();
+        issue(None)
+    };
+    if is_sampling && let Some(status) = skip::try_skip(agent.recorder, request.function, request.stream, unmodified) {
         return status;
     }
     let Some(place) = agent.place(request.stream) else { return issue(None) };
     if let Some(checker) = &agent.checker {
         return checker.launch(agent, &place, request, issue);
     }
+    let _launching = agent.tuner.before_launch(&place, &agent.captures);
     let generation = place.context.target_generation();
     let target = match place.context.target(agent, request.function) {
         Ok(target) => target,
@@ -62,7 +65,7 @@ pub fn launch(agent: &'static Agent, request: Request, issue: Issue<'_>) -> Stat
 
     if let Some(meter) = &agent.meter {
         let work = Work { kernels: vec![(Arc::clone(&target), request.shape(&place))], source: Source::Launch };
-        return meter.launch(agent, &place, &work, &target.entry().turns, &|| issue(None));
+        return meter.launch(agent, &place, &work, target.turns(), &|| issue(None));
     }
 
     if is_sampling {
@@ -71,7 +74,7 @@ pub fn launch(agent: &'static Agent, request: Request, issue: Issue<'_>) -> Stat
     let numbers = agent.recorder.take_numbers(1);
     let number = numbers.start;
     let entry = target.entry();
-    let is_recorded = agent.recorder.selects(entry, number) && agent.recorder.takes_turn(&entry.turns);
+    let is_recorded = agent.recorder.selects(entry, number) && agent.recorder.takes_turn(target.turns());
     let failure = match is_recorded.then(|| count(agent, &place, &target, number, request, issue)) {
         Some(Ok(())) => return Status::SUCCESS,
         Some(Err(reason)) => Some(reason),
@@ -83,7 +86,7 @@ pub fn launch(agent: &'static Agent, request: Request, issue: Issue<'_>) -> Stat
         agent.recorder.return_numbers(numbers);
     }
     match failure {
-        Some(_) if status != Status::SUCCESS => entry.turns.give_back(),
+        Some(_) if status != Status::SUCCESS => target.turns().give_back(),
         Some(reason) => record_uncounted(agent, &place, &target, number, request, &reason),
         None => {}
     }

@@ -51,8 +51,9 @@ pub fn try_skip(
 ) -> Option<Status> {
     let take_number = |known: &Known| {
         let entry = known.target.entry();
+        let turns = known.target.turns();
         if known.function != function
-            || entry.turns.is_next()
+            || turns.is_next()
             || known.generation != known.context.target_generation()
             || known.context.ends_with_counted_launch()
             || driver::is_capturing(stream).ok()?
@@ -61,8 +62,8 @@ pub fn try_skip(
         }
         let numbers = recorder.take_numbers(1);
         // Another thread has just used up the launches to skip, or a warm-up has ended. The next launch gets the turn.
-        if recorder.selects(entry, numbers.start) && recorder.takes_turn(&entry.turns) {
-            entry.turns.give_back();
+        if recorder.selects(entry, numbers.start) && recorder.takes_turn(turns) {
+            turns.give_back();
             // With the number given back, this launch can be that next one.
             if recorder.return_numbers(numbers.clone()) {
                 return None;

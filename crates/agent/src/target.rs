@@ -84,14 +84,6 @@ impl Target {
         }
     }
 
-    /// Counts its launches for `--every`, and goes on when a tuned twin takes the place of another.
-    pub fn turns(&self) -> &Turns {
-        match self {
-            Target::Countable(countable) => &countable.first.entry.turns,
-            Target::Uncountable { entry, .. } => &entry.turns,
-        }
-    }
-
     pub fn countable(&self) -> Result<&Countable> {
         match self {
             Target::Countable(countable) => Ok(countable),

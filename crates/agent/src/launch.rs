@@ -12,6 +12,7 @@ use crate::drain::Job;
 use crate::error::{Error, Result};
 use crate::measure::{Source, Work};
 use crate::pending::{Launched, Receiver};
+use crate::skip;
 use crate::target::{Target, uncounted};
 
 #[derive(Clone, Copy)]
@@ -32,11 +33,20 @@ pub struct Request {
 pub type Issue<'a> = &'a dyn Fn(Option<(Function, Arguments)>) -> Status;
 
 pub fn launch(agent: &'static Agent, request: Request, issue: Issue<'_>) -> Status {
+    let is_sampling = agent.recorder.every().is_some();
+    let unmodified = || {
+        let _no_load = agent.tuner.quiet.hold_off();
+        issue(None)
+    };
+    if is_sampling && let Some(status) = skip::try_skip(agent.recorder, request.function, request.stream, unmodified) {
+        return status;
+    }
     let Some(place) = agent.place(request.stream) else { return issue(None) };
     if let Some(checker) = &agent.checker {
         return checker.launch(agent, &place, request, issue);
     }
     let _launching = agent.tuner.before_launch(&place, &agent.captures);
+    let generation = place.context.target_generation();
     let target = match place.context.target(agent, request.function) {
         Ok(target) => target,
         Err(error) => {
@@ -58,6 +68,9 @@ pub fn launch(agent: &'static Agent, request: Request, issue: Issue<'_>) -> Stat
         return meter.launch(agent, &place, &work, target.turns(), &|| issue(None));
     }
 
+    if is_sampling {
+        skip::remember(request.function, place.context, generation, Arc::clone(&target));
+    }
     let numbers = agent.recorder.take_numbers(1);
     let number = numbers.start;
     let entry = target.entry();

@@ -110,8 +110,8 @@ impl KernelDiff {
 impl Diff {
     pub fn of(old: &Profile, new: &Profile, request: &Request) -> Result<Self, DiffError> {
         let selection = &request.selection;
-        let census = |side, profile| census::take(profile, selection).map_err(unreadable(side));
-        let launched = [census(0, old)?, census(1, new)?];
+        let census = |side| census::take(turn_to([old, new], side), selection).map_err(unreadable(side));
+        let launched = [census(0)?, census(1)?];
         let (mut kernels, [old_rows, new_rows]) = rows::make(launched, &request.matches).map_err(DiffError::Match)?;
         let readers = [
             Reader { profile: old, selection, side: 0, rows: old_rows },
@@ -123,6 +123,7 @@ impl Diff {
         let unknown = Change { old: Err(Unavailable::Uncounted), new: Err(Unavailable::Uncounted) };
         kernels.iter_mut().for_each(|kernel| kernel.changes = vec![unknown; measures.len()]);
         let [old_totals, new_totals] = readers.map(|reader| {
+            turn_to([old, new], reader.side);
             let parts = reader.read_parts(detailed, &mut kernels);
             parts.and_then(|()| reader.read_figures(&measures, &mut kernels)).map_err(unreadable(reader.side))
         });
@@ -141,11 +142,18 @@ impl Diff {
 fn chosen_measures(request: &Request, readers: &[Reader; 2], rows: &[KernelDiff]) -> Result<Vec<Measure>, DiffError> {
     let mut wanted = vec![!request.only_available; request.measures.len()];
     for reader in readers.iter().filter(|_| request.only_available) {
+        turn_to(readers.each_ref().map(|it| it.profile), reader.side);
         reader.find_available(&request.measures, rows, &mut wanted).map_err(unreadable(reader.side))?;
     }
     // Without any figure, the first measure still heads the tables.
     wanted[0] |= !wanted.contains(&true);
     Ok(request.measures.iter().zip(wanted).filter(|&(_, wanted)| wanted).map(|(it, _)| it.clone()).collect())
+}
+
+/// Makes room for a pass over one of the profiles, and gives that one.
+fn turn_to(profiles: [&Profile; 2], side: usize) -> &Profile {
+    profiles[1 - side].release_cache();
+    profiles[side]
 }
 
 fn unreadable(side: usize) -> impl Fn(warpcount_profile::Error) -> DiffError {

@@ -4,7 +4,7 @@
 //! The steps go from the strongest evidence to the weakest, and none depends on the order of the launches.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
 use super::census::Launched;
@@ -83,20 +83,37 @@ impl<'a> Pairing<'a> {
     /// Static kernels of different files may share a signature, and Triton's variants do. Those that nothing tells
     /// apart share a row.
     fn pair_namesakes(&mut self, among: &mut Choice, spell: Spelling) {
-        self.pair_similar(among, spell);
-        self.step(among, Members::One, |it| Some((spell(&it.name), &it.kernel.name)));
-        self.step(among, Members::One, |it| {
+        let mut namesakes = self.pair_similar(among, spell);
+        self.step(&mut namesakes, Members::One, |it| Some((spell(&it.name), &it.kernel.name)));
+        self.step(&mut namesakes, Members::One, |it| {
             Some((spell(&it.name), it.shape, it.kernel.code.as_ref().map(|code| code.arch)))
         });
-        self.step(among, Members::Any, |it| Some(spell(&it.name)));
+        self.step(&mut namesakes, Members::Any, |it| Some(spell(&it.name)));
+        self.forget_paired(among);
     }
 
-    /// Where several kernels are spelled alike, their files and their code decide.
-    fn pair_similar(&mut self, among: &mut Choice, spell: Spelling) {
-        self.step(among, Members::One, |it| Some((spell(&it.name), &it.file, it.code_hash())));
-        self.step(among, Members::One, |it| Some((spell(&it.name), it.file.as_ref()?)));
-        self.step(among, Members::One, |it| Some((spell(&it.name), it.code_hash()?)));
-        self.step(among, Members::One, |it| Some(spell(&it.name)));
+    /// Where several kernels are spelled alike, their files and their code decide. Gives those that are still alone
+    /// although the other side had their spelling.
+    fn pair_similar(&mut self, among: &mut Choice, spell: Spelling) -> Choice {
+        let mut alike = self.spelled_alike(among, spell);
+        self.step(&mut alike, Members::One, |it| Some((spell(&it.name), &it.file, it.code_hash())));
+        self.step(&mut alike, Members::One, |it| Some((spell(&it.name), it.file.as_ref()?)));
+        self.step(&mut alike, Members::One, |it| Some((spell(&it.name), it.code_hash()?)));
+        self.step(&mut alike, Members::One, |it| Some(spell(&it.name)));
+        self.forget_paired(among);
+        alike
+    }
+
+    /// The kernels whose spelling some kernel of the other side has too. The steps need look at no others.
+    fn spelled_alike(&self, among: &Choice, spell: Spelling) -> Choice {
+        let spelling = |side: usize, position: usize| spell(&self.kernels[side][position].name);
+        let with_partners = |side: usize, others: &[usize]| {
+            let wanted: HashSet<_> = others.iter().map(|&position| spelling(1 - side, position)).collect();
+            Vec::from_iter(among[side].iter().copied().filter(|&position| wanted.contains(&spelling(side, position))))
+        };
+        let old = with_partners(0, &among[1]);
+        let new = with_partners(1, &old);
+        [old, new]
     }
 
     /// A kernel without a key takes no part. Those that get a row leave `among`.

@@ -80,6 +80,13 @@ impl Profile {
         self.kernels.get(&id).ok_or(Error::Damaged("a kernel is missing"))
     }
 
+    /// Call it before a long pass over another profile. SQLite's connections share one cache of pages, and one that
+    /// has filled it leaves the others to read every page anew for every row.
+    pub fn release_cache(&self) {
+        // Failing costs only time.
+        let _ = self.database.execute_batch("PRAGMA shrink_memory");
+    }
+
     /// The columns that a query gives for one id.
     fn row<T: for<'a> TryFrom<&'a Row<'a>, Error = rusqlite::Error>>(&self, query: &str, id: i64) -> Result<T, Error> {
         let row = self.database.prepare_cached(query)?.query_row([id], |row| row.try_into()).optional()?;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use warpcount_metrics::{
     ACTIVE, EFFICIENCY, Figures, INST_EXECUTED, Series, THREAD_INST_EXECUTED, THREAD_INST_EXECUTED_TRUE, Tally, Value,
 };
-use warpcount_profile::{KernelId, Launch, Outcome, ProcessId, Span, short_name};
+use warpcount_profile::{KernelId, Launch, Outcome, ProcessId, Profile, Span, short_name};
 
 use super::column::Handle;
 use super::metrics::number;
@@ -15,6 +15,7 @@ use crate::Error;
 
 pub(super) fn launches(source: &Source<'_>, sink: &mut dyn Sink) -> Result<(), Error> {
     let profile = source.profile;
+    let periods = sample_periods(profile);
     source.for_each_launch(sink, |launch, process_number, sink| {
         let (kernel, process) = (profile.kernel(launch.kernel)?, profile.process(launch.process)?);
         let ([inst_executed, thread_inst_executed, thread_inst_executed_true], uncounted) = match &launch.outcome {
@@ -51,9 +52,15 @@ pub(super) fn launches(source: &Source<'_>, sink: &mut dyn Sink) -> Result<(), E
             ranges: launch.range.map(|_| &*ranges),
             code_hash: kernel.code.as_ref().map(|code| &*code.hash),
             origin: process.origin.word(),
+            every: periods.get(&launch.process).copied(),
         };
         Ok(row.write(sink)?)
     })
+}
+
+/// The value of `--every` for each process that was sampled.
+fn sample_periods(profile: &Profile) -> BTreeMap<ProcessId, u64> {
+    profile.notices.iter().filter_map(|notice| notice.process.zip(notice.sample_period())).collect()
 }
 
 /// Those that are known, and neither rounded nor from an average.
@@ -73,16 +80,19 @@ struct Sums {
     tally: Tally,
     /// Its launches that have readings, if any.
     read: Option<Box<Series>>,
+    every: Option<u64>,
 }
 
 pub(super) fn kernels(source: &Source<'_>, sink: &mut dyn Sink) -> Result<(), Error> {
     let (mut tallies, mut current) = (BTreeMap::<_, Sums>::new(), None::<ProcessId>);
+    let periods = sample_periods(source.profile);
     source.profile.for_each_series(source.selection, |launch, length| {
         if sink.is_partitioned() && current.replace(launch.process) != Some(launch.process) {
             write_kernels(source, std::mem::take(&mut tallies), sink)?;
             sink.begin_process(source.process_number(launch), source.profile.process(launch.process)?.rank)?;
         }
-        let Sums { tally, read } = tallies.entry(launch.kernel).or_default();
+        let Sums { tally, read, every } = tallies.entry(launch.kernel).or_default();
+        *every = periods.get(&launch.process).copied().max(*every);
         tally.add_series(&launch.outcome, length);
         if let Outcome::Read { readings, .. } = launch.outcome {
             let figures = Figures::of_readings(&source.profile.readings(readings)?, &[]);
@@ -94,7 +104,7 @@ pub(super) fn kernels(source: &Source<'_>, sink: &mut dyn Sink) -> Result<(), Er
 }
 
 fn write_kernels(source: &Source<'_>, tallies: BTreeMap<KernelId, Sums>, sink: &mut dyn Sink) -> Result<(), Error> {
-    tallies.into_iter().try_for_each(|(kernel, Sums { tally, read })| {
+    tallies.into_iter().try_for_each(|(kernel, Sums { tally, read, every })| {
         let kernel = source.profile.kernel(kernel)?;
         let (code, counted) = (kernel.code.as_ref(), (tally.counted != 0).then(|| Figures::from(tally.totals)));
         let figures = counted.as_ref().or(read.as_ref().map(|series| &series.sum));
@@ -112,6 +122,7 @@ fn write_kernels(source: &Source<'_>, tallies: BTreeMap<KernelId, Sums>, sink: &
             registers: code.map(|code| code.registers),
             arch: code.map(|code| code.arch),
             code_hash: code.map(|code| &*code.hash),
+            every,
         };
         Ok(row.write(sink)?)
     })

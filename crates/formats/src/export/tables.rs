@@ -67,6 +67,8 @@ row!(KernelRow<'a> {
     arch: Option<u32>,
     /// Tells different code under one name apart.
     code_hash: Option<&'a str>,
+    /// The value of --every, if the row sums only a sample of the kernel's launches; the largest if there are several.
+    every: Option<u64>,
 });
 
 row!(LaunchRow<'a> {
@@ -112,6 +114,8 @@ row!(LaunchRow<'a> {
     code_hash: Option<&'a str>,
     /// counted, emulated, hardware, timed or imported.
     origin: &'a str,
+    /// The value of --every, if the process recorded only a sample of its launches.
+    every: Option<u64>,
 });
 
 row!(InstructionRow<'a> {

@@ -36,6 +36,9 @@ fn whatever_shows_a_sample_says_that_it_is_one() {
             assert_eq!(says_sample(&(said.out + &said.err)), is_sample, "{line} {file}");
         }
     }
+    let every = |flags| Vec::from_iter(sandbox.export(flags).into_iter().map(|row| row["every"].clone()));
+    assert_eq!(every("both.wcp"), ["", "", "", "2", "2"]);
+    assert_eq!([every("all.wcp --table kernels"), every("both.wcp --table kernels")], [["", ""], ["2", "2"]]);
     sandbox.succeed("export some.wcp --to callgrind -o callgrind.out");
     assert!(fs::read_to_string(sandbox.path("callgrind.out")).unwrap().contains("desc: Sample: one in 2 launches"));
 

@@ -25,7 +25,10 @@ use crate::stack::StackReserve;
 use crate::target::Target;
 use crate::tuning::{Choice, TunedTwins};
 
-/// A drain takes microseconds, unless the program's kernels leave it no room.
+/// A drain takes microseconds, unless the program's kernels leave it no room or other processes have their turns on the
+/// GPU first.
+const WAIT_FOR_DRAIN: Duration = Duration::from_millis(50);
+/// How long the program's thread works on a ring that other streams keep filling.
 const MOMENT: Duration = Duration::from_millis(2);
 
 pub struct ContextState {
@@ -164,7 +167,7 @@ impl ContextState {
         self.drain_aside(urgency);
         let started = Instant::now();
         let slots = self.slots.all();
-        while slots.iter().any(|slot| slot.pending().expects_from_aside()) && started.elapsed() < MOMENT {
+        while slots.iter().any(|slot| slot.pending().expects_from_aside()) && started.elapsed() < WAIT_FOR_DRAIN {
             channel.collect();
             thread::yield_now();
         }

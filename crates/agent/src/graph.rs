@@ -10,6 +10,7 @@ mod copies;
 mod layout;
 mod patched;
 mod private;
+mod region;
 mod replay;
 mod twins;
 

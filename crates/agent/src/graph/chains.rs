@@ -1,12 +1,13 @@
 //! Plans the counters and drains of a graph whose kernels are too many for one drain.
 //!
-//! Kernels that each depend on the one before form a *chain*, which gets a region of the slot. Its batches use the two
-//! halves of that in turn, so each drain runs on a side branch while the next batch does. A chain of any length needs
-//! only room for its largest kernel, and no two of the program's nodes are ordered that were not before.
+//! Kernels that each depend on the one before form a *chain*, which gets [a region](region) of the slot. Each drain
+//! runs on a side branch while the next batch does. A chain of any length needs only room for its largest kernel, and no
+//! two of the program's nodes are ordered that were not before.
 
 use std::ops::Range;
 
 use super::layout::{Kind, Layout};
+use super::region;
 use super::twins::Twins;
 use crate::drain::{MOST_AT_RISK, MOST_PARTS, SLOT_ALIGNMENT};
 use crate::slots::Need;
@@ -27,14 +28,12 @@ pub struct Chains(Vec<Vec<Step>>);
 
 /// Nodes are named by their places.
 pub struct PlannedBatch {
-    pub kernels: Vec<usize>,
-    /// Where their counters begin in the slot.
-    pub offset: u64,
-    /// The nodes that its drain must follow.
+    /// Runs of kernels, each with where its counters begin in the slot.
+    pub kernels: Vec<(Vec<usize>, u64)>,
+    /// The nodes that its drain must follow. All of the batch's are in one graph.
     pub last_nodes: Vec<usize>,
-    /// This node must wait for the drains of the batches that had the same memory, which are named by their indices.
-    pub first_node: usize,
-    pub earlier_batches: Vec<usize>,
+    /// Each is a node, and the index of a batch that had the same memory, for whose drain it must wait.
+    pub waits: Vec<(usize, usize)>,
 }
 
 /// Whether one drain can take these kernels, and a crash would not lose too many.
@@ -122,7 +121,7 @@ fn total_bytes(steps: &[Step]) -> u64 {
 }
 
 fn need(chain: &[Step]) -> Need {
-    let batches: Vec<_> = split(chain, u64::MAX).map(total_bytes).collect();
+    let batches: Vec<_> = split(chain).map(total_bytes).collect();
     let halves = batches.len().min(2) as u64;
     Need {
         least: chain.iter().map(|step| step.bytes).max().unwrap_or(0),
@@ -130,41 +129,35 @@ fn need(chain: &[Step]) -> Need {
     }
 }
 
-/// Runs of steps that fit one drain and, unless a run is a single step, so many bytes.
-fn split(mut chain: &[Step], most_bytes: u64) -> impl Iterator<Item = &[Step]> {
+fn steps_fit_one_drain(steps: &[Step]) -> bool {
+    // Every step has a kernel, so a long run need not be summed.
+    steps.len() <= MOST_AT_RISK
+        && fit_one_drain(steps.iter().map(|step| step.kernels.len()).sum(), steps.iter().map(|step| step.parts).sum())
+}
+
+/// The batches that the chain would have if memory did not limit them.
+fn split(mut chain: &[Step]) -> impl Iterator<Item = &[Step]> {
     std::iter::from_fn(move || {
-        let mut kernels = 0;
-        let mut parts = 0;
-        let mut bytes = 0;
-        let fits = |step: &&Step| {
-            kernels += step.kernels.len();
-            parts += step.parts;
-            bytes += step.bytes;
-            fit_one_drain(kernels, parts) && bytes <= most_bytes
-        };
-        chain.split_off(..chain.iter().take_while(fits).count().max(1))
+        let count = (1..=chain.len()).take_while(|&count| steps_fit_one_drain(&chain[..count])).count();
+        chain.split_off(..count.max(1))
     })
 }
 
 fn plan_chain(chain: &[Step], region: Range<u64>, batches: &mut Vec<PlannedBatch>) {
-    let bytes = region.end - region.start;
-    let is_one_batch = split(chain, bytes).count() == 1;
-    let half_bytes = if is_one_batch { bytes } else { aligned_down(bytes / 2) };
-    // The batch that had each half last.
-    let mut users = [None; 2];
-    for (turn, steps) in split(chain, half_bytes).enumerate() {
-        let halves = if total_bytes(steps) > half_bytes { 0..2 } else { turn % 2..turn % 2 + 1 };
-        let offset = region.start + halves.start as u64 * half_bytes;
-        let mut earlier_batches: Vec<_> = halves.filter_map(|half| users[half].replace(batches.len())).collect();
-        earlier_batches.dedup();
+    let sizes: Vec<_> = chain.iter().map(|step| step.bytes).collect();
+    let first_batch = batches.len();
+    for placed in
+        region::place(&sizes, region.end - region.start, SLOT_ALIGNMENT, |run| steps_fit_one_drain(&chain[run]))
+    {
+        let steps = &chain[placed.steps];
+        let kernels =
+            steps.iter().zip(placed.offsets).map(|(step, offset)| (step.kernels.clone(), region.start + offset));
         // A step has finished when a later one starts, unless it can be overtaken.
         let last_steps = steps.iter().enumerate().filter(|&(at, step)| step.is_overtaken || at + 1 == steps.len());
         batches.push(PlannedBatch {
-            kernels: steps.iter().flat_map(|step| &step.kernels).copied().collect(),
-            offset,
+            kernels: kernels.collect(),
             last_nodes: last_steps.map(|(_, step)| step.node).collect(),
-            first_node: steps[0].node,
-            earlier_batches,
+            waits: placed.waits.into_iter().map(|(step, earlier)| (chain[step].node, first_batch + earlier)).collect(),
         });
     }
 }

@@ -125,16 +125,18 @@ impl Builder<'_> {
         let mut drains = Vec::new();
         let mut batches = Vec::new();
         for plan in planned {
-            let first = nodes[plan.first_node];
-            for &earlier in &plan.earlier_batches {
-                graph::add_edge(first.graph, drains[earlier], first.handle)?;
+            for &(place, earlier) in &plan.waits {
+                graph::add_edge(nodes[place].graph, drains[earlier], nodes[place].handle)?;
             }
+            let graph = nodes[plan.last_nodes[0]].graph;
             let tag = slot.new_tag();
-            let batch = self.twins.place(&plan.kernels, &mut (slot.address + plan.offset));
+            let runs =
+                plan.kernels.iter().map(|(places, offset)| self.twins.place(places, &mut (slot.address + offset)));
+            let batch = NodeBatch(runs.flat_map(|run| run.0).collect());
             let before: Vec<_> = plan.last_nodes.iter().map(|&place| nodes[place].handle).collect();
             let parameters = self.drain.describe(tag, Gate::Unneeded, batch.jobs());
             // SAFETY: the drain takes the parameters that it describes.
-            let add = |drain: &_| unsafe { graph::add_kernel_after(first.graph, &before, drain) };
+            let add = |drain: &_| unsafe { graph::add_kernel_after(graph, &before, drain) };
             drains.push(self.drain.as_node(&parameters, add)?);
             batches.push((Some(tag), batch));
         }

@@ -7,6 +7,8 @@ mod graphs;
 mod measure;
 mod newest;
 // The agent exports `dlsym` and `_exit`, so it has no test program of its own.
+#[path = "../../../agent/src/graph/region.rs"]
+mod region;
 #[path = "../../../agent/src/sm_totals.rs"]
 #[allow(dead_code)]
 mod sm_totals;

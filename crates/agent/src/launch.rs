@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use warpcount_inject::LaunchShape;
 use warpcount_inject::cuda::{Function, Status, Stream};
+use warpcount_inject::{KernelEntry, LaunchShape, Recorder};
 
 use crate::agent::{Agent, Place};
 use crate::arguments::Arguments;
 use crate::children::Parent;
 use crate::drain::Job;
+use crate::driver;
 use crate::error::{Error, Result};
 use crate::measure::{Source, Work};
 use crate::pending::{Launched, Receiver};
@@ -33,6 +34,22 @@ pub struct Request {
 pub type Issue<'a> = &'a dyn Fn(Option<(Function, Arguments)>) -> Status;
 
 pub fn launch(agent: &'static Agent, request: Request, issue: Issue<'_>) -> Status {
+    let status = make_launch(agent, request, issue);
+    if status != Status::SUCCESS {
+        let place = agent.place(request.stream);
+        let target = place.and_then(|place| place.context.target(agent, request.function).ok());
+        let unknown = Recorder::unnamed_kernel("an unknown kernel");
+        record_refusal(agent, target.as_ref().map_or(&unknown, |target| target.entry()), status);
+    }
+    status
+}
+
+/// The launch's work is missing from the profile, which must not pass for a saving.
+pub fn record_refusal(agent: &Agent, kernel: &KernelEntry, status: Status) {
+    agent.recorder.refusal(kernel, format_args!("with {}", driver::status_name(status)));
+}
+
+fn make_launch(agent: &'static Agent, request: Request, issue: Issue<'_>) -> Status {
     let is_sampling = agent.recorder.every().is_some();
     let unmodified = || {
         let _no_load = agent.tuner.quiet.hold_off();

@@ -18,7 +18,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::workbench::{Run, Workbench};
 use counts::{engines, generated, golden, launch};
-use programs::{crashes, exec, filters, jit, loads, mpirun, program, queued};
+use programs::{crashes, exec, filters, jit, loads, mpirun, program, queued, refused};
 use python::{children, framework, ranges, torchrun};
 
 pub const GOLDEN_FLAGS: &str = "-arch=sm_90 -O2 -lineinfo";
@@ -102,6 +102,7 @@ pub fn together() -> Vec<Check> {
         Check::new("command/doctor", |bench| bench.warpcount(&[&"doctor"]).map(|_| "its trial passes".into())),
         Check::new("command/check", sweep::own_program),
         Check::new("command/launch", launch),
+        Check::new("program/refused", refused),
         Check::new("program/exec", exec),
         Check::new("crashes", crashes),
         Check::new("crashes/queued", queued),

@@ -28,7 +28,6 @@ unsigned more(CUcontext context) {
   void *found;
   CU(cuGetProcAddress("cuLaunchKernel", &found, 13000, CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM, nullptr));
   launch((decltype(cuLaunchKernel) *)found, 3, 5);
-  CHECK(cuLaunchKernel(count, 1, 1, 1, 2000, 1, 1, 0, nullptr, arguments, nullptr) != CUDA_SUCCESS);
   CU(cuLaunchCooperativeKernel(count, 4, 1, 1, 40, 1, 1, 0, nullptr, arguments));
 
   CUstream streams[3];
@@ -260,6 +259,10 @@ int main(int count_of_words, char **words) {
   if (mode == "many") expected += many(context);
   if (mode == "tuned") expected += tuned();
   if (mode == "stack") stack();
+  if (mode == "refused") {
+    CHECK(cuLaunchKernel(count, 1, 1, 1, 2000, 1, 1, 0, nullptr, arguments, nullptr) != CUDA_SUCCESS);
+    launch(cuLaunchKernel, 1, 5), expected += 5;
+  }
   if (mode == "graphs") expected += graphs(context);
   if (mode == "conditional") expected += conditional();
   if (mode == "held" || mode == "held-and-killed") expected += held_up(mode != "held");

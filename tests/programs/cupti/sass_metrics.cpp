@@ -96,6 +96,11 @@ Counts stop_counting() {
   size.ctx = context;
   REQUIRE(cuptiSassMetricsGetDataProperties(&size));
 
+  if (size.numOfPatchedInstructionRecords == 0) {
+    fputs("CUPTI patched no instruction\n", stderr);
+    _Exit(3);
+  }
+
   std::vector<CUpti_SassMetrics_Data> records(size.numOfPatchedInstructionRecords);
   std::vector<CUpti_SassMetrics_InstanceValue> values(records.size() * size.numOfInstances);
   for (size_t index = 0; index < records.size(); index++) {

@@ -2,6 +2,7 @@
 
 use std::ffi::{c_char, c_int, c_void};
 
+use warpcount_inject::Recorder;
 use warpcount_inject::cuda::{Context, Graph, GraphExec, GraphNode, Status, Stream};
 
 use super::launches::named;
@@ -10,6 +11,7 @@ use crate::agent::Agent;
 use crate::driver::{call, graph};
 use crate::error::Result;
 use crate::graph::NodeChange;
+use crate::launch::record_refusal;
 
 /// The new parameters of a node, or its new event. Only the driver looks at them.
 type Change = *const c_void;
@@ -63,7 +65,11 @@ hooks! {
         let issue = || real(exec, stream);
         let Some(place) = agent.place(named(stream, default)) else { return issue() };
         let _launching = agent.tuner.before_launch(&place, &agent.captures);
-        agent.graphs.with(exec, |replay| replay.launch(agent, &place, &issue)).unwrap_or_else(issue)
+        let status = agent.graphs.with(exec, |replay| replay.launch(agent, &place, &issue)).unwrap_or_else(issue);
+        if status != Status::SUCCESS {
+            record_refusal(agent, &Recorder::unnamed_kernel("a graph"), status);
+        }
+        status
     };
 
     cuGraphExecUpdate @ 10020 (exec: GraphExec, graph: Graph, failed: *mut GraphNode, result: *mut c_void) |agent, real|

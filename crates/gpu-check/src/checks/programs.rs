@@ -88,6 +88,13 @@ pub fn mpirun(bench: &Workbench) -> Result<String> {
     Ok("2 ranks".into())
 }
 
+pub fn refused(bench: &Workbench) -> Result<String> {
+    let run = bench.run(&[], &[&bench.compile("programs/gpu/launches.cu", "-arch=sm_90")?, &"refused"])?;
+    let said = String::from_utf8_lossy(&run.output.stderr);
+    ensure!(said.contains("a launch of roomy was refused"), "it said: {said}");
+    passes(&run)
+}
+
 /// Both programs that a process runs are counted, and the profile is complete.
 pub fn exec(bench: &Workbench) -> Result<String> {
     let run = bench.run(&["--strict"], &[&bench.compile("programs/gpu/crash.cu", "-arch=sm_90")?, &"exec"])?;

@@ -34,9 +34,9 @@ pub fn sass_metrics(bench: &Workbench) -> Result<String> {
         let (flags, run, patched) = program?;
         for launch in run.table("launches")?.rows() {
             // These programs launch each kernel once, so a launch's number is its kernel's.
-            let (_, theirs) = patched.run(bench, launch["launch"].parse()?, &[])?;
+            let theirs = patched.run(bench, launch["launch"].parse()?, &[]);
             let ours = run.export(&["--table=instructions", "--launches", &launch["launch"]])?;
-            match compare(&theirs, &ours) {
+            match theirs.and_then(|(_, theirs)| compare(&theirs, &ours)) {
                 Ok(compared) => instructions += compared,
                 Err(error) => differences.push(format!("{flags}, {}: {error:#}", &launch["kernel"])),
             }

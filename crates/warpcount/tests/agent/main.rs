@@ -131,6 +131,14 @@ fn each_launch_has_its_own_counts() {
     assert_eq!((&first["sm__inst_executed.min"], &first["sm__inst_executed.max"]), ("0", &first["inst_executed"]));
 }
 
+#[test]
+fn a_launch_that_the_driver_refuses_has_no_number_and_fails_a_strict_run() {
+    let run = Run::new(&["--strict"], &[("MOCK_UNRECORDED", "1")], &["refused"]);
+    assert_eq!(describe(&run.table("launches"), "block"), ["0 33x1x1", "1 5x1x1"]);
+    assert!(run.said().contains("a launch of count was refused, with CUDA_ERROR_"), "{}", run.said());
+    assert_eq!(run.output.status.code(), Some(1));
+}
+
 /// The mock refuses any code of ours that holds the kernel that never runs.
 #[test]
 fn of_a_large_module_only_the_kernels_that_run_are_rewritten() {

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use foldhash::HashMap;
 use warpcount_inject::cuda::{Context, Function, Stream};
 use warpcount_inject::lock;
+use warpcount_instrument::Planes;
 use warpcount_spool::Device;
 
 use crate::agent::Agent;
@@ -41,7 +42,7 @@ pub struct ContextState {
     pub stack: Arc<StackReserve>,
     pub slots: Arc<Slots>,
     pub streams: StreamSlots,
-    targets: Mutex<HashMap<Function, Arc<Target>>>,
+    targets: Mutex<HashMap<(Function, Planes), Arc<Target>>>,
     target_generation: AtomicU64,
     /// Made for the first launch that is counted.
     channel: OnceLock<Result<Channel>>,
@@ -89,12 +90,24 @@ impl ContextState {
 
     /// Fails only for a handle that the driver does not know.
     pub fn target(&self, agent: &Agent, handle: Function) -> Result<Arc<Target>> {
-        if let Some(target) = lock(&self.targets).get(&handle) {
+        self.target_with(agent, handle, Planes::BySm)
+    }
+
+    /// A graph's kernels follow each other too fast for drains to keep up, unless many fit in one slot. So small grids
+    /// there have a target of their own, whose tuned twins have planes by block.
+    pub fn target_in_graph(&self, agent: &Agent, handle: Function, grid: [u32; 3]) -> Result<Arc<Target>> {
+        let planes = Planes::for_grid(grid);
+        let saves_memory = planes.blocks(grid).is_some_and(|blocks| u32::from(blocks) < self.device.sm_count);
+        self.target_with(agent, handle, if saves_memory { planes } else { Planes::BySm })
+    }
+
+    fn target_with(&self, agent: &Agent, handle: Function, planes: Planes) -> Result<Arc<Target>> {
+        if let Some(target) = lock(&self.targets).get(&(handle, planes)) {
             return Ok(Arc::clone(target));
         }
         // Finding a twin may load it, which may wait for the device; other threads must be able to launch meanwhile.
-        let target = Arc::new(Target::find(agent, self, handle)?);
-        Ok(Arc::clone(lock(&self.targets).entry(handle).or_insert(target)))
+        let target = Arc::new(Target::find(agent, self, handle, planes)?);
+        Ok(Arc::clone(lock(&self.targets).entry((handle, planes)).or_insert(target)))
     }
 
     /// After an unload, the driver may reuse handles.
@@ -112,16 +125,18 @@ impl ContextState {
     pub fn replace_twin(&self, target: &Arc<Target>, tuned: Arc<Kernel>) -> Result<()> {
         let old = target.countable()?;
         // A target that has been forgotten may have lost its module.
-        let is_current = lock(&self.targets).get(&old.original[0]).is_some_and(|known| Arc::ptr_eq(known, target));
+        let key = (old.original[0], old.planes);
+        let is_current = lock(&self.targets).get(&key).is_some_and(|known| Arc::ptr_eq(known, target));
         if !is_current {
             return Err(Error::UnknownModule);
         }
         let module = apart::load(&tuned, driver::function_module(old.original[1])?)?;
         let twin = driver::module_function(module, &tuned.verified_twin()?.name)
             .inspect_err(|_| driver::unload_module(module))?;
-        let choice = Choice { first: Arc::clone(&old.first), kernel: tuned, twin, round: old.history.round() + 1 };
-        self.tuned.insert(choice, module);
-        let is_outdated = |target: &Target| target.countable().is_ok_and(|it| Arc::ptr_eq(&it.first, &old.first));
+        let round = old.history.round() + 1;
+        self.tuned
+            .insert(Choice { first: Arc::clone(&old.first), planes: old.planes, kernel: tuned, twin, round }, module);
+        let is_outdated = |target: &Target| target.countable().is_ok_and(|it| self.tuned.has_replaced(it));
         lock(&self.targets).retain(|_, target| !is_outdated(target));
         Ok(())
     }

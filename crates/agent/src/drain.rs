@@ -3,7 +3,7 @@
 use std::ptr;
 
 use warpcount_inject::cuda::{Function, KernelNodeParamsV1, KernelNodeParamsV2, Module, Stream};
-use warpcount_instrument::Twin;
+use warpcount_instrument::{Planes, Twin};
 use warpcount_spool::BINS;
 
 use crate::driver::{self, Address};
@@ -44,7 +44,9 @@ pub struct Job {
     pub counters: Address,
     weights: Address,
     row_units: u16,
-    dense: u16,
+    dense: u8,
+    /// 0 if its planes are by SM.
+    block_planes: u8,
     /// This and `part` are filled in when the job becomes a part of a drain's parameters.
     index: u8,
     /// Every block has a warp that starts in this row, so its mark tells whether an SM has run any.
@@ -80,17 +82,22 @@ pub struct Parameters {
 const _: () = assert!(size_of::<Parameters>() == 4088, "drain.ptx declares this size");
 
 impl Job {
-    /// Its counters are still to be placed. [`Drain::slot_bytes`] has refused a twin with more than these fields hold.
-    pub fn new(twin: &Twin, block: [u32; 3], weights: Address) -> Self {
+    /// Its counters are still to be placed.
+    pub fn new(twin: &Twin, grid: [u32; 3], block: [u32; 3], weights: Address) -> Result<Self> {
+        let block_planes = match twin.planes {
+            Planes::BySm => 0,
+            by_block => by_block.blocks(grid).ok_or(Error::TooManyCounters)?,
+        };
         let parts = twin.probe_count.div_ceil(COLUMNS_PER_WARP).next_power_of_two().min(BLOCK_WARPS as usize);
-        Self {
+        Ok(Self {
             weights,
-            row_units: (twin.probe_count / ROW_UNIT) as u16,
-            dense: twin.dense as u16,
+            row_units: (twin.probe_count / ROW_UNIT).try_into().map_err(|_| Error::TooManyCounters)?,
+            dense: twin.dense.try_into().map_err(|_| Error::TooManyCounters)?,
+            block_planes,
             start_row: block.into_iter().fold(1, u32::saturating_mul).min(WARP_LANES) as u8,
             log2_parts: parts.ilog2() as u8,
             ..Self::default()
-        }
+        })
     }
 
     /// A job that no twin counts for. Its empty result only tells that its drain has run.
@@ -124,22 +131,16 @@ impl Drain {
         Ok(Self { function, progress, sm_limit: ring.take_answer(0) as u32, state, ring: ring.address() })
     }
 
-    /// The bytes of a twin's counters and of the room that the drain works in.
-    pub fn slot_bytes(&self, twin: &Twin) -> Result<u64> {
-        if !Ring::can_hold(self.sm_limit.into(), twin.probe_count as u64 * u64::from(BINS)) {
+    /// The bytes of a job's counters and of the room that the drain works in.
+    pub fn slot_bytes(&self, job: &Job) -> Result<u64> {
+        let sms = u64::from(self.sm_limit);
+        let cells = u64::from(job.row_units) * ROW_UNIT as u64 * u64::from(BINS);
+        // A drain has warps for as many planes as there are SMs.
+        if !Ring::can_hold(sms, cells) || u64::from(job.block_planes) > sms {
             return Err(Error::TooManyCounters);
         }
-        Ok(self.bytes_for_stride(twin.stride().into()))
-    }
-
-    /// The same for [`Job::empty`].
-    pub fn empty_job_bytes(&self) -> u64 {
-        self.bytes_for_stride(ROW_UNIT as u64 * u64::from(BINS) * 8)
-    }
-
-    fn bytes_for_stride(&self, stride: u64) -> u64 {
-        let sms = u64::from(self.sm_limit);
-        (sms * stride + 16 + sms * 24 + stride).next_multiple_of(SLOT_ALIGNMENT)
+        let planes = if job.block_planes == 0 { sms } else { job.block_planes.into() };
+        Ok(((planes + 1) * cells * 8 + 16 + sms * 24).next_multiple_of(SLOT_ALIGNMENT))
     }
 
     /// `jobs` come with their indices in the batch of this tag, and have at most [`MOST_PARTS`] parts.

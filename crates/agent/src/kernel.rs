@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use warpcount_cubin::{Cubin, TileKernel};
 use warpcount_inject::{KernelCode, KernelEntry, Recorder};
-use warpcount_instrument::{Frugality, Observed, Options, Twin, Verifier, rewrite};
+use warpcount_instrument::{Frugality, Observed, Options, Planes, Twin, Verifier, rewrite};
 use warpcount_spool::{Code, ModuleHash};
 
 use crate::children::Family;
@@ -46,7 +46,7 @@ pub struct Kernel {
 impl Rewriting {
     pub fn new(recorder: &Recorder, original: Bytes, recorded: Bytes) -> Result<(Arc<Self>, Vec<Arc<Kernel>>)> {
         let hash = ModuleHash::of(&recorded);
-        Self::with(recorder, original, (recorded, hash), None)
+        Self::with(recorder, original, (recorded, hash), None, Planes::BySm)
     }
 
     fn with(
@@ -54,14 +54,16 @@ impl Rewriting {
         original: Bytes,
         (recorded, hash): (Bytes, ModuleHash),
         observed: Option<&Observed>,
+        planes: Planes,
     ) -> Result<(Arc<Self>, Vec<Arc<Kernel>>)> {
         let frugality = Frugality::named(std::env::var_os(Frugality::VARIABLE).as_deref())?;
         // Two modules may have kernels of one name. The hash tells whose twin a module holds.
         let suffix = format!("{TWIN_MARK}{:016x}", hash.0 as u64);
         let wanted = |name: &str| recorder.kernel(name).is_wanted();
         let parsed = Cubin::parse(&original)?;
-        let rewrite =
-            |threads| rewrite(&parsed, &Options { suffix: &suffix, wanted: &wanted, frugality, observed, threads });
+        let rewrite = |threads| {
+            rewrite(&parsed, &Options { suffix: &suffix, wanted: &wanted, frugality, observed, planes, threads })
+        };
         let is_large = original.len() >= PARALLEL_BYTES && parsed.kernels().count() > 1;
         let result = if is_large { with_helpers(rewrite) } else { rewrite(1) }?;
         let tiles: Vec<_> = parsed.kernels().map(|kernel| parsed.tile_kernel(kernel).ok().flatten()).collect();
@@ -113,7 +115,7 @@ impl Kernel {
 
     /// The same kernel in a cubin of its own, with a twin that suits what was observed. That fails unless the cubin can
     /// use the variables of the program's module.
-    pub fn tuned(&self, recorder: &Recorder, observed: &Observed) -> Result<Arc<Kernel>> {
+    pub fn tuned(&self, recorder: &Recorder, observed: &Observed, planes: Planes) -> Result<Arc<Kernel>> {
         let Rewriting { original, recorded, hash, .. } = &*self.cubin;
         let cubin = Cubin::parse(original)?;
         let is_alone = cubin.is_linked() && cubin.kernels().count() == 1;
@@ -122,7 +124,7 @@ impl Kernel {
         }
         let own = cubin.kernels().find(|kernel| kernel.name == self.entry.name()).ok_or(Error::UnknownModule)?;
         let alone = if is_alone { Arc::clone(original) } else { Arc::new(cubin.extract(own)?) };
-        let (_, mut kernels) = Rewriting::with(recorder, alone, (Arc::clone(recorded), *hash), Some(observed))?;
+        let (_, mut kernels) = Rewriting::with(recorder, alone, (Arc::clone(recorded), *hash), Some(observed), planes)?;
         kernels.pop().ok_or(Error::UnknownModule)
     }
 

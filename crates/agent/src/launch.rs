@@ -128,9 +128,9 @@ fn count(
     let arguments = request.arguments.ok_or(Error::DeprecatedLaunch)?;
     let (countable, twin) = target.ready(agent)?;
     let channel = context.channel(agent)?;
-    let bytes = channel.drain.slot_bytes(twin)?;
-    let job =
-        Job::new(twin, countable.kernel.block_for(request.block), countable.upload_weights(context, twin, place)?);
+    let weights = countable.upload_weights(context, twin, place)?;
+    let job = Job::new(twin, request.grid, countable.kernel.block_for(request.block), weights)?;
+    let bytes = channel.drain.slot_bytes(&job)?;
     let launched = context.streams.with(channel, place.stream, place.stream_id, |mut enqueuer| {
         // A fault takes the counters of earlier launches with it, and a kernel's first launch is the likeliest to have one.
         let counters = enqueuer.room_for(&job, bytes, countable.is_first_launch())?;

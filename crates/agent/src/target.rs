@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use warpcount_inject::cuda::{Function, Module, Status};
 use warpcount_inject::{KernelCode, KernelEntry, LaunchShape, Turns};
-use warpcount_instrument::{Twin, Weight};
+use warpcount_instrument::{Planes, Twin, Weight};
 use warpcount_spool::Outcome;
 
 use crate::agent::{Agent, Place};
@@ -30,6 +30,8 @@ pub struct Countable {
     pub kernel: Arc<Kernel>,
     /// The same, unless that has a tuned twin.
     pub first: Arc<Kernel>,
+    /// Those that its tuned twins are to have.
+    pub planes: Planes,
     pub history: History,
     /// The id of its context.
     pub context: u64,
@@ -48,7 +50,7 @@ pub struct Countable {
 }
 
 impl Target {
-    pub fn find(agent: &Agent, context: &ContextState, handle: Function) -> Result<Self> {
+    pub fn find(agent: &Agent, context: &ContextState, handle: Function, planes: Planes) -> Result<Self> {
         let _relaxed = RelaxedCapture::new();
         let (name, is_kernel) = driver::name(handle)?;
         let function = if is_kernel { driver::kernel_function(handle)? } else { handle };
@@ -62,9 +64,11 @@ impl Target {
         };
         context.stack.add_if_wanted();
         Ok(match found {
-            Ok((kernel, twin)) => {
-                Target::Countable(Countable::new(context, [handle, function], context.tuned.choose(kernel, twin)))
-            }
+            Ok((kernel, twin)) => Target::Countable(Countable::new(
+                context,
+                [handle, function],
+                context.tuned.choose(kernel, twin, planes),
+            )),
             Err(reason) => Target::Uncountable { entry: agent.recorder.kernel(&name), reason },
         })
     }
@@ -157,7 +161,7 @@ pub fn uncounted(reason: &Error) -> Outcome {
 impl Countable {
     fn new(context: &ContextState, original: [Function; 2], choice: Choice) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        let Choice { first, kernel, twin, round } = choice;
+        let Choice { first, planes, kernel, twin, round } = choice;
         // A program that asks for eager loading relies on no launch loading anything.
         let may_tune = kernel.may_be_tuned() && !driver::loads_eagerly();
         Self {
@@ -165,6 +169,7 @@ impl Countable {
             context: context.id,
             stack: kernel.cubin.needs_more_stack.then(|| Arc::clone(&context.stack)),
             first,
+            planes,
             forwarded: Forwarded::new(kernel.entry.name()),
             kernel,
             original,

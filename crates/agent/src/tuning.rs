@@ -101,7 +101,7 @@ impl Tuner {
     fn make(&self, target: &Target) -> Option<Arc<Kernel>> {
         let countable = target.countable().ok()?;
         let observed = countable.history.observed(countable.kernel.twin.as_ref().ok()?);
-        let kernel = countable.kernel.tuned(self.recorder, &observed).ok()?;
+        let kernel = countable.kernel.tuned(self.recorder, &observed, countable.planes).ok()?;
         kernel.verified_twin().ok()?;
         if kernel.cubin.rewritten == countable.kernel.cubin.rewritten {
             countable.history.begin_again();

@@ -23,6 +23,7 @@ mod parallel;
 mod pending;
 mod placement;
 mod plan;
+mod planes;
 mod probe;
 mod refusal;
 mod roles;
@@ -36,6 +37,7 @@ use warpcount_cubin::{CallGraph, Cubin, Error};
 pub use budget::{Frugality, UnknownForm};
 pub use derivation::Unbalanced;
 pub use observed::{Executions, Observed};
+pub use planes::{Axis, Planes};
 pub use probe::SPILL_BYTES;
 pub use refusal::Refusal;
 pub use twin::{COUNTER_ALIGNMENT, Twin, Weight};
@@ -56,13 +58,16 @@ pub struct Options<'a> {
     pub frugality: Frugality,
     /// What earlier launches did, for a cubin of which one kernel is wanted.
     pub observed: Option<&'a Observed>,
+    /// Twins for other architectures than Hopper have planes by SM whatever this says.
+    pub planes: Planes,
     /// How many threads may work on kernels at once. The result does not depend on it.
     pub threads: usize,
 }
 
 impl Default for Options<'_> {
     fn default() -> Self {
-        Self { suffix: "_wc", wanted: &|_| true, frugality: Frugality::default(), observed: None, threads: 1 }
+        let (frugality, planes) = Default::default();
+        Self { suffix: "_wc", wanted: &|_| true, frugality, observed: None, planes, threads: 1 }
     }
 }
 
@@ -86,9 +91,10 @@ pub fn rewrite(cubin: &Cubin<'_>, options: &Options<'_>) -> Result<Rewritten, Er
     let calls = CallGraph::new(cubin)?;
     let originals: Vec<_> = cubin.kernels().map(|kernel| (kernel, (options.wanted)(kernel.name))).collect();
     let mut package = Package::new(cubin)?;
-    let Options { frugality, observed, .. } = *options;
+    let Options { frugality, observed, planes, .. } = *options;
     let draft = |&(kernel, is_wanted): &(_, bool)| -> Draft<'_> {
         let unit = if is_wanted { Unit::new(cubin, &calls, kernel)? } else { return Err(Refusal::NotWanted) };
+        let unit = unit.with_planes(planes);
         let blocks = Blocks::new(&unit)?;
         let plan = plan::plan(&unit, &blocks, frugality, observed)?;
         let code = emit::emit(&unit, &blocks, &plan)?;

@@ -7,9 +7,11 @@ use warpcount_cubin::attribute::{self, Attribute};
 use warpcount_cubin::{Cubin, Editor, Error, Relocation, Section, SectionIndex, Symbol, SymbolIndex};
 use warpcount_sass::{INSTRUCTION_BYTES, Word};
 
+use crate::allocation::HARDWARE_REGISTERS;
 use crate::emit::Code;
 use crate::plan::Plan;
-use crate::probe::SPILL_BYTES;
+use crate::planes::Planes;
+use crate::probe::{NOTE_REGISTERS, SPILL_BYTES};
 use crate::unit::Unit;
 use crate::{Refusal, metadata};
 
@@ -58,7 +60,8 @@ impl<'c, 'a> Package<'c, 'a> {
     /// Everything that can refuse comes before the first change to the cubin.
     pub fn add(&mut self, unit: &Unit<'_>, plan: &Plan, code: &mut Code, name: &str) -> Result<(), Refusal> {
         let (cubin, kernel) = (self.cubin, unit.kernel());
-        let registers = plan.registers(unit);
+        let for_note = if unit.planes == Planes::BySm { 0 } else { u32::from(NOTE_REGISTERS) + HARDWARE_REGISTERS };
+        let registers = plan.registers(unit).max(for_note);
         let records = metadata::moved_records(cubin, unit, code, registers)?;
         let tied = self.tied_sections(unit)?;
         let original = *cubin.symbol(kernel.symbol).ok_or(Refusal::Unlinked)?;

@@ -9,11 +9,13 @@ mod timeline;
 mod uniform;
 mod vector;
 
-use warpcount_sass::encode::{self, Condition};
+use warpcount_sass::encode::{self, Condition, Special, hopper};
 use warpcount_sass::{Timing, Word};
+use warpcount_spool::BINS;
 
 use crate::budget::Stack;
 use crate::plan::{Counted, Plan, Site};
+use crate::planes::Planes;
 use crate::twin::COUNTER_BYTES;
 use crate::unit::Unit;
 
@@ -29,9 +31,29 @@ const RESULT: u8 = 8;
 const SCOREBOARD: u8 = 2;
 /// What the twin's stack grows by if it spills: three pairs, rounded up.
 pub const SPILL_BYTES: u32 = 32;
+/// The general registers that [`note_of_sm`] uses are below this.
+pub const NOTE_REGISTERS: u8 = 5;
+
+/// A twin with planes by block starts with this, while no register holds anything. It stores the SM's number where the
+/// warps that start with no lanes would be counted. `columns` is the length of a row.
+pub fn note_of_sm(unit: &Unit<'_>, columns: usize) -> Vec<Word> {
+    if unit.planes == Planes::BySm {
+        return Vec::new();
+    }
+    let (block, address, sm) = (0, 2, NOTE_REGISTERS - 1);
+    vec![
+        encode::read_special(block, unit.planes.number()).holding_until_written(0).stalling(4),
+        encode::read_special(sm, Special::Sm).holding_until_written(0).stalling(4),
+        encode::load_constant_pair(address, unit.parameter.in_bank).holding_until_written(0).stalling(SCOREBOARD),
+        encode::advance_pair(address, block, columns as u32 * COUNTER_BYTES * BINS).waiting(1).stalling(SLOW_RESULT),
+        hopper::store_word(address, COUNTER_BYTES as i32, sm).holding_until_read(0).stalling(SCOREBOARD),
+        encode::nop().waiting(1).stalling(SCOREBOARD),
+    ]
+}
 
 /// Runs once in each warp, before the kernel's first instruction.
 pub fn prologue(unit: &Unit<'_>, plan: &Plan, out: &mut Vec<Word>) {
+    out.extend(note_of_sm(unit, plan.derivation.columns.len()));
     match plan.budget.stack.filter(|_| plan.spills()) {
         // A probe may come before the kernel's own copy of this, and later ones cannot tell when that is done.
         Some(Stack::Pointer { setup }) => {

@@ -1,6 +1,6 @@
 //! What the agent needs to launch a twin and to read its counters.
 //!
-//! The counters are `[SM][lanes][probe]`, 64 bits each, and must be zero at the launch.
+//! The counters are `[plane][lanes][probe]`, 64 bits each, and must be zero at the launch.
 
 use warpcount_spool::{BINS, Function, GuardProbe};
 
@@ -9,6 +9,7 @@ use crate::description::Description;
 use crate::emit::Code;
 use crate::observed::Observed;
 use crate::plan::Plan;
+use crate::planes::Planes;
 use crate::roles::Roles;
 use crate::unit::Unit;
 
@@ -30,6 +31,7 @@ pub struct Twin {
     pub parameter_count: usize,
     /// Where that address stands, from the first parameter.
     pub parameter_offset: usize,
+    pub planes: Planes,
     /// The counters in a row.
     pub probe_count: usize,
     /// The first so many counters of a row may be anything. The others are zero unless one of the first two is not.
@@ -63,6 +65,7 @@ impl Twin {
             name,
             parameter_count: unit.parameter.ordinal.into(),
             parameter_offset: unit.parameter.offset.into(),
+            planes: unit.planes,
             probe_count: plan.derivation.columns.len(),
             dense: plan.dense,
             positions: code.positions,
@@ -80,7 +83,7 @@ impl Twin {
         self.description.functions()
     }
 
-    /// The bytes from one SM's counters to the next one's.
+    /// The bytes from one plane of counters to the next.
     pub fn stride(&self) -> u32 {
         self.probe_count as u32 * COUNTER_BYTES * BINS
     }

@@ -11,6 +11,7 @@ use warpcount_sass::{
     Decoded, Family, Flow, Guard, INSTRUCTION_BYTES, Register, RegisterSet, Timing, Word, decode_all,
 };
 
+use crate::planes::Planes;
 use crate::{Refusal, children};
 
 const STEP: i64 = INSTRUCTION_BYTES as i64;
@@ -59,6 +60,7 @@ pub struct Unit<'a> {
     pub parameter: CounterParameter,
     /// Whether any call may enter the driver's code.
     pub leaves: bool,
+    pub planes: Planes,
 }
 
 impl<'a> Unit<'a> {
@@ -84,6 +86,7 @@ impl<'a> Unit<'a> {
             tables: HashMap::new(),
             parameter: counter_parameter(cubin, kernel)?,
             leaves: false,
+            planes: Planes::BySm,
         };
         for function in functions {
             unit.append(cubin, function, calls.is_pointed_at(&function))?;
@@ -94,6 +97,10 @@ impl<'a> Unit<'a> {
         }
         unit.leaves = unit.control.iter().any(|&index| unit.may_leave(index));
         Ok(unit)
+    }
+
+    pub fn with_planes(self, planes: Planes) -> Self {
+        if self.family == Family::Hopper { Self { planes, ..self } } else { self }
     }
 
     pub fn len(&self) -> usize {

@@ -71,6 +71,10 @@ impl Pair<'_, '_> {
         self.roles.iter().copied().enumerate()
     }
 
+    fn note_of_sm(&self) -> Vec<Word> {
+        crate::probe::note_of_sm(self.unit, self.twin.probe_count)
+    }
+
     fn role(&self, position: usize) -> Option<Role> {
         self.roles.get(position).copied()
     }
@@ -116,8 +120,12 @@ impl Pair<'_, '_> {
                 *flag = true;
             }
         }
+        // Only before the first instruction may the note take whatever registers it likes.
+        let note = self.note_of_sm();
+        let is_noted = self.words.starts_with(&note) && !is_target[..note.len()].contains(&true);
+        require(is_noted, 0, "a block does not note its SM once")?;
         let mut runs: Vec<Run> = Vec::new();
-        for (position, role) in self.roles().filter(|(_, role)| matches!(role, Role::Inserted(_))) {
+        for (position, role) in self.roles().skip(note.len()).filter(|(_, role)| matches!(role, Role::Inserted(_))) {
             let inserted = Inserted { position, word: self.words[position], decoded: self.decode(position)? };
             match runs.last_mut() {
                 Some(run) if !is_target[position] && self.role(position - 1) == Some(role) => run.code.push(inserted),
@@ -143,7 +151,7 @@ impl<'c, 'a> Verifier<'c, 'a> {
         let find =
             |cubin: &'c Cubin<'a>, name| cubin.kernels().find(|each| each.name == name).ok_or(Violation::Missing);
         let (kernel, function) = (find(self.original, kernel)?, find(self.rewritten, &twin.name)?);
-        let unit = Unit::new(self.original, &self.calls, kernel)?;
+        let unit = Unit::new(self.original, &self.calls, kernel)?.with_planes(twin.planes);
         let blocks = Blocks::new(&unit)?;
         let words = Word::all(self.rewritten.code(function)).collect();
         let pair = Pair { unit: &unit, blocks: &blocks, twin, function, words, roles: twin.roles.iter().collect() };

@@ -40,6 +40,10 @@ const BLACKWELL_STACK_TOP: u64 = 0x37c;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Special {
+    /// `%ctaid`, by axis.
+    BlockX = 0x25,
+    BlockY = 0x26,
+    BlockZ = 0x27,
     /// A bit for each lane below this one.
     LowerLanes = 0x39,
     /// `%smid`.

@@ -179,7 +179,7 @@ unsigned tuned() {
   CUgraphNode node;
   CUgraphExec exec;
   CUstream stream;
-  CUDA_KERNEL_NODE_PARAMS parameters = {count, 1, 1, 1, 40, 1, 1, 0, arguments};
+  CUDA_KERNEL_NODE_PARAMS parameters = {count, 1, 3, 1, 40, 1, 1, 0, arguments};
   CU(cuGraphCreate(&graph, 0));
   CU(cuGraphAddKernelNode(&node, graph, nullptr, 0, &parameters));
   CU(cuGraphInstantiate(&exec, graph, 0));
@@ -189,7 +189,7 @@ unsigned tuned() {
     launch(cuLaunchKernel, 1, 3);
     CU(cuGraphLaunch(exec, nullptr));
     if (waits) CU(cuStreamSynchronize(nullptr));
-    threads += 43;
+    threads += 123;
     usleep(100000);
   };
   CU(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED));
@@ -202,9 +202,15 @@ unsigned tuned() {
   for (int k = 0; k < 3; k++) round(false);
   CHECK(loads == before);
   *passes = 1;
-  for (int k = 0; k < 600 && loads == before; k++) round(true);
-  CHECK(loads == before + 1);
+  // One twin is for the stream, and one for the graph's small grid.
+  for (int k = 0; k < 600 && loads < before + 2; k++) round(true);
+  CHECK(loads == before + 2);
   for (int k = 0; k < 3; k++) round(true);
+  // That one cannot serve this grid.
+  parameters.gridDimX = 2, parameters.blockDimX = 7;
+  CU(cuGraphExecKernelNodeSetParams(exec, node, &parameters));
+  CU(cuGraphLaunch(exec, nullptr));
+  threads += 42;
   return threads;
 }
 

@@ -151,7 +151,9 @@ cudaError_t __wrap___cudaLaunchKernel(cudaKernel_t kernel, dim3 grid, dim3 block
   if (number == seen.size()) seen.push_back(kernel);
   if (number != chosen_kernel) return cudaSuccess;
   if (!is_counting) start_counting();
-  return __real___cudaLaunchKernel(kernel, grid, block, arguments, shared_bytes, stream);
+  REQUIRE(__real___cudaLaunchKernel(kernel, grid, block, arguments, shared_bytes, stream));
+  REQUIRE(cuCtxSynchronize());
+  return cudaSuccess;
 }
 
 int __wrap_main(int count, char **arguments) {

@@ -43,7 +43,10 @@ impl Forms {
             let suffix = format!("{suffix}_{name}");
             let parsed = Cubin::parse(&cubin)?;
             let rewrite = |threads| {
-                rewrite(&parsed, &Options { suffix: &suffix, wanted: &wanted, frugality, observed: None, threads })
+                rewrite(
+                    &parsed,
+                    &Options { suffix: &suffix, wanted: &wanted, frugality, threads, ..Options::default() },
+                )
             };
             let result = if countable.len() >= PARALLEL_KERNELS { with_helpers(rewrite) } else { rewrite(1) }?;
             let twins = result.kernels.into_iter().filter(|kernel| wanted(&kernel.name));

@@ -45,7 +45,7 @@ impl Patched {
         let context = agent.context(driver::current_context().ok_or(Error::Graph("has no context"))?)?;
         let channel = context.channel(agent)?;
         let mut twins = Twins::new(agent, context, layout, &HashSet::new());
-        let mut bytes = channel.drain.empty_job_bytes();
+        let mut bytes = channel.drain.slot_bytes(&Job::empty())?;
         let mut too_large = HashSet::new();
         for node in layout.flatten() {
             match bytes + twins.bytes(&[node.place]) {

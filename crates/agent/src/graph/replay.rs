@@ -353,7 +353,7 @@ impl Replay {
     fn follow_tuning(&mut self, tuned: &TunedTwins) {
         let has_news = std::mem::replace(&mut self.tuned, tuned.changes()) != self.tuned;
         let mut kernels = self.numbered.iter().filter_map(|kernel| kernel.target.countable().ok());
-        if has_news && self.source.is_ok() && kernels.any(|it| tuned.has_replaced(&it.first, &it.kernel)) {
+        if has_news && self.source.is_ok() && kernels.any(|it| tuned.has_replaced(it)) {
             self.is_stale = true;
             self.copies.outdate();
         }
@@ -381,7 +381,9 @@ impl Replay {
             let place = node.place;
             let kernel = match &node.kind {
                 Kind::Kernel(parameters) => {
-                    let found = context.clone().and_then(|context| context.target(agent, launched(parameters)));
+                    let found = context
+                        .clone()
+                        .and_then(|context| context.target_in_graph(agent, launched(parameters), parameters.v1.grid));
                     let name = || driver::name(launched(parameters)).unwrap_or_default().0;
                     let target = found.unwrap_or_else(|reason| unknown(&name(), reason));
                     KernelNode { place, target, shape: shape(parameters), inner: None }

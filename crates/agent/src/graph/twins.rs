@@ -117,10 +117,12 @@ impl Probed {
         if ![Context::NULL, context.handle].contains(&parameters.context) {
             return Err(Error::Graph("runs it in another context than the stream's"));
         }
-        let target = context.target(agent, launched(parameters))?;
+        let target = context.target_in_graph(agent, launched(parameters), parameters.v1.grid)?;
         let (countable, twin) = target.ready(agent)?;
-        let bytes = context.channel(agent)?.drain.slot_bytes(twin)?;
-        let job = Job::new(twin, countable.kernel.block_for(parameters.v1.block), countable.weights(context, twin)?);
+        let drain = &context.channel(agent)?.drain;
+        let block = countable.kernel.block_for(parameters.v1.block);
+        let job = Job::new(twin, parameters.v1.grid, block, countable.weights(context, twin)?)?;
+        let bytes = drain.slot_bytes(&job)?;
         Ok(Self { target, job, bytes })
     }
 

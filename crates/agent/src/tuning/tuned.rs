@@ -6,15 +6,19 @@ use std::sync::{Arc, Mutex};
 use foldhash::HashMap;
 use warpcount_inject::cuda::{Context, Function, Module};
 use warpcount_inject::lock;
+use warpcount_instrument::Planes;
 
 use crate::driver::{self, Current};
 use crate::kernel::Kernel;
+use crate::target::Countable;
 
 /// The twin that launches of a kernel use now.
 #[derive(Clone)]
 pub struct Choice {
     /// The kernel as it was first rewritten.
     pub first: Arc<Kernel>,
+    /// A kernel has a choice for each kind.
+    pub planes: Planes,
     pub kernel: Arc<Kernel>,
     pub twin: Function,
     /// How many rounds of tuning it has been through.
@@ -23,25 +27,29 @@ pub struct Choice {
 
 #[derive(Default)]
 pub struct TunedTwins {
-    /// By the address of the first kernel. Earlier modules stay loaded beside the choice, since graphs may launch them.
-    by_kernel: Mutex<HashMap<usize, (Choice, Vec<Module>)>>,
+    /// Earlier modules stay loaded beside the choice, since graphs may launch them.
+    by_kernel: Mutex<HashMap<Key, (Choice, Vec<Module>)>>,
     changes: AtomicU64,
 }
 
-fn key(first: &Arc<Kernel>) -> usize {
-    Arc::as_ptr(first).addr()
+type Key = (usize, Planes);
+
+fn key(first: &Arc<Kernel>, planes: Planes) -> Key {
+    (Arc::as_ptr(first).addr(), planes)
 }
 
 impl TunedTwins {
     /// `twin` is that of `first`, and serves until there is a better one.
-    pub fn choose(&self, first: Arc<Kernel>, twin: Function) -> Choice {
-        let tuned = lock(&self.by_kernel).get(&key(&first)).map(|(choice, _)| choice.clone());
-        tuned.unwrap_or_else(|| Choice { kernel: Arc::clone(&first), first, twin, round: 0 })
+    pub fn choose(&self, first: Arc<Kernel>, twin: Function, planes: Planes) -> Choice {
+        let tuned = lock(&self.by_kernel).get(&key(&first, planes)).map(|(choice, _)| choice.clone());
+        tuned.unwrap_or_else(|| Choice { kernel: Arc::clone(&first), first, planes, twin, round: 0 })
     }
 
-    /// Whether another twin has taken the place of that of `kernel`.
-    pub fn has_replaced(&self, first: &Arc<Kernel>, kernel: &Arc<Kernel>) -> bool {
-        lock(&self.by_kernel).get(&key(first)).is_some_and(|(choice, _)| !Arc::ptr_eq(&choice.kernel, kernel))
+    /// Whether another twin has taken the place of this target's.
+    pub fn has_replaced(&self, target: &Countable) -> bool {
+        let by_kernel = lock(&self.by_kernel);
+        let current = by_kernel.get(&key(&target.first, target.planes));
+        current.is_some_and(|(choice, _)| !Arc::ptr_eq(&choice.kernel, &target.kernel))
     }
 
     /// It grows whenever a twin is replaced.
@@ -52,9 +60,10 @@ impl TunedTwins {
     /// `module` holds the new twin.
     pub fn insert(&self, choice: Choice, module: Module) {
         let mut by_kernel = lock(&self.by_kernel);
-        let mut modules = by_kernel.remove(&key(&choice.first)).map(|(_, modules)| modules).unwrap_or_default();
+        let key = key(&choice.first, choice.planes);
+        let mut modules = by_kernel.remove(&key).map(|(_, modules)| modules).unwrap_or_default();
         modules.push(module);
-        by_kernel.insert(key(&choice.first), (choice, modules));
+        by_kernel.insert(key, (choice, modules));
         self.changes.fetch_add(1, Ordering::Relaxed);
     }
 

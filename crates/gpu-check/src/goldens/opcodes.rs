@@ -151,6 +151,19 @@ mod tests {
     }
 
     #[test]
+    fn a_second_try_in_the_usual_path_depends_on_timing_too() {
+        let launch = |first: u64, second: u64| {
+            let code = [("SYNCS.TRYWAIT P0", first), ("@P0 BRA 0x40", first), ("SYNCS.TRYWAIT P0", second)];
+            let rest = [("@!P0 BRA 0x50", second), ("EXIT", 10), ("NANOSLEEP", 0), ("@!P0 BRA 0x50", 0)];
+            let rows = code.iter().chain(&rest).map(|(sass, warps)| format!("{sass},{warps},{0},{0}\n", 32 * warps));
+            let header = "sass,inst_executed,thread_inst_executed,thread_inst_executed_true";
+            Table::parse(format!("{header}\n{}", rows.collect::<String>()).as_bytes()).unwrap()
+        };
+        assert!(against(&launch(10, 7), &launch(10, 0), true).unwrap().contains(&Agreement::Waiting));
+        assert!(against(&launch(10, 0), &launch(11, 0), true).is_err());
+    }
+
+    #[test]
     fn a_race_changes_only_guarded_instructions() {
         let launch = |plain: u64, guarded: u64| {
             let header = "sass,inst_executed,thread_inst_executed,thread_inst_executed_true";

@@ -29,6 +29,14 @@ pub fn waiting_blocks(rows: &[Row<'_>]) -> Vec<Range<usize>> {
         }
     }
 
+    // A second try may stand in the usual path, where a branch skips it if the first has succeeded.
+    for (start, three) in (1..).zip(rows.windows(3)) {
+        let leads_to_loop = branch_target(three[2]).is_some_and(|target| waiting.contains(&target));
+        if branch_target(three[0]) == Some(start + 2) && has(&three[1..2], &POLLS) && leads_to_loop {
+            waiting.extend(start..start + 2);
+        }
+    }
+
     let targets: BTreeSet<_> = rows.iter().filter_map(|&row| branch_target(row)).collect();
     let mut blocks: Vec<Range<usize>> = Vec::new();
     for index in waiting {

@@ -3,7 +3,7 @@
 //! Where the kernel has registers to spare, the row of the active lanes and the lane that adds are kept from probe to
 //! probe. A probe of the active lanes is then one instruction, and one of a guard four.
 
-use warpcount_sass::encode::{self, Condition, Special, hopper};
+use warpcount_sass::encode::{self, Condition, hopper};
 use warpcount_sass::{Guard, Word};
 use warpcount_spool::BINS;
 
@@ -72,7 +72,9 @@ impl Probe<'_, '_> {
 
         let (row, sm) = (kept_row.unwrap_or(address), address + 1);
         if site.refresh >= Refresh::Uniforms {
-            line.push(hopper::read_special(sm, Special::Sm).holding_until_written(site.scratch.scoreboard));
+            line.push(
+                hopper::read_special(sm, self.unit.planes.number()).holding_until_written(site.scratch.scoreboard),
+            );
             line.push(hopper::load_constant_pair(base, self.unit.parameter.in_bank));
         }
         let lane_guard = if let Guard::Lane { .. } = guard { Condition::of(guard) } else { Condition::TRUE };

@@ -22,7 +22,7 @@ impl Probe<'_, '_> {
         }
         let read = |to, special| encode::read_special(to, special).holding_until_written(scoreboard);
         out.push(read(lower_lanes, Special::LowerLanes).waiting(self.site.wait).stalling(4));
-        out.push(read(sm, Special::Sm).stalling(2));
+        out.push(read(sm, self.unit.planes.number()).stalling(2));
         let condition = self.condition(lower_lanes, address, out);
         let mask = if condition == Condition::TRUE { active } else { counted };
         if mask != active {

@@ -76,7 +76,7 @@ impl<'h, 'p, 'a> Hazards<'h, 'p, 'a> {
 
     /// `late` are the guards that the kernel has used already.
     pub fn check(&mut self, run: &Run, program: &Pending, late: RegisterSet) -> Result<(), Violation> {
-        let is_prologue = run.code[0].position == 0;
+        let is_prologue = run.before == 0 && run.code[0].position == self.pair.note_of_sm().len();
         let absent = RegisterSet::GENERAL - self.usable.before(run.before);
         let sets_up = run.code.iter().any(|each| each.decoded.mnemonic == "S2UR");
         let mut flight = Flight { program: program.clone(), ..Flight::default() };

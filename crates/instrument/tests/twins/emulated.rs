@@ -8,7 +8,7 @@ use std::path::Path;
 use warpcount_cubin::Cubin;
 use warpcount_emulator::{Device, Launch, MemoryKind, Module, Observer};
 use warpcount_gpu_check::stress;
-use warpcount_instrument::{COUNTER_ALIGNMENT, Frugality, Observed, Options};
+use warpcount_instrument::{COUNTER_ALIGNMENT, Frugality, Observed, Options, Planes};
 use warpcount_spool::{BINS, Function, GuardProbe, Probes};
 use warpcount_testkit::{GOLDEN_FLAGS, GOLDEN_PROGRAMS, disassembler};
 
@@ -130,6 +130,10 @@ fn check(case: &Case) -> Vec<Observed> {
                 *bins.entry(bin).or_default() += u64::from_le_bytes(*count);
             }
         }
+        if twin.planes != Planes::BySm {
+            // The blocks have run on the first SMs, and the sum of their numbers is no count.
+            assert_eq!(bins.remove(&1).unwrap_or(0), u64::from(blocks - 1), "{place}");
+        }
         let (row, weights) = (twin.probe_count as u32, twin.weights());
         let is_marked = |cell: u32| (0..2).any(|column| bins.contains_key(&(cell / row * row + column)));
         assert!(bins.keys().all(|&cell| cell % row < twin.dense as u32 || is_marked(cell)), "{place}");
@@ -163,6 +167,19 @@ fn twins_that_are_made_from_an_earlier_launch() {
             let wanted = |kernel: &str| kernel == name;
             let options = Options { wanted: &wanted, observed: Some(&observed), ..Options::default() };
             check(&Case::with(format!("{source}, observed"), first.original.clone(), &options));
+        }
+    }
+}
+
+#[test]
+fn twins_with_planes_by_block() {
+    for source in ["corpus/control.cu", "programs/shapes.cu"] {
+        let original = Case::new(source, GOLDEN_FLAGS, Frugality::Fastest).original;
+        for frugality in [Frugality::Fastest, Frugality::Spilled] {
+            let options = Options { frugality, planes: Planes::for_grid([2, 1, 1]), ..Options::default() };
+            let case = Case::with(format!("{source}, by block"), original.clone(), &options);
+            assert!(case.twins.iter().all(|(_, twin)| twin.planes == options.planes));
+            check(&case);
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use warpcount_cubin::Cubin;
-use warpcount_instrument::Frugality;
+use warpcount_instrument::{Frugality, Options, Planes};
 use warpcount_testkit::{GOLDEN_FLAGS, GOLDEN_PROGRAMS, disassembler};
 use warpcount_toolkit::Listing;
 
@@ -144,5 +144,19 @@ fn a_test_kernel_has_a_uniform_guard() {
         let (_, twin) = case.twins.iter().find(|(name, _)| name.contains("uniform_guard")).unwrap();
         let texts = &disassembler().disassemble(&case.rewritten, &[&twin.name]).unwrap()[0].texts;
         assert!(texts.iter().any(|text| text.starts_with(probe)), "{texts:#?}");
+    }
+}
+
+#[test]
+fn a_twin_with_planes_by_block_first_notes_its_sm() {
+    let original = Case::new("corpus/basics.cu", GOLDEN_FLAGS, Frugality::Fastest).original;
+    for (grid, axis) in [([2, 1, 1], "X"), ([1, 2, 1], "Y"), ([1, 1, 2], "Z")] {
+        let options = Options { planes: Planes::for_grid(grid), ..Options::default() };
+        let case = Case::with(format!("by block along {axis}"), original.clone(), &options);
+        let is_twin = |listing: &Listing| listing.name == case.twins[0].1.name;
+        let text = disassemble(&case.rewritten).into_iter().find(is_twin).unwrap().texts;
+        assert_eq!(text[..2], [format!("S2R R0, SR_CTAID.{axis}"), "S2R R4, SR_VIRTUALSMID".into()]);
+        assert_eq!(text[4], "STG.E.STRONG.GPU [R2.64+URZ+0x8], R4");
+        assert!(text[2..].iter().all(|line| !line.contains("SMID")));
     }
 }

@@ -79,6 +79,13 @@ pub fn add_to_memory(address: u8, offset: i32, value: u8) -> Word {
     memory_offset(word.set(SOURCE_C, address), offset)
 }
 
+/// `STG.E.STRONG.GPU [Ra.64+offset], Rb`
+#[inline]
+pub fn store_word(address: u8, offset: i32, value: u8) -> Word {
+    let word = instruction(0x986, 0x0c10_e900).set(SOURCE_A, address).set(SOURCE_B, value);
+    memory_offset(word.set(SOURCE_C, Family::Hopper.uniform_zero()), offset)
+}
+
 /// `@guard BRA.U condition`
 #[inline]
 pub fn branch_if_all([guard, condition]: [Condition; 2]) -> Word {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use warpcount_gpu_check::invariants;
+use warpcount_gpu_check::{audit, invariants};
 
 use crate::Run;
 
@@ -12,9 +12,18 @@ fn a_tuned_twin_is_loaded_only_at_a_quiet_moment_and_counts_the_same() {
     assert!(run.output.status.success(), "{}", run.said());
     let launches = run.table("launches");
     assert_eq!(invariants::launches_are_apart(&launches, &run.table("instructions")).unwrap(), launches.rows().count());
-    let columns = ["block", "code_hash", "inst_executed", "thread_inst_executed", "thread_inst_executed_true"];
+    let columns = [
+        "block",
+        "code_hash",
+        "inst_executed",
+        "thread_inst_executed",
+        "thread_inst_executed_true",
+        "sm__inst_executed.max",
+    ];
     let distinct: BTreeSet<_> = launches.rows().map(|row| columns.map(|column| row[column].to_owned())).collect();
-    assert_eq!(distinct.len(), 3, "one for each shape: {distinct:?}");
+    assert_eq!(distinct.len(), 4, "one for each shape: {distinct:?}");
+    let audited = audit::counted_launches(&run.folder.path().join("warpcount.wcp")).unwrap();
+    assert_eq!(audited, launches.rows().count());
 }
 
 #[test]

@@ -33,6 +33,8 @@ RIGID = ("embedding_bag", "_segment_reduce", "repeat_interleave", "ctc_loss", "m
 RIGID += ("lu_solve", "ldl_solve", "tensor_split", "masked_scatter", "as_strided")
 # These make tensors whose size is a product of those of their inputs.
 GROWING = ("combinations", "cartesian_prod", "meshgrid", "kron", "outer", "diag", "vander", "block_diag", "addr")
+# PyTorch has no gradient for arbitrary weights of its outputs.
+FORWARD_ONLY = ("linalg.eig",)
 CPU_ONLY = ("sparse.mm.reduce",)
 
 
@@ -89,6 +91,7 @@ def size(sample):
 
 def run(operator, dtype):
     grad = operator.supports_autograd and dtype.is_floating_point and dtype in operator.supported_backward_dtypes("cuda")
+    grad = grad and operator.name not in FORWARD_ONLY
     with unchecked():
         samples = list(itertools.islice(operator.sample_inputs("cuda", dtype, requires_grad=grad), 40))
     # The larger half, at even steps, so that the samples differ in their options.

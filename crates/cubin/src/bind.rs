@@ -14,6 +14,8 @@ const MOST_BYTES: u64 = 1 << 20;
 const LITERALS: [&str; 2] = ["$str", "__unnamed_"];
 /// Begins the mangled name of a function's static variable, which the host cannot name and so does not write.
 const IN_FUNCTION: &str = "_ZZ";
+/// cuRAND's header puts this table of numbers into every file that includes it, such as those of attention and dropout.
+const CURAND_TABLE: &str = "__cr_lgamma_table";
 /// Where an instruction's 32-bit immediate starts.
 const IMMEDIATE: usize = 4;
 
@@ -76,7 +78,8 @@ impl<'a> Cubin<'a> {
     }
 
     fn never_changes(&self, bank: SectionIndex) -> bool {
-        self.symbols_in(bank).all(|(_, symbol)| symbol.is_section() || symbol.name.starts_with(IN_FUNCTION))
+        let is_fixed = |name: &str| name.starts_with(IN_FUNCTION) || name == CURAND_TABLE;
+        self.symbols_in(bank).all(|(_, symbol)| symbol.is_section() || is_fixed(symbol.name))
     }
 
     /// Code and constant banks.

@@ -241,3 +241,11 @@ fn variables_are_bound_to_other_addresses() {
         assert_eq!(Cubin::parse(&bytes).unwrap().bindable_variables(), None);
     }
 }
+
+#[test]
+fn curands_constant_table_does_not_keep_a_module_whole() {
+    for (name, is_fixed) in [("__cr_lgamma_table", true), ("coefficients", false)] {
+        let bytes = fs::read(cubin("programs/tables.cu", &["-arch=sm_90", &format!("-DTABLE={name}")])).unwrap();
+        assert_eq!(Cubin::parse(&bytes).unwrap().bindable_variables().is_some(), is_fixed, "{name}");
+    }
+}

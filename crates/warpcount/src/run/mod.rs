@@ -241,5 +241,5 @@ fn mention_abandoned(target: &Path) {
 /// A test that misspells a form would otherwise pass without having tried it.
 pub fn check_form_of_probes() -> Result<()> {
     let name = std::env::var_os(Frugality::VARIABLE);
-    Frugality::named(name.as_deref()).map(drop).map_err(|error| cli::wrong_usage(error))
+    Frugality::named(name.as_deref()).map(drop).map_err(cli::wrong_usage)
 }

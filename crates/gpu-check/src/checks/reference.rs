@@ -16,9 +16,7 @@ const GENERATED_KERNELS: usize = 4;
 
 pub fn sass_metrics(bench: &Workbench) -> Result<String> {
     let generated = bench.new_file("stress.cu");
-    // CUPTI leaves a kernel with a limit on its registers unpatched.
-    let without_limits = "#undef __maxnreg__\n#define __maxnreg__(limit)\n";
-    fs::write(&generated, without_limits.to_owned() + &stress::program(STRESS_SEEDS, GENERATED_KERNELS, 5))?;
+    fs::write(&generated, stress::program(STRESS_SEEDS, GENERATED_KERNELS, 5))?;
     let shapes = bench.tests.join("programs/shapes.cu");
     let programs = [(&shapes, GOLDEN_FLAGS), (&shapes, BUILDS[0].1), (&generated, GOLDEN_FLAGS)];
     let prepared = side_by_side(programs, |(source, flags)| {

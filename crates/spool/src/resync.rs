@@ -6,9 +6,12 @@ use std::os::unix::fs::FileExt;
 
 use crate::Record;
 use crate::frame::Header;
+use crate::packed::Unpacker;
 
 /// A longer record that follows damage directly may be taken for part of it.
 const LONGEST_FOUND: u64 = 8 << 20;
+/// The same for a packed one. Only its checksum tells it from other bytes, so this bounds the work at each position.
+const LONGEST_PACKED: usize = 64 << 10;
 
 /// Holds a stretch of the file, which serves all the damaged places in it.
 #[derive(Default)]
@@ -39,6 +42,8 @@ fn begins_with_record(bytes: &[u8]) -> bool {
     let header = Header::from_bytes(header);
     // Decoding gives up on other bytes within a few, whereas the checksum would read all of the length they claim.
     rest.get(..header.length as usize).is_some_and(|payload| {
-        matches!(postcard::take_from_bytes::<Record>(payload), Ok((_, []))) && Header::of(payload) == header
+        let is_packed = Unpacker::is_packed(payload) && payload.len() <= LONGEST_PACKED;
+        let is_plausible = is_packed || matches!(postcard::take_from_bytes::<Record>(payload), Ok((_, [])));
+        is_plausible && Header::of(payload) == header
     })
 }

@@ -3,7 +3,9 @@
 use std::fs;
 use std::path::Path;
 
-use warpcount_spool::{Engine, ModuleHash, Process, Reader, Record, Spool, SpoolError, Writer};
+use warpcount_spool::{
+    Counts, Engine, ModuleHash, Outcome, Process, Reader, Record, SharedBins, Spool, SpoolError, TotalsPacker, Writer,
+};
 
 fn process() -> Process {
     Process {
@@ -117,4 +119,23 @@ fn a_cubin_is_found_by_its_hash_and_checked() {
     assert_eq!(spool.load_cubin(right).unwrap(), b"code");
     assert!(matches!(spool.load_cubin(wrong), Err(SpoolError::Damaged(_))));
     assert!(spool.record_files().unwrap().is_empty());
+}
+
+#[test]
+fn packed_outcomes_are_found_after_damage() {
+    let folder = tempfile::tempdir().unwrap();
+    let spool = Spool::at(folder.path());
+    let mut writer = Writer::create(&spool, process()).unwrap();
+    writer.append(&Record::Problem("damage this".into())).unwrap();
+    let mut totals = TotalsPacker::default();
+    totals.push(&[]);
+    writer.append_counts(0, &SharedBins::new(vec![(32, 5)]), totals.packed().next().unwrap()).unwrap();
+    drop(writer);
+    let path = &spool.record_files().unwrap()[0];
+    let mut bytes = fs::read(path).unwrap();
+    let position = bytes.windows(6).position(|window| window == b"damage").unwrap();
+    bytes[position] ^= 1;
+    fs::write(path, bytes).unwrap();
+    let outcome = Outcome::Counted(Counts { bins: vec![(32, 5)], per_sm: Vec::new() });
+    assert_eq!(read(path), (vec![Record::Process(process()), Record::Outcome { launch: 0, outcome }], 0));
 }

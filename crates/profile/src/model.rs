@@ -111,6 +111,14 @@ pub struct KernelCode {
     pub registers: u32,
 }
 
+impl KernelCode {
+    /// As much of the hash as reports show, to tell kernels of one name apart.
+    pub fn short_hash(&self) -> Option<&str> {
+        const DIGITS: usize = 8;
+        self.hash.get(..DIGITS)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Location {
     pub file: FileId,

@@ -57,6 +57,11 @@ impl Level {
 pub struct Partial([Option<u64>; Level::ALL.len()]);
 
 impl Partial {
+    /// The count at the finest level that is known.
+    pub fn finest(&self) -> Option<u64> {
+        Level::ALL.into_iter().rev().find_map(|level| self[level])
+    }
+
     pub fn add(&mut self, other: &Self) {
         for (sum, part) in self.0.iter_mut().zip(other.0) {
             *sum = part.map(|part| part.saturating_add(sum.unwrap_or(0))).or(*sum);

@@ -18,8 +18,6 @@ pub(crate) const COUNT_COLUMNS: [Column; 6] = [
     Column::right("efficiency"),
 ];
 
-const HASH_DIGITS: usize = 8;
-
 pub struct Context<'a> {
     pub(crate) profile: &'a Profile,
     pub(crate) options: &'a Options,
@@ -73,7 +71,7 @@ pub(crate) fn opcode_figures(opcode: &str, counts: Partial) -> Figures {
 
 fn names(profile: &Profile) -> HashMap<KernelId, String> {
     let with_hash = |kernel: &Kernel| {
-        let hash = kernel.code.as_ref().and_then(|code| code.hash.get(..HASH_DIGITS)).unwrap_or("no code");
+        let hash = kernel.code.as_ref().and_then(|code| code.short_hash()).unwrap_or("no code");
         format!("{} [{hash}]", short_name(&kernel.name))
     };
     let spellings: [&dyn Fn(&Kernel) -> String; 2] = [&|it| short_name(&it.name), &|it| demangle(&it.name)];

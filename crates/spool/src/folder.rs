@@ -86,12 +86,12 @@ impl Spool {
 
     /// Whether the process that started a file of records has called [`Self::mark_stopped`].
     pub fn has_stopped(&self, record_file: &Path) -> Result<bool, SpoolError> {
-        Ok(self.stopped()?.into_iter().any(|pid| Some(pid) == creator(record_file)))
+        Ok(self.stopped()?.into_iter().any(|pid| Some(pid) == Self::writer_of(record_file)))
     }
 
-    /// The number of the process that started a file of records.
-    pub fn writer_of(record_file: &Path) -> Option<u32> {
-        creator(record_file)
+    /// The number of the process that created a file of a spool, which is in its name.
+    pub fn writer_of(file: &Path) -> Option<u32> {
+        file.file_stem()?.to_str()?.split_once('-')?.1.parse().ok()
     }
 
     fn files(&self, wanted: &str) -> Result<Vec<PathBuf>, SpoolError> {
@@ -104,7 +104,7 @@ impl Spool {
     }
 
     fn creators(&self, extension: &str) -> Result<Vec<u32>, SpoolError> {
-        Ok(self.files(extension)?.iter().filter_map(|path| creator(path)).collect())
+        Ok(self.files(extension)?.iter().filter_map(|path| Self::writer_of(path)).collect())
     }
 
     pub(crate) fn create_record_file(&self) -> Result<PathBuf, SpoolError> {
@@ -126,9 +126,4 @@ impl Spool {
             }
         }
     }
-}
-
-/// The process number in a name that [`Spool::create_unique`] gave.
-fn creator(path: &Path) -> Option<u32> {
-    path.file_stem()?.to_str()?.split_once('-')?.1.parse().ok()
 }

@@ -33,13 +33,9 @@ pub fn run(arguments: &cli::Check) -> Result<ExitCode> {
 
     let cli::Check { all_probes, per_shape, per_kernel, ref filters, .. } = *arguments;
     let settings = Settings {
-        spool: recording.folder().to_owned(),
-        kernels: filters.kernels.as_ref().map(|pattern| pattern.as_str().to_owned()),
-        launches: filters.launches.clone(),
-        range: filters.range.clone(),
         proven,
         check: Some(CheckSettings { all_probes, per_shape, per_kernel }),
-        ..Settings::default()
+        ..filters.settings(recording.folder())
     };
     let mut command = Command::new(program);
     command.args(&arguments.command[1..]);

@@ -8,9 +8,6 @@ use super::census::Launched;
 use super::pairing::Pairing;
 use super::{Group, KernelDiff, MatchError, matches};
 
-/// As in the other reports.
-const HASH_DIGITS: usize = 8;
-
 /// The row that each kernel of one profile belongs to.
 pub(super) type RowNumbers = HashMap<KernelId, usize>;
 
@@ -45,7 +42,7 @@ fn names(kernels: &[&Launched<'_>]) -> Vec<String> {
         |it| Some(it.name.short.clone()),
         |it| Some(it.name.signature.clone()),
         |it| Some(format!("{} [{}]", it.name.short, it.file.as_ref()?)),
-        |it| Some(format!("{} [{}]", it.name.short, it.code_hash()?.get(..HASH_DIGITS)?)),
+        |it| Some(format!("{} [{}]", it.name.short, it.kernel.code.as_ref()?.short_hash()?)),
     ];
     let mut names = vec![None; kernels.len()];
     for spell in spellings {

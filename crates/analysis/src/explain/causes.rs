@@ -1,7 +1,7 @@
 //! Why two figures for the same thing may differ. A cause is named only where the kernel's code or counts bear it out.
 
 use warpcount_metrics::{DIVERGENT_TARGETS, INST_EXECUTED, INST_ISSUED, Metric, WARP_LANES, mnemonic};
-use warpcount_profile::{Level, Origin, Tool};
+use warpcount_profile::{Origin, Tool};
 
 use super::account::Account;
 use super::amount::Amount;
@@ -73,8 +73,7 @@ pub(super) fn of_hardware(metric: &Metric, hardware: Amount, instrumented: Amoun
 fn calls_unseen_code(code: &Account) -> bool {
     let executions = |start: &str| {
         let alike = code.opcodes.iter().filter(|(opcode, _)| opcode.starts_with(start));
-        let finest = alike.filter_map(|(_, counts)| Level::ALL.into_iter().rev().find_map(|level| counts[level]));
-        finest.fold(0, u64::saturating_add)
+        alike.filter_map(|(_, counts)| counts.finest()).fold(0, u64::saturating_add)
     };
     executions("CALL.ABS") > executions("RET.ABS")
 }

@@ -36,7 +36,7 @@ impl Listed {
 
     /// How often it took effect, at the finest level that the page has.
     pub fn effects(&self) -> u64 {
-        Level::ALL.into_iter().rev().find_map(|level| self.counts[level]).unwrap_or(0)
+        self.counts.finest().unwrap_or(0)
     }
 
     /// Whether a function can end with it: it is padding, or never goes on to the next instruction.

@@ -138,17 +138,23 @@ fn selections_combine_and_withdrawn_launches_are_gone() {
     assert_eq!(profile.range_path(launches(&profile, &all())[1].range).unwrap(), ["a", "it's"]);
 }
 
-#[test]
-fn a_torn_spool_gives_an_incomplete_profile_of_what_came_before() {
-    let fixture = Fixture::new();
-    let kernel = fixture.kernel(0, &basics(), VEC_ADD);
-    fixture.process([kernel, launch(0, 0, &[]), counted(0, 1), launch(1, 0, &[]), counted(1, 1)]);
+/// Cuts the last byte off a spool of two launches, and checks that only the second loses its counts.
+fn tear_second_outcome(fixture: &Fixture) -> Profile {
     let file = fs::OpenOptions::new().write(true).open(&fixture.spool.record_files().unwrap()[0]).unwrap();
     file.set_len(file.metadata().unwrap().len() - 1).unwrap();
     assert_eq!(fixture.ingest(true).unwrap(), Ingested::Written { whole: false });
     let profile = Profile::open(&fixture.target()).unwrap();
     let outcomes: Vec<_> = launches(&profile, &Selection::default()).into_iter().map(|launch| launch.outcome).collect();
     assert!(matches!(outcomes[..], [Outcome::Counted { .. }, Outcome::Uncounted { .. }]));
+    profile
+}
+
+#[test]
+fn a_torn_spool_gives_an_incomplete_profile_of_what_came_before() {
+    let fixture = Fixture::new();
+    let kernel = fixture.kernel(0, &basics(), VEC_ADD);
+    fixture.process([kernel, launch(0, 0, &[]), counted(0, 1), launch(1, 0, &[]), counted(1, 1)]);
+    let profile = tear_second_outcome(&fixture);
     assert!(matches!(profile.notices[..], [Notice { kind: NoticeKind::Incomplete, .. }]));
 }
 
@@ -164,12 +170,7 @@ fn a_spool_that_is_torn_between_packed_bins_and_their_outcome_keeps_the_rest() {
         writer.append_counts(number, &bins, totals.packed().next().unwrap()).unwrap();
     }
     drop(writer);
-    let file = fs::OpenOptions::new().write(true).open(&fixture.spool.record_files().unwrap()[0]).unwrap();
-    file.set_len(file.metadata().unwrap().len() - 1).unwrap();
-    assert_eq!(fixture.ingest(true).unwrap(), Ingested::Written { whole: false });
-    let profile = Profile::open(&fixture.target()).unwrap();
-    let outcomes: Vec<_> = launches(&profile, &Selection::default()).into_iter().map(|launch| launch.outcome).collect();
-    assert!(matches!(outcomes[..], [Outcome::Counted { .. }, Outcome::Uncounted { .. }]));
+    tear_second_outcome(&fixture);
 }
 
 /// Processes with one launch each, of which the first has its file begin with these bytes.

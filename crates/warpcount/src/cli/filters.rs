@@ -1,9 +1,11 @@
 //! The flags that choose launches, when recording and when reading.
 
 use std::ops::Range;
+use std::path::Path;
 
 use clap::Args;
 use warpcount_profile::{KernelPattern, Selection};
+use warpcount_spool::Settings;
 
 #[derive(Args)]
 #[command(next_help_heading = "Choosing launches")]
@@ -22,6 +24,17 @@ pub struct Filters {
 impl Filters {
     pub fn selection(&self) -> Selection {
         Selection { kernels: self.kernels.clone(), launches: self.launches.clone(), range: self.range.clone() }
+    }
+
+    /// Those that make an engine record only the chosen launches, into `spool`.
+    pub fn settings(&self, spool: &Path) -> Settings {
+        Settings {
+            spool: spool.to_owned(),
+            kernels: self.kernels.as_ref().map(|pattern| pattern.as_str().to_owned()),
+            launches: self.launches.clone(),
+            range: self.range.clone(),
+            ..Settings::default()
+        }
     }
 }
 

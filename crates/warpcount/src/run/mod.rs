@@ -173,17 +173,13 @@ fn describe(flags: &cli::Record, command: &str) -> Run {
 
 fn settings(flags: &cli::Record, recording: &Recording, proven: Vec<u32>) -> Settings {
     Settings {
-        spool: recording.folder().to_owned(),
-        kernels: flags.filters.kernels.as_ref().map(|pattern| pattern.as_str().to_owned()),
-        launches: flags.filters.launches.clone(),
-        range: flags.filters.range.clone(),
         every: flags.every,
         arch: flags.arch.map(|arch| arch.0),
         progress: io::stderr().is_terminal(),
         proven,
         measure: flags.measure(),
         cupti: flags.measure().map(|_| find_cupti()).unwrap_or_default(),
-        check: None,
+        ..flags.filters.settings(recording.folder())
     }
 }
 

@@ -142,7 +142,7 @@ fn with_memory() -> Vec<Check> {
 pub fn alone() -> Vec<Check> {
     vec![
         // It reads shared memory that it never wrote, which other processes would change.
-        Check::new("sectors/patterns", |bench| sectors::golden(bench, "patterns")),
+        Check::new("sectors/patterns", sectors::patterns),
         Check::new("measure/hardware", measured::hardware),
         Check::new("measure/time", measured::time),
         Check::new("stalls/reasons", sampled::reasons),

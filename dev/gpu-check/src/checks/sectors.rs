@@ -1,5 +1,7 @@
 //! `--memory`: against CUPTI's goldens and against the CPU engine, with each form of probe.
 
+use std::path::Path;
+
 use anyhow::{Context, Result};
 use warpcount_gpu_check::sectors::Sectors;
 
@@ -10,9 +12,22 @@ use crate::workbench::Workbench;
 pub const MEMORY: &str = "--memory";
 
 pub fn golden(bench: &Workbench, name: &str) -> Result<String> {
-    let program = bench.compile(format!("corpus/{name}.cu"), GOLDEN_FLAGS)?;
+    compare_with_goldens(bench, name, &bench.compile(format!("corpus/{name}.cu"), GOLDEN_FLAGS)?, &[MEMORY])
+}
+
+/// These kernels take an address from shared memory that they never wrote. For the goldens each ran in a fresh process, and
+/// here what the earlier ones have left is cleared.
+pub fn patterns(bench: &Workbench) -> Result<String> {
+    let clearing =
+        [bench.tests.join("programs/gpu/clear_shared.cu").into(), "-Xlinker=--wrap=__cudaLaunchKernel".into()];
+    let program = bench.compile_with("corpus/patterns.cu", GOLDEN_FLAGS, &clearing)?;
+    // The program's own kernels all have these parameters.
+    compare_with_goldens(bench, "patterns", &program, &[MEMORY, "--kernels=PKiPcPj$"])
+}
+
+fn compare_with_goldens(bench: &Workbench, name: &str, program: &Path, options: &[&str]) -> Result<String> {
     let rows = with_each_form(|flags| {
-        let run = bench.run(&[flags, &[MEMORY]].concat(), &[&program])?;
+        let run = bench.run(&[flags, options].concat(), &[&program])?;
         passes(&run)?;
         Sectors::read(&run.profile)?.compare_with_goldens(&bench.tests.join("goldens"), name)
     })?;

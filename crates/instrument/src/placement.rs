@@ -112,11 +112,12 @@ impl Placement {
         }
     }
 
-    /// Where the first block can set the probes up: before any of them, and best while it waits for something.
+    /// Where the first block can set the probes up: before any that stand in line, and best while it waits for a load.
     pub fn setup(&self, unit: &Unit<'_>, block: &Block) -> usize {
         let waits = |&index: &usize| unit.words[index].control().wait != 0;
         let own = &self.spans[0];
         let best = if own.is_hidden { own.before } else { block.range.clone().find(waits).unwrap_or(own.before) };
-        self.spans[1..].iter().map(|span| span.before).fold(best, usize::min)
+        let in_line = self.spans[1..].iter().filter(|span| span.outlook == Outlook::Mixed);
+        in_line.map(|span| span.before).fold(best, usize::min)
     }
 }

@@ -281,6 +281,7 @@ impl Planner<'_, '_> {
         // Guards that the kernel has used must last until their probes.
         let mut deferred = placement.spans[1..].iter().filter(|span| span.first_use < span.before).peekable();
         let (mut issued, mut late) = (start, Vec::<&Span>::new());
+        let setup = inside.iter().find(|(_, kind)| *kind == Inside::Start).map_or(start, |&(index, _)| index);
         for &(index, kind) in inside.iter() {
             if issued < index {
                 pending =
@@ -299,7 +300,13 @@ impl Planner<'_, '_> {
                 Inside::Active => _ = self.add_site(place, Counted::Active, active, moment)?,
                 Inside::Access => self.add_access(moment, shareable),
                 Inside::Votes(span) | Inside::Filter(span) => {
+                    let first = self.plan.sites.len();
                     histograms[span] = self.add_guards(&placement.spans[span], active, moment)?;
+                    // The few groups that go aside before the setup make their own, so that it can follow the first loads.
+                    if index < setup {
+                        let site = &mut self.plan.sites[first];
+                        (site.refresh, site.marks_row) = (Refresh::Everything, true);
+                    }
                 }
             }
         }

@@ -78,7 +78,7 @@ pub enum Refresh {
     Lanes,
     /// The uniform registers, which the driver's code may have changed for other lanes of the warp.
     Uniforms,
-    /// All of it, after a call to the driver's code.
+    /// All of it, after a call to the driver's code, or behind a filter that comes before the start's probe.
     Everything,
     /// All of it, for the first time.
     Start,

@@ -1,6 +1,6 @@
 //! A filter sends a group through the right probes and back, and its guards' histograms are the right sums of those.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use warpcount_sass::Guard;
 use warpcount_sass::encode::{Condition, hopper};
@@ -31,12 +31,15 @@ pub struct Filters<'f, 'c, 'p, 'a> {
     parts: Vec<Vec<(Histogram, i8)>>,
     /// The positions of their branches, and of all that stands aside.
     positions: HashSet<usize>,
+    /// For each branch that leads back, the position of its filter.
+    ways_back: HashMap<usize, usize>,
 }
 
 impl<'f, 'c, 'p, 'a> Filters<'f, 'c, 'p, 'a> {
     pub fn new(pair: &'f Pair<'p, 'a>, counting: &'f Counting<'c, 'p, 'a>) -> Result<Self, Violation> {
         let parts = pair.twin.derivation.parts();
-        let mut filters = Self { pair, counting, all: Vec::new(), parts, positions: HashSet::new() };
+        let (all, positions, ways_back) = Default::default();
+        let mut filters = Self { pair, counting, all, parts, positions, ways_back };
         for &position in &pair.twin.filters {
             let filter = filters.read(position as usize)?;
             filters.all.push(filter);
@@ -48,6 +51,11 @@ impl<'f, 'c, 'p, 'a> Filters<'f, 'c, 'p, 'a> {
     /// Whether the word belongs to a filter.
     pub fn has(&self, position: usize) -> bool {
         self.positions.contains(&position)
+    }
+
+    /// The position of the filter behind which this word may lead back.
+    pub fn led_back_to(&self, position: usize) -> Option<usize> {
+        self.ways_back.get(&position).copied()
     }
 
     /// The histograms that this one is the sum of, each with its sign.
@@ -111,6 +119,7 @@ impl<'f, 'c, 'p, 'a> Filters<'f, 'c, 'p, 'a> {
                 }
             } else if let target @ Some(_) = pair.target(at)? {
                 require(target == back, at, "a filter does not lead back")?;
+                self.ways_back.insert(at, position);
                 if pair.jump_target(at)?.is_some() {
                     break;
                 }

@@ -87,6 +87,15 @@ pub fn check(
             require(is_alone && column.is_some(), position, "rounds go to the wrong histogram")?;
             group.balance = group.balance.wrapping_add(weights[column.unwrap_or_default()]);
         }
+        // The group comes back among those that did not go aside, so nothing may rely on what it has set up there.
+        if let Some(filter) = filters.led_back_to(position) {
+            let is_known = walk.seen[filter].iter().flatten().all(|before| before.is_known);
+            walk.go(position, Some(filter + 1), index as usize, Group { is_known, ..group })?;
+            if pair.jump_target(position)?.is_none() {
+                walk.go(position, Some(position + 1), index as usize, group)?;
+            }
+            continue;
+        }
         if memory.is_call(position) {
             walk.go(position, Some(position + 1), index as usize, group)?;
             continue;

@@ -105,6 +105,9 @@ fn faults_in_a_filter_are_found() {
         (verdict_at(&case, "stencil", aside(1), negate(15)), "wrong condition"),
         (verdict_at(&case, "stencil", aside(2), negate(90)), "wrong condition"),
         (verdict_at(&case, "stencil", aside(5), |_| encode::nop()), "not marked"),
+        // That filter comes before the start's probe, so the groups that go aside set up and mark their row.
+        (verdict_at(&case, "stencil", last_of(&["ELECT"], 0), |_| encode::nop()), "inherits"),
+        (verdict_at(&case, "stencil", last_of(&["REDG", "REDG", "BRA", "VOTEU"], 0), |_| encode::nop()), "not marked"),
         (verdict_at(&case, "stencil", aside(7), |word| with_distance(word, Family::Hopper, -16).unwrap()), "lead back"),
     ];
     for (verdict, expected) in verdicts {

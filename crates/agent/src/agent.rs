@@ -46,7 +46,7 @@ impl Agent {
         let modules = forever(Modules::new(recorder));
         let tuner = forever(Tuner::new(recorder));
         let captures = forever(Captures::default());
-        let contexts = forever(Contexts::new(modules));
+        let contexts = forever(Contexts::new(modules, captures));
         let collector = forever(Collector::new(recorder, contexts, tuner, at_exit));
         let settings = recorder.settings();
         let meter = settings.and_then(|settings| Meter::new(settings, collector));

@@ -32,6 +32,10 @@ impl Worker {
 
     /// Takes no lock, so a signal handler may call it.
     pub fn wake(&self) {
+        // A call that the thread has yet to see brings two more passes, and reading costs a launch less than swapping.
+        if self.called.load(Ordering::SeqCst) {
+            return;
+        }
         if let (false, Some(thread)) = (self.called.swap(true, Ordering::AcqRel), self.thread.get()) {
             thread.unpark();
         }

@@ -10,6 +10,7 @@ use warpcount_recorder::lock;
 
 use super::context::ContextState;
 use crate::counters::aside::StreamGuard;
+use crate::driver::captures::Captures;
 use crate::driver::{self, Address, Current};
 use crate::error::Result;
 use crate::modules::loaded::Modules;
@@ -22,6 +23,7 @@ thread_local! {
 
 pub struct Contexts {
     modules: &'static Modules,
+    captures: &'static Captures,
     pub stream_guard: &'static StreamGuard,
     /// The key is the driver's id, which unlike a handle is never reused. A state is emptied when its context ends, but
     /// not freed, so that a launch can use it without a lock.
@@ -37,13 +39,13 @@ pub struct Place {
 }
 
 impl Contexts {
-    pub fn new(modules: &'static Modules) -> Self {
-        Self { modules, stream_guard: Box::leak(Box::default()), states: Mutex::default() }
+    pub fn new(modules: &'static Modules, captures: &'static Captures) -> Self {
+        Self { modules, captures, stream_guard: Box::leak(Box::default()), states: Mutex::default() }
     }
 
     /// `None` if work for this stream does not run now, because it is being captured or the driver will refuse it.
     pub fn place(&self, stream: Stream) -> Option<Place> {
-        if driver::is_capturing(stream).ok()? {
+        if self.captures.include(stream).ok()? {
             return None;
         }
         let (handle, _current) = if [Stream::LEGACY, Stream::PER_THREAD].contains(&stream) {

@@ -21,6 +21,8 @@ use crate::targets::tuner::Tuner;
 const CHUNK_WORDS: usize = 16 << 10;
 /// After so many chunks, other contexts have their turn.
 const CHUNKS_IN_A_ROW: usize = 8;
+/// A launch that finds its slot locked for more than a moment goes to sleep, and takes long to wake.
+const ENTRIES_PER_LOCK: usize = 8;
 /// The threads that can work on the ring's entries at once.
 pub const DECODERS: usize = 3;
 /// The memory that each has for remembering which counters gave which bins.
@@ -150,8 +152,10 @@ fn find_launches<'a>(words: &'a [u64], slots: &Slots) -> Vec<(Delivery, Entry<'a
     let mut found = Vec::with_capacity(entries.len());
     for run in entries.chunk_by(|left, right| left.tag().slot() == right.tag().slot()) {
         let Some(slot) = slots.get(run[0].tag().slot()) else { continue };
-        let mut pending = slot.pending();
-        found.extend(run.iter().filter_map(|&entry| Some((pending.deliver(entry)?, entry))));
+        for few in run.chunks(ENTRIES_PER_LOCK) {
+            let mut pending = slot.pending();
+            found.extend(few.iter().filter_map(|&entry| Some((pending.deliver(entry)?, entry))));
+        }
     }
     found
 }

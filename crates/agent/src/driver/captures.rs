@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use warpcount_driver_api::cuda::{Status, Stream};
 
 use super::stream::is_capturing;
+use crate::error::Result;
 
 #[derive(Default)]
 pub struct Captures(AtomicUsize);
@@ -12,6 +13,15 @@ pub struct Captures(AtomicUsize);
 impl Captures {
     pub fn are_open(&self) -> bool {
         self.0.load(Ordering::Relaxed) > 0
+    }
+
+    /// Whether work for this stream would be captured. It fails if the driver would refuse such work.
+    pub fn include(&self, stream: Stream) -> Result<bool> {
+        // The legacy stream is never captured, and the driver is slow to say so. Only another's capture can make it refuse.
+        if stream == Stream::LEGACY && !self.are_open() {
+            return Ok(false);
+        }
+        is_capturing(stream)
     }
 
     /// `real` is the program's call.

@@ -57,7 +57,9 @@ impl Launcher {
             let _no_load = self.tuner.quiet.hold_off();
             issue(None)
         };
-        if is_sampling && let Some(status) = skip::try_skip(self.recorder, request.function, request.stream, unmodified)
+        if is_sampling
+            && let Some(status) =
+                skip::try_skip(self.recorder, self.captures, request.function, request.stream, unmodified)
         {
             return status;
         }

@@ -1,7 +1,7 @@
 //! A short way for the launches that `--every` leaves out, which must cost next to nothing.
 //!
 //! Such a launch only needs its number and its kernel's turn. Each thread remembers the kernels that it has launched, so
-//! that it takes no lock and asks the driver only whether the stream is capturing.
+//! that it takes no lock and asks the driver at most whether the stream is capturing.
 
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use warpcount_driver_api::cuda::{Function, Status, Stream};
 use warpcount_recorder::Recorder;
 
 use crate::contexts::context::ContextState;
-use crate::driver;
+use crate::driver::captures::Captures;
 use crate::targets::target::Target;
 
 /// Kernels whose handles have the same hash take each other's place.
@@ -45,6 +45,7 @@ pub fn remember(function: Function, context: &'static ContextState, generation: 
 /// Makes the program's call if it is certainly not this launch's turn. `None` means that nothing has been done.
 pub fn try_skip(
     recorder: &Recorder,
+    captures: &Captures,
     function: Function,
     stream: Stream,
     issue: impl FnOnce() -> Status,
@@ -56,7 +57,7 @@ pub fn try_skip(
             || turns.is_next()
             || known.generation != known.context.targets.generation()
             || known.context.ends_with_counted_launch()
-            || driver::is_capturing(stream).ok()?
+            || captures.include(stream).ok()?
         {
             return None;
         }

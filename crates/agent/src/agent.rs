@@ -71,20 +71,20 @@ impl Agent {
 
     /// Collects what a context still owes, before it is destroyed.
     pub fn finish_context(&self, handle: Context) {
-        self.meter().into_iter().for_each(|meter| meter.release(handle));
         for context in self.contexts.all().iter().filter(|context| context.handle == handle) {
             self.collector.finish(context);
         }
+        self.meter().into_iter().for_each(|meter| meter.release(handle));
     }
 
     /// Enqueues the drain of all that a context has launched, in case it is about to end. Waits for no launch.
     pub fn drain_context(&self, handle: Context) {
-        self.meter().into_iter().for_each(|meter| meter.release(handle));
         for context in self.contexts.all().iter().filter(|context| context.handle == handle) {
             context.children.collect_overdue(Duration::ZERO);
             context.collect_finished(Urgency::Idle);
             context.drain_aside(Urgency::All);
         }
+        self.meter().into_iter().for_each(|meter| meter.release(handle));
     }
 
     pub fn forget_context(&self, handle: Context) {

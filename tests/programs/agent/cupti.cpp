@@ -40,7 +40,7 @@ static const char *const REASONS[] = {"smsp__pcsamp_sample_count", "smsp__pcsamp
                                       "smsp__pcsamp_warps_issue_stalled_long_scoreboard", "smsp__pcsamp_warps_issue_stalled_selected"};
 constexpr uint32_t FIRST_REASON = 20, SELECTED = 23;
 struct Place { char *function; uint64_t crc, offset; uint32_t samples; };
-struct Session { std::set<uint32_t> reasons; CUpti_PCSamplingData *last; std::deque<Place> places; uint64_t launches; };
+struct Session { std::set<uint32_t> reasons; CUpti_PCSamplingData *last; std::deque<Place> places; uint64_t launches; bool notes_functions; };
 static auto &sessions = *new std::map<CUcontext, Session>;
 
 // The driver calls these two: for each call that launches, and then for each of its kernels.
@@ -101,6 +101,20 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
   if (!sessions.empty()) return CUPTI_ERROR_NOT_COMPATIBLE;
   tracing = kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
   return wanted("broken") ? CUPTI_ERROR_UNKNOWN : CUPTI_SUCCESS;
+}
+
+// The real one places no sample in a module that loads while it writes records of functions and does not sample.
+CUptiResult cuptiActivityEnableContext(CUcontext context, CUpti_ActivityKind kind) {
+  std::lock_guard<std::mutex> held(mutex);
+  assert(lend && kind == CUPTI_ACTIVITY_KIND_FUNCTION);
+  if (wanted("functions")) return CUPTI_ERROR_NOT_SUPPORTED;
+  return sessions.at(context).notes_functions = true, CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityDisableContext(CUcontext context, CUpti_ActivityKind kind) {
+  std::lock_guard<std::mutex> held(mutex);
+  assert(kind == CUPTI_ACTIVITY_KIND_FUNCTION);
+  return sessions.at(context).notes_functions = false, CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiActivityFlushAll(uint32_t flags) {
@@ -252,4 +266,4 @@ SAMPLING(cuptiPCSamplingGetData, CUpti_PCSamplingGetDataParams,
          hand_over(sessions.at(p->ctx), (CUpti_PCSamplingData *)p->pcSamplingData, 3, 2))
 SAMPLING(cuptiPCSamplingDisable, CUpti_PCSamplingDisableParams,
          if (Session &session = sessions.at(p->ctx); session.last) hand_over(session, session.last, 4, 0);
-         sessions.erase(p->ctx))
+         assert(!sessions.at(p->ctx).notes_functions); sessions.erase(p->ctx))

@@ -280,7 +280,8 @@ impl Collector {
     /// Waits for all results, as the process ends.
     pub fn finish_all(&self) {
         self.exiting.store(true, Ordering::Relaxed);
-        self.measurements.get().into_iter().for_each(|measurements| measurements.finish());
+        // The counts come first, so that no drain is launched while CUPTI stops sampling.
         self.contexts.all().iter().for_each(|context| self.finish(context));
+        self.measurements.get().into_iter().for_each(|measurements| measurements.finish());
     }
 }

@@ -56,7 +56,11 @@ hooks! {
     cuModuleGetFunction @ 2000 (function: *mut Function, module: Module, name: *const c_char) |agent, real|
         after(real(function, module, name), || load_twin(agent, *function));
     cuKernelGetFunction @ 12000 (function: *mut Function, kernel: Function) |agent, real|
-        after(real(function, kernel), || load_twin(agent, kernel));
+        after(may_load(agent, || real(function, kernel)), || load_twin(agent, kernel));
+    cuLibraryGetKernel @ 12000 (kernel: *mut Function, library: Library, name: *const c_char) |agent, real|
+        may_load(agent, || real(kernel, library, name));
+    cuLibraryGetModule @ 12000 (module: *mut Module, library: Library) |agent, real|
+        may_load(agent, || real(module, library));
     cuFuncLoad @ 12040 (function: Function) |agent, real| after(real(function), || load_twin(agent, function));
     cuFuncGetAttribute @ 2020 (value: *mut c_int, attribute: c_int, function: Function) |agent, real|
         after(real(value, attribute, function), || load_twin(agent, function));
@@ -149,6 +153,12 @@ unsafe fn load(
     }
     // SAFETY: the caller's promise.
     after(status, || agent.modules.registry.insert(unsafe { *handle }, image))
+}
+
+/// This call or the next may load a library's code into the current context, and sampling must have begun by then.
+fn may_load(agent: &Agent, real: impl FnOnce() -> Status) -> Status {
+    agent.meter().into_iter().for_each(Meter::prepare_current);
+    real()
 }
 
 /// Loading code may wait for running kernels, so programs whose kernels wait for each other load them all beforehand,

@@ -67,6 +67,8 @@ impl Launcher {
         if let Some(checker) = &self.checker {
             return checker.launch(&place, request, issue);
         }
+        // Finding the target may load its module.
+        self.meter.iter().for_each(|meter| meter.prepare(place.context));
         let _launching = self.tuner.before_launch(&place.context.targets, self.captures);
         let generation = place.context.targets.generation();
         let target = match place.context.targets.get(request.function) {
@@ -86,11 +88,8 @@ impl Launcher {
         };
 
         let started = |number| [Started { target: &target, shape: target.asked(&request, place.stream_id), number }];
-        if let Some(meter) = &self.meter {
-            meter.prepare(place.context);
-            if meter.takes_all() {
-                return meter.launch(&place, Source::Launch, &mut started(None), target.turns(), &|| issue(None));
-            }
+        if let Some(meter) = self.meter.as_ref().filter(|meter| meter.takes_all()) {
+            return meter.launch(&place, Source::Launch, &mut started(None), target.turns(), &|| issue(None));
         }
 
         if is_sampling {

@@ -27,6 +27,7 @@ pub struct Attribution {
     /// The key is the name of a function.
     homes: HashMap<String, Vec<Home>>,
     unplaced: Tally,
+    has_sampled_callee: bool,
 }
 
 /// Where a function stands in one kernel's code, counted in instructions.
@@ -95,6 +96,8 @@ impl Attribution {
         if homes.is_empty() && namesakes.iter().all(|home| home.checksum == namesakes[0].checksum) {
             homes.extend(namesakes);
         }
+        log::debug!("{all} samples in {name}, of the cubin {checksum:x}, which {} kernels reach", homes.len());
+        self.has_sampled_callee |= homes.iter().any(|home| home.start > 0);
         let is_selected = |home: &Home| self.kernels[home.kernel].selected.is_some();
         let home = match homes[..] {
             [] if name.contains(TWIN_MARK) || name.starts_with(OWN_MARK) => return self.unplaced.ours += all,
@@ -135,6 +138,12 @@ impl Attribution {
         let is_mixed =
             |kernel: &SampledKernel| kernel.was_left_out || kernel.selected.is_some_and(|it| it.0 < first_launch);
         self.kernels.iter().any(|kernel| kernel.written > 0 && kernel.stays(first_launch) && is_mixed(kernel))
+    }
+
+    /// Whether selected kernels have separate functions, and no sample has been found in any.
+    pub fn has_only_unsampled_callees(&self) -> bool {
+        let is_callee = |home: &Home| home.start > 0 && self.kernels[home.kernel].selected.is_some();
+        !self.has_sampled_callee && self.homes.values().flatten().any(is_callee)
     }
 
     pub fn has_selected_launch(&self) -> bool {

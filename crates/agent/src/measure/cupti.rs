@@ -12,6 +12,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::ptr::{self, NonNull};
 
+use warpcount_driver_api::cuda::Context;
+
 use super::error::{Error, Result};
 use crate::driver;
 use crate::symbol::real_dlsym;
@@ -83,6 +85,8 @@ table! {
 
     cuptiActivityRegisterCallbacks(lend: Lend, give_back: GiveBack);
     cuptiActivityEnable(kind: c_int);
+    cuptiActivityEnableContext(context: Context, kind: c_int);
+    cuptiActivityDisableContext(context: Context, kind: c_int);
     cuptiActivityFlushAll(flags: u32);
     cuptiActivityGetNextRecord(buffer: *mut u8, filled: usize, record: *mut *const c_int);
 

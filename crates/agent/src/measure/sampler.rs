@@ -105,6 +105,9 @@ impl Sampler {
         match (!state.has_finished).then(|| Session::open(self.cupti, context.handle, ordinal, self.period)) {
             Some(Ok(session)) => {
                 log::info!("context {} is sampled in every 2^{} cycles", context.id, self.period);
+                if let Err(error) = session.place_separate_functions() {
+                    self.tell(state, format!("has no samples in separate functions: {error}"));
+                }
                 state.sessions.push(session);
                 state.has_sampled = true;
             }
@@ -214,7 +217,11 @@ impl Sampler {
             self.tell(state, format!("lost some samples: {error}"));
         }
         if batch.taken > 0 {
-            log::debug!("fetched {} samples, in {} functions", batch.taken, batch.functions.len());
+            log::debug!(
+                "fetched {} samples, {} of them outside the program's code",
+                batch.taken,
+                batch.in_foreign_code
+            );
         }
         state.taken += batch.taken;
         state.in_foreign_code += batch.in_foreign_code;
@@ -246,7 +253,10 @@ impl Sampler {
             state.taken,
             1u64 << self.period,
         );
+        let may_lack_callees = state.in_foreign_code > 0 && lock(&self.attribution).has_only_unsampled_callees();
+        let unplaced = "none is in a separate function, where CUPTI cannot place them if modules are loaded eagerly";
         let remarks = [
+            (may_lack_callees, unplaced.to_owned()),
             (ours > 0, format!("{ours} in twins and in warpcount's own kernels are left out")),
             (shared > 0, format!("{shared} in functions that several kernels call are left out")),
             (state.has_overflowed, "CUPTI's buffer ran over, so an unknown number is missing".to_owned()),

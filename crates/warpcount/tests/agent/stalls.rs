@@ -91,6 +91,8 @@ fn where_it_cannot_sample_it_times_and_says_why() {
         assert_eq!((values(&run, TIME), stalls(&run).total()), (per_thread(0..1, 1000.0), 0), "{fault}");
     }
     assert!(stalls(&measure(&["--stalls"], &[("MOCK_CUPTI", "full")])).notes.contains("buffer ran over"));
+    let without_callees = stalls(&measure(&["--stalls"], &[("MOCK_CUPTI", "functions")]));
+    assert!(without_callees.total() > 0 && without_callees.notes.contains("no samples in separate functions"));
 }
 
 /// The kernel's launches 0 and 3 are its first and fourth, and the graph's first replay is launches 4 and 5.

@@ -77,7 +77,7 @@ pub fn places(bench: &Workbench) -> Result<String> {
         let run = bench.run(&["--strict", "--stalls"], &[&program])?;
         let stalls = stalls(&run)?;
         stalls.of("in_graph").and(stalls.of("after_reset")).context(flags)?;
-        let in_callee = stalls.of("caller")?.places.iter().any(|place| place.function > 0);
+        let in_callee = stalls.of("caller").context(flags)?.places.iter().any(|place| place.function > 0);
         ensure!(in_callee == flags.contains("-rdc"), "{flags}: a separate function has samples: {in_callee}");
         let namesakes = stalls.kernels.iter().filter(|kernel| kernel.name == "namesake");
         let reasons = Vec::from_iter(namesakes.map(|kernel| kernel.reasons()[0].0));
@@ -87,6 +87,10 @@ pub fn places(bench: &Workbench) -> Result<String> {
         ensure!(code_hashes(&run)? == code_hashes(&bench.run(&["--strict"], &[&program])?)?, "{flags}: code differs");
         text += &format!("\n{}", stalls.notes);
     }
+    let eager = bench.run(&["--stalls", "CUDA_MODULE_LOADING=EAGER"], &[&bench.compile(PROGRAM, FLAGS[1])?])?;
+    let eager = stalls(&eager)?;
+    eager.of("in_graph").and(eager.of("after_reset")).context("loaded eagerly")?;
+    ensure!(eager.notes.contains("loaded eagerly"), "{}", eager.notes);
     Ok(text)
 }
 

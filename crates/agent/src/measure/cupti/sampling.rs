@@ -19,6 +19,8 @@ const HARDWARE_BUFFER_SIZE: c_int = 4;
 const COLLECTION_MODE: c_int = 5;
 const SAMPLING_DATA_BUFFER: c_int = 8;
 const CONTINUOUS: u64 = 1;
+/// `CUPTI_ACTIVITY_KIND_FUNCTION`.
+const FUNCTION_RECORDS: c_int = 26;
 const REASON_NAME_BYTES: usize = 128;
 /// A reason's name follows this. Each has a namesake that ends in [`SUBSET`], and counts some of its samples again.
 const REASON_PREFIX: &str = "smsp__pcsamp_warps_issue_stalled_";
@@ -194,6 +196,13 @@ impl Session {
         Ok(Self { cupti, context, device, fetched: Buffer::new(PLACES_PER_FETCH, known), reasons, staging })
     }
 
+    /// Makes CUPTI note the separate functions (`-G`, `-rdc`) of the modules that are loaded from now on. Otherwise it takes
+    /// the samples in them for the driver's. It does so only while it writes records of functions, which nobody reads.
+    pub fn place_separate_functions(&self) -> Result<()> {
+        // SAFETY: as in cupti_activity.h. The timer has lent CUPTI its buffers.
+        unsafe { self.cupti.cuptiActivityEnableContext(self.context, FUNCTION_RECORDS) }
+    }
+
     /// Adds the samples that CUPTI has decoded to the batch. It does not wait for the device.
     pub fn fetch(&mut self, batch: &mut Batch) -> Result<()> {
         loop {
@@ -218,6 +227,9 @@ impl Session {
     /// Stops sampling, and adds all samples that are left to the batch. It may wait for the device.
     pub fn close(mut self, batch: &mut Batch) -> Result<()> {
         let fetched = self.fetch(batch);
+        // A module that loads with those records on and sampling off never gets a sample placed, even in its kernels.
+        // SAFETY: as in cupti_activity.h. It fails if they were never on.
+        let _ = unsafe { self.cupti.cuptiActivityDisableContext(self.context, FUNCTION_RECORDS) };
         self.cupti.stop_sampling(self.context)?;
         // SAFETY: CUPTI's threads have ended, and the buffer was leaked from a box.
         unsafe { Box::from_raw(self.staging).empty_into(batch, &self.reasons) };

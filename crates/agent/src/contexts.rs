@@ -2,5 +2,6 @@
 
 pub mod collector;
 pub mod context;
+pub mod pause;
 pub mod stopping;
 pub mod table;

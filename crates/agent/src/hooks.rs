@@ -11,6 +11,7 @@ mod launches;
 mod lookup;
 mod memory;
 mod modules;
+mod sampling;
 mod streams;
 mod waits;
 mod wrapper;

@@ -1,4 +1,4 @@
-//! Builds the programs of `tests/programs/cupti`, which use CUPTI without warpcount, and runs them.
+//! Builds the programs of `tests/programs/cupti`, which use CUPTI themselves.
 
 use std::env;
 use std::ffi::{OsStr, OsString};
@@ -11,6 +11,7 @@ use crate::workbench::{Workbench, limited, succeeded};
 
 const SASS_METRICS: &str = "programs/cupti/sass_metrics.cpp";
 const KERNEL_TIMES: &str = "programs/cupti/kernel_times.cpp";
+const OWN_SAMPLER: &str = "programs/cupti/own_sampler.cu";
 
 /// A copy of CUPTI that has its headers.
 pub struct Cupti {
@@ -44,6 +45,14 @@ impl Cupti {
         bench.compile_with(KERNEL_TIMES, "-O2 -shared -Xcompiler=-fPIC -cudart=none", &arguments)
     }
 
+    /// The program that samples itself, and the variable with which CUPTI then finds its companion libraries.
+    pub fn own_sampler(&self, bench: &Workbench) -> Result<(PathBuf, String)> {
+        // As a system folder it comes after the compiler's own, whose headers it must not hide.
+        let arguments = [&["-isystem".into(), self.headers.clone().into()][..], &self.link_flags()].concat();
+        let program = bench.compile_with(OWN_SAMPLER, "-arch=sm_90 -lcuda", &arguments)?;
+        Ok((program, format!("LD_LIBRARY_PATH={}", self.search_path()?.display())))
+    }
+
     /// Builds a program as `Workbench::compile` does, so its kernels have the same machine code.
     pub fn patch(self, bench: &Workbench, source: impl AsRef<Path>, flags: &str) -> Result<Patched> {
         // It is compiled apart, so that CUPTI's folder of headers cannot hide the compiler's own from the kernels.
@@ -57,6 +66,13 @@ impl Cupti {
         ];
         arguments.extend(self.link_flags());
         Ok(Patched { program: bench.compile_with(source, flags, &arguments)?, cupti: self })
+    }
+
+    /// CUPTI opens its companion libraries by their bare names.
+    fn search_path(&self) -> Result<OsString> {
+        let others = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+        let others = env::split_paths(&others).filter(|folder| !folder.as_os_str().is_empty());
+        Ok(env::join_paths([self.folder.clone()].into_iter().chain(others))?)
     }
 
     fn compile_flags(&self) -> [OsString; 1] {
@@ -74,12 +90,8 @@ impl Patched {
     /// and the counts of each instruction that ran.
     pub fn run(&self, bench: &Workbench, kernel: usize, arguments: &[String]) -> Result<(String, Table)> {
         let counts = bench.new_file("sass-metrics.csv");
-        // CUPTI opens its companion libraries by their bare names.
-        let others = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-        let others = env::split_paths(&others).filter(|folder| !folder.as_os_str().is_empty());
-        let search_path = env::join_paths([self.cupti.folder.clone()].into_iter().chain(others))?;
         let mut command = limited(&self.program);
-        command.args(arguments).env("LD_LIBRARY_PATH", search_path);
+        command.args(arguments).env("LD_LIBRARY_PATH", self.cupti.search_path()?);
         command.env("SASS_METRICS_KERNEL", kernel.to_string()).env("SASS_METRICS_OUT", &counts);
         let printed = succeeded(&command.output()?).context("under CUPTI")?;
         Ok((printed, Table::read(&counts)?))
@@ -103,8 +115,9 @@ mod tests {
         let cupti = Cupti::find().unwrap();
         let flags = [&cupti.compile_flags()[..], &cupti.link_flags()].concat();
         let flags: Vec<_> = flags.iter().map(|flag| flag.to_str().unwrap()).collect();
-        let object = nvcc_output(SASS_METRICS, &[&flags[..], &["-c", "-Xcompiler=-Wall,-Werror"]].concat(), "o");
-        assert!(object.is_file());
+        for source in [SASS_METRICS, OWN_SAMPLER] {
+            assert!(nvcc_output(source, &[&flags[..], &["-c", "-Xcompiler=-Wall,-Werror"]].concat(), "o").is_file());
+        }
 
         let library = nvcc_output(KERNEL_TIMES, &[&flags[..], &["-shared", "-Xcompiler=-fPIC"]].concat(), "so");
         let script =

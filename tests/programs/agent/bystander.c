@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 int main(void) {
-  int hidden = !dlsym(RTLD_DEFAULT, "cuInit") && dlerror();
+  int hidden = !dlsym(RTLD_DEFAULT, "cuInit") && dlerror() && !dlsym(RTLD_DEFAULT, "cuptiPCSamplingDisable") && dlerror();
   int scoped = dlsym(RTLD_NEXT, "_exit") == dlsym(RTLD_DEFAULT, "_exit") && dlsym(RTLD_NEXT, "fopen");
   printf("%d %d\n", hidden, scoped);
   return 0;

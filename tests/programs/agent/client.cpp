@@ -297,6 +297,11 @@ int main(int count_of_words, char **words) {
     CHECK(cuLaunchKernel(count, 1, 1, 1, 2000, 1, 1, 0, nullptr, arguments, nullptr) != CUDA_SUCCESS);
     launch(cuLaunchKernel, 1, 5), expected += 5;
   }
+  if (mode == "sampler") {
+    auto stop = (int (*)(void *))dlsym(dlopen("libsampler.so", RTLD_NOW | RTLD_LOCAL), words[3]);
+    launch(cuLaunchKernel, 1, 5), expected += 5;
+    CHECK(stop && stop((void *)7) == 0);
+  }
   if (mode == "graphs") expected += graphs(context);
   if (mode == "conditional") expected += conditional();
   if (mode == "held" || mode == "held-and-killed") expected += held_up(mode != "held");

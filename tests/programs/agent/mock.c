@@ -79,8 +79,10 @@ static int launch_fails(Word function, Word *blocks, void **arguments) {
   return (wanted("twin") && is_named(function, "_warpcount_")) || (wanted("drain") && is_named(function, "warpcount_drain"));
 }
 
+_Atomic int mock_launches;
 int cuLaunchKernel(Word a, Word blocks, Word c, Word d, Word e, Word f, Word g, Word h, Word i, Word j, Word k) {
   void *own[5];
+  mock_launches++;
   if (has_faulted) return 700;
   if (is_named(a, "bump")) j = (Word)memcpy(own, (void *)j, (is_named(a, "_warpcount_") ? 5 : 4) * sizeof(void *));
   if (launch_fails(a, &blocks, (void **)j)) return 701;

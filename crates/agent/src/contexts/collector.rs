@@ -12,6 +12,7 @@ use std::{io, process, thread};
 use warpcount_recorder::Recorder;
 
 use super::context::ContextState;
+use super::pause::Pause;
 use super::table::Contexts;
 use crate::counters::aside::Urgency;
 use crate::counters::pipeline::Pipeline;
@@ -50,6 +51,8 @@ pub trait Measurements: Sync {
 pub struct Collector {
     pub recorder: &'static Recorder,
     pub contexts: &'static Contexts,
+    /// It holds up the thread that drains the launches that were left waiting.
+    pub pause: Pause,
     tuner: &'static Tuner,
     /// The exit handler, which must call [`Self::finish_all`] on the collector of the process that is ending.
     at_exit: extern "C" fn(),
@@ -83,6 +86,7 @@ impl Collector {
         Self {
             recorder,
             contexts,
+            pause: Pause::default(),
             tuner,
             at_exit,
             measurements: OnceLock::new(),
@@ -136,7 +140,7 @@ impl Collector {
     }
 
     fn spawn_counting_threads(&'static self) -> io::Result<()> {
-        self.sweeper.spawn(move || self.sweep())?;
+        self.sweeper.spawn(move || self.pause.unless_wanted(|| self.sweep()).unwrap_or(true))?;
         self.tuner.spawn_threads()?;
         self.helpers.iter().zip(1..).try_for_each(|(helper, decoder)| helper.spawn(move || self.help(decoder)))
     }
@@ -280,7 +284,6 @@ impl Collector {
     /// Waits for all results, as the process ends.
     pub fn finish_all(&self) {
         self.exiting.store(true, Ordering::Relaxed);
-        // The counts come first, so that no drain is launched while CUPTI stops sampling.
         self.contexts.all().iter().for_each(|context| self.finish(context));
         self.measurements.get().into_iter().for_each(|measurements| measurements.finish());
     }

@@ -9,7 +9,7 @@ use warpcount_driver_api::cuda::Status;
 use warpcount_recorder::nvrtc;
 
 use super::wrapper::{Hook, after, hooks, is_per_thread};
-use super::{contexts, copies, graphs, launches, memory, modules, streams, waits};
+use super::{contexts, copies, graphs, launches, memory, modules, sampling, streams, waits};
 use crate::symbol::{Dlsym, real_dlsym};
 
 hooks! {
@@ -73,8 +73,10 @@ unsafe extern "C" fn route(handle: *mut c_void, name: *const c_char) -> *const c
     let answer: Dlsym = match name.and_then(hook_named) {
         Some(_) if is_in_library => wrapped,
         None if is_in_library && name.is_some_and(|name| nvrtc::is_watched(name.to_bytes())) => watched,
-        // The global scope has our exports, which must not pass for a driver that is not loaded.
+        None if is_in_library && name == Some(sampling::NAME) => pausing,
+        // The global scope has our exports, which must not pass for a driver or a CUPTI that is not loaded.
         Some(hook) if hook.symbol.address().is_none() => past_us,
+        None if name == Some(sampling::NAME) && sampling::real().is_none() => past_us,
         _ => real_dlsym(),
     };
     answer as *const c_void
@@ -83,6 +85,13 @@ unsafe extern "C" fn route(handle: *mut c_void, name: *const c_char) -> *const c
 unsafe extern "C" fn watched(handle: *mut c_void, name: *const c_char) -> *mut c_void {
     // SAFETY: `route` has read the name, which is one of NVRTC's.
     unsafe { nvrtc::wrap(CStr::from_ptr(name).to_bytes(), real_dlsym()(handle, name)) }
+}
+
+unsafe extern "C" fn pausing(handle: *mut c_void, name: *const c_char) -> *mut c_void {
+    let real = sampling::real();
+    // SAFETY: `route` has read the name. The program's own lookup comes last, so that `dlerror` speaks of it.
+    let found = unsafe { real_dlsym()(handle, name) };
+    if real == Some(found) { sampling::WRAPPER as *mut c_void } else { found }
 }
 
 unsafe extern "C" fn past_us(_: *mut c_void, name: *const c_char) -> *mut c_void {

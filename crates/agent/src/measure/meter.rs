@@ -147,8 +147,7 @@ impl Meter {
         let instrument = if self.measure.is_timing() {
             // CUPTI refuses to time kernels once it is sampling, but not the reverse.
             let timer = Timer::start(cupti, subscriber, self.collector)?;
-            let recorder = self.collector.recorder;
-            let sampler = (self.measure == Measure::Stalls).then(|| Sampler::new(cupti, recorder, self.settings));
+            let sampler = (self.measure == Measure::Stalls).then(|| Sampler::new(cupti, self.collector, self.settings));
             // The sampler's first session comes now, since it too may register exit handlers.
             if let Some((sampler, handle)) = sampler.as_ref().zip(driver::current_context()) {
                 sampler.open(self.collector.contexts.get(handle)?);

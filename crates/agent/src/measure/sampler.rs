@@ -13,7 +13,9 @@ use super::call::{Call, Started};
 use super::cupti::Cupti;
 use super::cupti::sampling::{Batch, Session};
 use super::error::{Error, Result};
+use crate::contexts::collector::Collector;
 use crate::contexts::context::ContextState;
+use crate::contexts::pause::Pause;
 use crate::driver::{self, Current, RelaxedCapture};
 
 /// A sample is taken in every 2 to this power of cycles. A busy H100 then gives 4,000 in a millisecond, and at four times
@@ -30,6 +32,7 @@ const LAST_KERNELS: Duration = Duration::from_millis(300);
 pub struct Sampler {
     cupti: &'static Cupti,
     recorder: &'static Recorder,
+    pause: &'static Pause,
     period: u32,
     /// The contexts for which a session has been tried, with their ids. Launches need only this lock and the next.
     tried: Mutex<Vec<(Context, u64)>>,
@@ -55,7 +58,7 @@ struct State {
 }
 
 impl Sampler {
-    pub fn new(cupti: &'static Cupti, recorder: &'static Recorder, settings: &Settings) -> Self {
+    pub fn new(cupti: &'static Cupti, collector: &'static Collector, settings: &Settings) -> Self {
         let period =
             settings.sample_period.unwrap_or(if settings.every.is_some() { LONG_JOB_PERIOD } else { USUAL_PERIOD });
         let now = Instant::now();
@@ -74,7 +77,8 @@ impl Sampler {
         };
         Self {
             cupti,
-            recorder,
+            recorder: collector.recorder,
+            pause: &collector.pause,
             period,
             tried: Mutex::default(),
             attribution: Mutex::default(),
@@ -207,7 +211,7 @@ impl Sampler {
         let is_idle = || driver::is_context_idle(context, LAST_KERNELS) || driver::context_fault().is_some();
         let is_over = is_ending || current.is_ok() && is_idle();
         let mut batch = Batch::default();
-        let result = if is_over { session.close(&mut batch) } else { session.fetch(&mut batch) };
+        let result = if is_over { self.pause.around(|| session.close(&mut batch)) } else { session.fetch(&mut batch) };
         state.is_cut_short |= !is_over;
         self.take(state, batch, result);
     }

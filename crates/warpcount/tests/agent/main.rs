@@ -57,6 +57,7 @@ static MOCK: LazyLock<PathBuf> = LazyLock::new(|| {
         "-shared -fPIC -Wl,-soname,libcuda.so.1,--no-as-needed -L. -lstandin -o libcuda.so.1",
         &path("programs/agent/mock.c"),
     );
+    build("gcc", "-shared -fPIC -o libsampler.so", &path("programs/agent/sampler.c"));
     let show = ["run", "--engine=cpu", "-o", "unused.wcp", "sh", "-c", "echo $LD_PRELOAD"];
     let preload =
         Command::new(WARPCOUNT).current_dir(&folder).env_remove("LD_PRELOAD").args(show).output().unwrap().stdout;
@@ -213,6 +214,14 @@ fn a_broken_driver_gets_one_line() {
         !run.output.status.success() && errors.lines().count() == 1 && errors.contains("cuInit failed"),
         "{errors}"
     );
+}
+
+#[test]
+fn no_drain_is_launched_while_the_program_stops_its_own_sampler() {
+    for call in ["cuptiPCSamplingDisable", "stop_sampling"] {
+        let run = Run::new(&["--strict"], &[("MOCK_UNRECORDED", "1")], &["sampler", call]);
+        assert_eq!(describe(&run.table("launches"), "block"), ["0 33x1x1", "1 5x1x1"], "{call}");
+    }
 }
 
 #[test]

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result, ensure};
 use warpcount_gpu_check::stalls::Stalls;
 
-use super::GOLDEN_FLAGS;
+use super::{GOLDEN_FLAGS, passes};
+use crate::cupti::Cupti;
 use crate::deadline::side_by_side;
 use crate::workbench::{Run, Workbench};
 
@@ -110,4 +111,10 @@ pub fn endings(bench: &Workbench) -> Result<String> {
     }
     ensure!(failures.is_empty(), "{}{text}", failures.join("\n"));
     Ok(text)
+}
+
+/// A counted program can start and stop a sampler of its own.
+pub fn own(bench: &Workbench) -> Result<String> {
+    let (program, search_path) = Cupti::find()?.own_sampler(bench)?;
+    passes(&bench.run(&["--strict", &search_path], &[&program])?)
 }

@@ -59,6 +59,11 @@ impl Agent {
         self.launcher.meter.as_ref()
     }
 
+    /// Call it before anything that may load code into the current context, since sampling must have begun by then.
+    pub fn prepare_meter(&self) {
+        self.meter().into_iter().for_each(Meter::prepare_current);
+    }
+
     pub fn checker(&self) -> Option<&Checker> {
         self.launcher.checker.as_ref()
     }

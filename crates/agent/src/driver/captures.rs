@@ -17,7 +17,7 @@ impl Captures {
 
     /// Whether work for this stream would be captured. It fails if the driver would refuse such work.
     pub fn include(&self, stream: Stream) -> Result<bool> {
-        // The legacy stream is never captured, and the driver is slow to say so. Only another's capture can make it refuse.
+        // The legacy stream is never captured, and only another stream's capture can make the driver refuse it.
         if stream == Stream::LEGACY && !self.are_open() {
             return Ok(false);
         }

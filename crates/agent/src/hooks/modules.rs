@@ -55,12 +55,18 @@ hooks! {
 
     cuModuleGetFunction @ 2000 (function: *mut Function, module: Module, name: *const c_char) |agent, real|
         after(real(function, module, name), || load_twin(agent, *function));
-    cuKernelGetFunction @ 12000 (function: *mut Function, kernel: Function) |agent, real|
-        after(may_load(agent, || real(function, kernel)), || load_twin(agent, kernel));
-    cuLibraryGetKernel @ 12000 (kernel: *mut Function, library: Library, name: *const c_char) |agent, real|
-        may_load(agent, || real(kernel, library, name));
-    cuLibraryGetModule @ 12000 (module: *mut Module, library: Library) |agent, real|
-        may_load(agent, || real(module, library));
+    cuKernelGetFunction @ 12000 (function: *mut Function, kernel: Function) |agent, real| {
+        agent.prepare_meter();
+        after(real(function, kernel), || load_twin(agent, kernel))
+    };
+    cuLibraryGetKernel @ 12000 (kernel: *mut Function, library: Library, name: *const c_char) |agent, real| {
+        agent.prepare_meter();
+        real(kernel, library, name)
+    };
+    cuLibraryGetModule @ 12000 (module: *mut Module, library: Library) |agent, real| {
+        agent.prepare_meter();
+        real(module, library)
+    };
     cuFuncLoad @ 12040 (function: Function) |agent, real| after(real(function), || load_twin(agent, function));
     cuFuncGetAttribute @ 2020 (value: *mut c_int, attribute: c_int, function: Function) |agent, real|
         after(real(value, attribute, function), || load_twin(agent, function));
@@ -132,7 +138,7 @@ unsafe fn load(
     ours: impl Fn(*const c_void) -> Status,
     theirs: impl FnOnce() -> Status,
 ) -> Status {
-    agent.meter().into_iter().for_each(Meter::prepare_current);
+    agent.prepare_meter();
     let ours = |bytes: &[u8]| ours(bytes.as_ptr().cast());
     if image.as_ref().is_ok_and(Image::is_lone_kernel) && is_called_by(b"libcufft") {
         image = Err(Error::NoRoomForTwin);
@@ -153,12 +159,6 @@ unsafe fn load(
     }
     // SAFETY: the caller's promise.
     after(status, || agent.modules.registry.insert(unsafe { *handle }, image))
-}
-
-/// This call or the next may load a library's code into the current context, and sampling must have begun by then.
-fn may_load(agent: &Agent, real: impl FnOnce() -> Status) -> Status {
-    agent.meter().into_iter().for_each(Meter::prepare_current);
-    real()
 }
 
 /// Loading code may wait for running kernels, so programs whose kernels wait for each other load them all beforehand,

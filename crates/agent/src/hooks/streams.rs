@@ -6,7 +6,6 @@ use warpcount_driver_api::cuda::{Event, Graph, GraphNode, Status, Stream};
 
 use super::wrapper::{hooks, named};
 use crate::agent::Agent;
-use crate::measure::meter::Meter;
 
 hooks! {
     cuStreamDestroy @ 2000, cuStreamDestroy_v2 @ 4000 (stream: Stream) |agent, real| leave(agent, stream, true, || real(stream));
@@ -32,7 +31,7 @@ hooks! {
 }
 
 fn begin_capture(agent: &Agent, stream: Stream, real: impl FnOnce() -> Status) -> Status {
-    agent.meter().into_iter().for_each(Meter::prepare_current);
+    agent.prepare_meter();
     let _no_load = agent.tuner.quiet.hold_off();
     agent.between_comparisons(|| agent.captures.begin(|| leave(agent, stream, false, real)))
 }

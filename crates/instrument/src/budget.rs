@@ -20,7 +20,8 @@ pub enum ProbeForm {
     /// The fastest probe that fits.
     #[default]
     Fastest,
-    /// The same with every forecast turned round, so that the paths that should be rare are the usual ones.
+    /// The same with every forecast turned round, so that the paths that should be rare are the usual ones, and
+    /// with the blocks out of order.
     Contrary,
     /// No register is set aside for the whole kernel, and from here on no guard has a filter.
     DeadRegisters,

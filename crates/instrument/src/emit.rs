@@ -1,4 +1,4 @@
-//! Lays out a twin's code: the prologue, the copy, what stands out of line, and the table.
+//! Lays out a twin's code: the prologue, the copy with what stands out of line, and the table.
 //!
 //! Relative targets stay inside the copy. Computed addresses (returns, jump tables, pointers) keep their values and lead
 //! into the *table*: the kernel's own code, in which the first instruction of each block has become a jump into the
@@ -11,6 +11,7 @@ mod addresses;
 mod filters;
 mod links;
 mod memory;
+mod order;
 mod shortcuts;
 
 use std::ops::Range;
@@ -29,6 +30,7 @@ use crate::scratch::WATCH_SCOREBOARD;
 use crate::unit::Unit;
 use crate::{Refusal, probe};
 use links::{LABELS, Label, Link, Target};
+use order::{Part, order};
 
 pub struct Code {
     pub words: Vec<Word>,
@@ -50,8 +52,11 @@ struct Emitter<'u, 'a> {
     unit: &'u Unit<'a>,
     blocks: &'u Blocks,
     plan: &'u Plan,
-    /// What is left of [`Unit::control`].
+    /// What is left of [`Unit::control`], from the place in a body that has been reached.
     control: &'u [usize],
+    /// The numbers of the next filter and the next memory probe from there.
+    next_filter: usize,
+    next_screen: usize,
     code: Code,
     /// The positions of each block's labels.
     labels: Vec<[u32; LABELS]>,
@@ -68,29 +73,39 @@ pub fn emit(unit: &Unit<'_>, blocks: &Blocks, plan: &Plan) -> Result<Code, Refus
     let words = Vec::with_capacity(2 * unit.len() + plan.derivation.columns.len() * 16 + 64);
     let count = blocks.real().len();
     let roles = Roles::with_capacity(plan.derivation.columns.len() * 2 + count);
-    let (filters, memory, relocations, asides, routines, in_place) = Default::default();
-    let probes = Vec::with_capacity(plan.derivation.columns.len());
-    let code = Code { words, table: 0, positions: vec![0; unit.len()], roles, probes, filters, memory, relocations };
-    let (labels, links) = (vec![[0; LABELS]; count], Vec::with_capacity(count * 6));
-    let mut emitter =
-        Emitter { unit, blocks, plan, control: &unit.control, code, labels, asides, routines, links, in_place };
+    let (filters, memory) = (vec![0; plan.filters.len()], vec![Placed::default(); plan.memory.probes.len()]);
+    let (probes, relocations) = (Vec::with_capacity(plan.derivation.columns.len()), Vec::new());
+    let mut emitter = Emitter {
+        unit,
+        blocks,
+        plan,
+        control: &unit.control,
+        next_filter: 0,
+        next_screen: 0,
+        code: Code { words, table: 0, positions: vec![0; unit.len()], roles, probes, filters, memory, relocations },
+        labels: vec![[0; LABELS]; count],
+        asides: vec![0; plan.filters.len()],
+        routines: Vec::new(),
+        links: Vec::with_capacity(count * 6),
+        in_place: Vec::new(),
+    };
 
     probe::prologue(unit, plan, &mut emitter.code.words);
     emitter.probes(0, Place::Prologue, 0);
-    (0..count).try_for_each(|block| emitter.body(block))?;
-    // What is likelier to run comes first, so that it shares few lines of the instruction cache with the rest.
-    emitter.asides(true);
-    (0..count).for_each(|block| emitter.detour(block));
-    for block in 0..count {
-        if emitter.arrives_out_of_line(block) {
-            emitter.arrival(block);
-            emitter.jump(encode::branch(), Target::Block(block, Label::Body), blocks.all[block].range.start);
-        }
-        if plan.endings[block].has_shortcut() && plan.has(block, Place::Missed) {
-            emitter.missed(block)?;
+    let mut parts = order(unit, blocks, plan).into_iter().peekable();
+    while let Some(part) = parts.next() {
+        match part {
+            Part::Body(block) => {
+                emitter.body(block)?;
+                if plan.endings[block].falls() && parts.peek() != Some(&Part::Body(block + 1)) {
+                    emitter.jump_to_body(block + 1);
+                }
+            }
+            Part::Detour(block) => emitter.detour(block),
+            Part::Seam(block) => emitter.seam(block)?,
+            Part::Aside(filter) => emitter.aside(filter),
         }
     }
-    emitter.asides(false);
     emitter.calls();
     emitter.table();
     emitter.routines();
@@ -118,6 +133,9 @@ impl Emitter<'_, '_> {
 
     fn body(&mut self, block: usize) -> Result<(), Refusal> {
         let (range, ending) = (self.blocks.all[block].range.clone(), self.plan.endings[block]);
+        self.control = &self.unit.control[self.unit.control.partition_point(|&index| index < range.start)..];
+        self.next_filter = self.plan.filters.partition_point(|filter| filter.before < range.start);
+        self.next_screen = self.plan.memory.probes.partition_point(|probe| probe.before < range.start);
         if !self.arrives_out_of_line(block) {
             self.arrival(block);
         }
@@ -149,6 +167,24 @@ impl Emitter<'_, '_> {
         }
         self.probes(block, Place::Fell, range.end);
         Ok(())
+    }
+
+    /// A way into the block from out of line, for the groups that are not whole.
+    fn seam(&mut self, block: usize) -> Result<(), Refusal> {
+        let has_missed =
+            |&before: &usize| self.plan.endings[before].has_shortcut() && self.plan.has(before, Place::Missed);
+        if let Some(before) = block.checked_sub(1).filter(has_missed) {
+            self.missed(before)?;
+        }
+        if self.arrives_out_of_line(block) {
+            self.arrival(block);
+            self.jump_to_body(block);
+        }
+        Ok(())
+    }
+
+    fn jump_to_body(&mut self, block: usize) {
+        self.jump(encode::branch(), Target::Block(block, Label::Body), self.blocks.all[block].range.start);
     }
 
     /// The way of the groups that miss the block's shortcut, which ends with the original instruction.

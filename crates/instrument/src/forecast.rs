@@ -33,6 +33,16 @@ pub struct Frequency {
     pub is_hot: bool,
 }
 
+/// Which of a block's ways a launch is expected to go at all.
+#[derive(Clone, Copy, Default)]
+pub struct Warmth {
+    pub body: bool,
+    /// That of the groups in which some lanes take its branch.
+    pub taken: bool,
+    /// That of the groups that miss its shortcut.
+    pub missed: bool,
+}
+
 /// What to expect of a guard.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outlook {
@@ -73,6 +83,19 @@ impl<'f> Forecast<'f> {
             }
         }
         Self { unit, observed, probe_form, blocks: frequencies }
+    }
+
+    /// For each block.
+    pub fn warmth(&self, blocks: &Blocks, endings: &[Ending]) -> Vec<Warmth> {
+        let of_block = |(number, (block, &ending)): (usize, (&Block, _))| match (self.probe_form, self.observed) {
+            // This parts all neighbours that can be parted, and so tests what only tuned twins have otherwise.
+            (ProbeForm::Contrary, _) => {
+                Warmth { body: number % 2 == 0, taken: number % 3 == 0, missed: number % 3 == 1 }
+            }
+            (_, Some(observed)) => Warmth::seen(observed[block.range.end - 1], ending),
+            (_, None) => Warmth { body: true, ..Warmth::default() },
+        };
+        blocks.real().iter().zip(endings).enumerate().map(of_block).collect()
     }
 
     /// For the guard of the instruction `first_use`. `on_memory` is that guard or its opposite, if a load or a store
@@ -123,6 +146,19 @@ impl Frequency {
             fell: with_guess(fell, self.fell),
             is_hot: last.all >= HOT_RUNS,
         }
+    }
+}
+
+impl Warmth {
+    /// `last` are the executions of the block's last instruction.
+    fn seen(last: Executions, ending: Ending) -> Self {
+        let missed = match ending {
+            Ending::Splits { .. } => last.split > 0.0,
+            Ending::Thins => last.none_true < last.all,
+            Ending::Meets => last.partial > 0.0,
+            _ => false,
+        };
+        Self { body: last.all > 0.0, taken: last.all_took + last.split > 0.0, missed }
     }
 }
 

@@ -6,6 +6,8 @@ use warpcount_spool::{BINS, GuardProbe, Probes};
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Executions {
     pub all: f32,
+    /// Those in which fewer than 32 lanes were active.
+    pub partial: f32,
     /// Those in which its guard held in every active lane.
     pub all_true: f32,
     /// Those in which it held in none.
@@ -16,7 +18,7 @@ pub struct Executions {
     pub split: f32,
 }
 
-/// It decides only where probes stand, so a twin counts exactly whatever this says.
+/// It decides only where probes and blocks stand, so a twin counts exactly whatever this says.
 #[derive(Clone, Debug, Default)]
 pub struct Observed {
     /// In the order of [`crate::Twin::functions`].
@@ -49,6 +51,7 @@ impl Observed {
             let split = ways.map_or(0.0, |ways| histogram(ways)[2..].iter().sum());
             Executions {
                 all,
+                partial: active[..BINS as usize - 1].iter().sum(),
                 // The histograms do not say which executions belong together, so this is an upper bound.
                 all_true: active.iter().zip(guard).map(|(active, guard)| active.min(guard)).sum(),
                 none_true: all - any_true,

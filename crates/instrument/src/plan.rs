@@ -18,7 +18,7 @@ use crate::budget::{Budget, ProbeForm, Rounds};
 use crate::derivation::{Derivation, Histogram};
 use crate::description::Description;
 use crate::endings::{Ending, endings};
-use crate::forecast::{Forecast, Outlook, is_short_loop};
+use crate::forecast::{Forecast, Outlook, Warmth, is_short_loop};
 use crate::liveness::Liveness;
 use crate::memory::{Loan, MemoryPlan, unwatchable};
 use crate::observed::Observed;
@@ -37,6 +37,7 @@ const MOST_DENSE: usize = 64;
 pub struct Plan {
     pub budget: Budget,
     pub endings: Vec<Ending>,
+    pub warmth: Vec<Warmth>,
     /// By block. Those before instructions are in the order of the code.
     sites: Vec<Site>,
     /// For each block, its part of those and the bits of their places.
@@ -179,6 +180,7 @@ pub fn plan(
         budget,
         sites: Vec::with_capacity(endings.len() * 4 + unit.guarded),
         sites_of: Vec::with_capacity(endings.len()),
+        warmth: forecast.warmth(blocks, &endings),
         endings,
         filters: Vec::new(),
         pointer_calls: Vec::new(),

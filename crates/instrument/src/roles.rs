@@ -18,7 +18,7 @@ impl Role {
 /// From the prologue on, up to the table.
 #[derive(Clone, Debug)]
 pub struct Roles {
-    /// The role of each run's first word, and its length. Copies follow the kernel's order.
+    /// The role of each run's first word, and its length. Within a run, copies follow the kernel's order.
     runs: Vec<(Role, u32)>,
     words: usize,
 }

@@ -183,8 +183,9 @@ impl<'c, 'a> Verifier<'c, 'a> {
             let mut late: Vec<LateGuard> = Vec::new();
             for (index, &live) in block.range.clone().zip(&live) {
                 while let Some(run) = runs.next_if(|run| run.before == index) {
-                    late.retain(|guard| guard.probe_before > index || guard.probe_position >= run.code[0].position);
-                    let late = late.iter().map(|guard| guard.predicate).collect();
+                    let is_due =
+                        |guard: &&LateGuard| guard.probe_before > index || guard.span.contains(&run.code[0].position);
+                    let late = late.iter().filter(is_due).map(|guard| guard.predicate).collect();
                     values::check(&run.code, (live | late) - hazards.constants, pair.spill_bytes())?;
                     hazards.check(run, &pending, late)?;
                 }

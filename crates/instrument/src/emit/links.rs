@@ -29,8 +29,9 @@ pub(super) const LABELS: usize = Label::Original as usize + 1;
 #[derive(Clone, Copy)]
 pub(super) enum Target {
     Block(usize, Label),
-    /// The probes of the filter of this number.
+    /// The probes of the filter of this number, and where they lead back to.
     Aside(usize),
+    BehindFilter(usize),
     /// The part out of line of the memory probe of this number, and where that leads back to.
     Call(usize),
     BehindScreen(usize),
@@ -84,6 +85,7 @@ impl Emitter<'_, '_> {
             let target = match target {
                 Target::Block(block, label) => self.labels[block][label as usize] as usize,
                 Target::Aside(filter) => self.asides[filter] as usize,
+                Target::BehindFilter(filter) => self.code.filters[filter] as usize + 1,
                 Target::Call(probe) => self.code.memory[probe].out_of_line.start,
                 Target::BehindScreen(probe) => self.code.memory[probe].in_line.end,
                 Target::Routine(routine) => self.routines[routine],

@@ -3,17 +3,17 @@
 use warpcount_sass::encode::{self, Condition, hopper};
 
 use super::{Emitter, Target};
-use crate::memory::{MemoryProbe, Placed, call, routine, screen};
+use crate::memory::{MemoryProbe, call, routine, screen};
 
 impl<'u> Emitter<'u, '_> {
-    /// The first probe that has not been laid out.
     pub(super) fn next_memory_probe(&self) -> Option<&'u MemoryProbe> {
-        self.plan.memory.probes.get(self.code.memory.len())
+        self.plan.memory.probes.get(self.next_screen)
     }
 
     pub(super) fn screens_before(&mut self, index: usize) {
         while let Some(probe) = self.next_memory_probe().filter(|probe| probe.before == index) {
-            let number = self.code.memory.len();
+            let number = self.next_screen;
+            self.next_screen += 1;
             let start = self.code.words.len();
             self.interrupt();
             if probe.skips_idle {
@@ -28,7 +28,7 @@ impl<'u> Emitter<'u, '_> {
                 }
                 None => self.jump(encode::branch(), Target::Call(number), index),
             }
-            self.code.memory.push(Placed { in_line: start..self.code.words.len(), out_of_line: 0..0 });
+            self.code.memory[number].in_line = start..self.code.words.len();
         }
     }
 

@@ -54,9 +54,8 @@ impl Emitter<'_, '_> {
             let last = self.blocks.all[block].range.end - 1;
             self.stand_in(hopper::branch_if_any(stays), Target::Block(block, Label::Missed), last);
         }
-        let start = self.blocks.all[target].range.start;
-        self.probes(block, Place::Taken, start);
-        self.jump(encode::branch(), Target::Block(target, Label::Body), start);
+        self.probes(block, Place::Taken, self.blocks.all[target].range.start);
+        self.jump_to_body(target);
     }
 
     /// Some lanes exit. If all do, the group needs none of the probes that tell how it parted.

@@ -1,6 +1,7 @@
 //! Each column is filled by one probe, and the probe of a guard sees the value that its instructions see.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::RangeInclusive;
 
 use warpcount_sass::encode::{MEMORY_OFFSET, hopper};
 use warpcount_sass::{Decoded, Flow, Guard, Register, RegisterSet, Word};
@@ -31,7 +32,8 @@ pub struct Probe {
 pub struct LateGuard {
     pub predicate: Register,
     pub probe_before: usize,
-    pub probe_position: usize,
+    /// The positions from that use to the probe.
+    pub span: RangeInclusive<usize>,
 }
 
 pub struct Counting<'c, 'p, 'a> {
@@ -144,7 +146,7 @@ impl<'c, 'p, 'a> Counting<'c, 'p, 'a> {
         rule(probe.guard == guard && !filters.has(add) && block.range.contains(&probe.before))?;
         let between = &unit.decoded[index.min(probe.before)..index.max(probe.before)];
         rule(!between.iter().any(|decoded| decoded.writes.contains(predicate)))?;
-        Ok((probe.before > index).then_some(LateGuard { predicate, probe_before: probe.before, probe_position: add }))
+        Ok((probe.before > index).then_some(LateGuard { predicate, probe_before: probe.before, span: position..=add }))
     }
 }
 

@@ -196,6 +196,22 @@ fn twins_that_are_made_from_an_earlier_launch() {
 }
 
 #[test]
+fn a_tuned_twin_has_the_code_that_ran_before_the_code_that_did_not() {
+    let first = Case::new("programs/gpu/rare_paths.cu", GOLDEN_FLAGS, ProbeForm::Fastest);
+    let observed = &check(&first)[0];
+    let options = Options { observed: Some(observed), ..Options::default() };
+    let tuned = Case::with("rare_paths, observed".into(), first.original.clone(), &options);
+    check(&tuned);
+    let idle_on_the_way = |case: &Case| {
+        let places = || case.twins[0].1.positions.iter().zip(&observed.instructions);
+        let (exit, _) = places().rfind(|(_, seen)| seen.all > 0.0).unwrap();
+        places().filter(|&(position, seen)| position < exit && seen.all == 0.0).count()
+    };
+    assert!(idle_on_the_way(&first) > 200);
+    assert_eq!(idle_on_the_way(&tuned), 0);
+}
+
+#[test]
 fn twins_with_planes_by_block() {
     for source in ["corpus/control.cu", "programs/shapes.cu"] {
         let original = Case::new(source, GOLDEN_FLAGS, ProbeForm::Fastest).original;
@@ -225,7 +241,7 @@ fn the_other_architectures() {
         for source in ["corpus/control.cu", "corpus/runtime.cu", "programs/shapes.cu"] {
             check(&Case::new(source, &[arch], ProbeForm::Fastest));
         }
-        for probe_form in [ProbeForm::Spilled, ProbeForm::Stackless] {
+        for probe_form in [ProbeForm::Contrary, ProbeForm::Spilled, ProbeForm::Stackless] {
             check(&Case::new("programs/shapes.cu", &[arch], probe_form));
         }
     }
@@ -237,6 +253,7 @@ fn functions_in_sections_of_their_own() {
         for source in ["corpus/control.cu", "programs/shapes.cu"] {
             check(&Case::new(source, flags, ProbeForm::Fastest));
         }
+        check(&Case::new("corpus/control.cu", flags, ProbeForm::Contrary));
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use warpcount_cubin::Cubin;
-use warpcount_instrument::{Options, Verifier, rewrite};
+use warpcount_instrument::{Options, ProbeForm, Verifier, rewrite};
 use warpcount_spool::ChannelTerm;
 
 /// One cubin in so many, and of its kernels the first few.
@@ -13,15 +13,20 @@ const KERNELS: usize = 2;
 
 #[test]
 fn cublas_kernels_round_trip_and_get_verified_twins() {
-    check_sample(STEP, false);
+    check_sample(STEP, false, ProbeForm::Fastest);
 }
 
 #[test]
 fn and_verified_twins_with_memory_probes() {
-    check_sample(3 * STEP, true);
+    check_sample(3 * STEP, true, ProbeForm::Fastest);
 }
 
-fn check_sample(step: usize, memory: bool) {
+#[test]
+fn and_verified_twins_whose_blocks_are_out_of_order() {
+    check_sample(3 * STEP, true, ProbeForm::Contrary);
+}
+
+fn check_sample(step: usize, memory: bool, probe_form: ProbeForm) {
     let library = fs::read(warpcount_testkit::cublas_lt()).unwrap();
     let (mut archs, mut unlinked) = (BTreeSet::new(), 0);
     let mut measured = 0;
@@ -33,7 +38,7 @@ fn check_sample(step: usize, memory: bool) {
         assert!(bytes.starts_with(&cubin.to_bytes()));
         let names: Vec<_> = cubin.kernels().map(|kernel| kernel.name).take(KERNELS).collect();
         let wanted = |name: &str| names.contains(&name);
-        let result = rewrite(&cubin, &Options { wanted: &wanted, memory, ..Options::default() }).unwrap();
+        let result = rewrite(&cubin, &Options { wanted: &wanted, memory, probe_form, ..Options::default() }).unwrap();
         let rewritten = Cubin::parse(&result.cubin).unwrap();
         let verifier = Verifier::new(&cubin, &rewritten).unwrap();
         for kernel in result.kernels.iter().take(KERNELS) {

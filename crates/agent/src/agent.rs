@@ -68,9 +68,11 @@ impl Agent {
         self.launcher.checker.as_ref()
     }
 
-    /// Makes a call of the program's at a time when no launch is being compared.
+    /// Makes a call of the program's at a time when no launch is being compared, and no sampler of ours is stopping.
     pub fn between_comparisons<T>(&self, call: impl FnOnce() -> T) -> T {
         let _open = self.checker().map(Checker::hold_off);
+        // The driver may launch a kernel of its own to copy or fill.
+        let _still_sampling = self.meter().map(|_| self.tuner.quiet.hold_off());
         call()
     }
 

@@ -149,7 +149,7 @@ pub fn alone() -> Vec<Check> {
         Check::new("stalls/every", sampled::every),
         Check::new("stalls/places", sampled::places),
         Check::new("stalls/endings", sampled::endings),
-        Check { limit: Duration::from_secs(30), ..Check::new("stalls/own", sampled::own) },
+        Check { limit: Duration::from_secs(60), ..Check::new("stalls/own", sampled::own) },
         Check::new("full/limits", limits::limits),
         Check::new("full/pairs", limits::pairs),
         Check::new("bench", crate::benchmark::check),

@@ -1,8 +1,10 @@
-// Kernels whose samples are hard to place, and ends that are hard on a sampler. Usage: sampled [killed|fault|endless]
+// Kernels whose samples are hard to place, and ends that are hard on a sampler. Usage: sampled [killed|fault|endless|launching]
 #include <cuda.h>
 #include <unistd.h>
+#include <atomic>
 #include <csignal>
 #include <string>
+#include <thread>
 #include "../../corpus/common.h"
 
 __device__ void spin() { for (long long start = clock64(); clock64() - start < 4000000;); }
@@ -25,8 +27,28 @@ void launch_ptx(const std::string &name, const std::string &instruction, int rou
   EXPECT(!cuCtxSynchronize() && !cuModuleUnload(module));
 }
 
+std::atomic<bool> is_stopping;
+std::thread launcher;
+
+// The context is idle most of the time, and yet a launch is never far off. The CUDA runtime ends before this thread does.
+void keep_launching() {
+  CUcontext context;
+  CUmodule module;
+  CUfunction brief;
+  CUdeviceptr memory;
+  EXPECT(!cuDevicePrimaryCtxRetain(&context, 0) && !cuCtxSetCurrent(context) && !cuMemAlloc(&memory, 1 << 20));
+  EXPECT(!cuModuleLoadData(&module, ".version 7.0\n.target sm_75\n.address_size 64\n.visible .entry brief() { ret; }"));
+  EXPECT(!cuModuleGetFunction(&brief, module, "brief"));
+  for (; !is_stopping; usleep(200)) {
+    cuLaunchKernel(brief, 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, nullptr);
+    cuMemsetD8Async(memory, 0, 1 << 20, nullptr);
+  }
+}
+
 int main(int count, char **words) {
   std::string ending = count > 1 ? words[1] : "";
+  // This handler runs after warpcount's, and before the driver's.
+  if (ending == "launching" && !cuInit(0)) atexit([] { is_stopping = true, launcher.join(); });
   // The program's first launch is that of a graph.
   cudaGraph_t graph;
   cudaGraphNode_t node;
@@ -39,6 +61,7 @@ int main(int count, char **words) {
   caller<<<64, 32>>>();
   CUDA(cudaDeviceSynchronize());
 
+  if (ending == "launching") launcher = std::thread(keep_launching);
   // Times and samples are fetched within this time.
   if (!ending.empty()) usleep(500000);
   if (ending == "killed") raise(SIGKILL);

@@ -53,7 +53,7 @@ pub struct Collector {
     pub contexts: &'static Contexts,
     /// It holds up the thread that drains the launches that were left waiting.
     pub pause: Pause,
-    tuner: &'static Tuner,
+    pub tuner: &'static Tuner,
     /// The exit handler, which must call [`Self::finish_all`] on the collector of the process that is ending.
     at_exit: extern "C" fn(),
     measurements: OnceLock<&'static dyn Measurements>,

@@ -1,4 +1,4 @@
-//! Keeps our thread from launching drains while CUPTI stops sampling, which can hang beside a launch.
+//! Keeps our thread from launching drains while CUPTI stops sampling, which deadlocks with a launch.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;

@@ -17,6 +17,7 @@ use crate::contexts::collector::Collector;
 use crate::contexts::context::ContextState;
 use crate::contexts::pause::Pause;
 use crate::driver::{self, Current, RelaxedCapture};
+use crate::targets::quiet::Quiet;
 
 /// A sample is taken in every 2 to this power of cycles. A busy H100 then gives 4,000 in a millisecond, and at four times
 /// that rate CUPTI's threads fall behind. A long job, which `--every` is for, needs fewer.
@@ -33,6 +34,7 @@ pub struct Sampler {
     cupti: &'static Cupti,
     recorder: &'static Recorder,
     pause: &'static Pause,
+    quiet: &'static Quiet,
     period: u32,
     /// The contexts for which a session has been tried, with their ids. Launches need only this lock and the next.
     tried: Mutex<Vec<(Context, u64)>>,
@@ -79,6 +81,7 @@ impl Sampler {
             cupti,
             recorder: collector.recorder,
             pause: &collector.pause,
+            quiet: &collector.tuner.quiet,
             period,
             tried: Mutex::default(),
             attribution: Mutex::default(),
@@ -209,7 +212,9 @@ impl Sampler {
         let context = session.context;
         let current = Current::new(context);
         let is_idle = || driver::is_context_idle(context, LAST_KERNELS) || driver::context_fault().is_some();
-        let is_over = is_ending || current.is_ok() && is_idle();
+        // Stopping deadlocks with a launch into the context, which the program's other threads may still make as it exits.
+        let alone = if is_ending { None } else { self.quiet.exclude(LAST_KERNELS) };
+        let is_over = is_ending || alone.is_some() && current.is_ok() && is_idle();
         let mut batch = Batch::default();
         let result = if is_over { self.pause.around(|| session.close(&mut batch)) } else { session.fetch(&mut batch) };
         state.is_cut_short |= !is_over;

@@ -95,12 +95,13 @@ pub fn places(bench: &Workbench) -> Result<String> {
     Ok(text)
 }
 
-/// The samples of finished kernels survive a kill, a fault, and an exit beside a kernel that never ends.
+/// The samples of finished kernels survive a kill, a fault, and an exit beside a kernel that never ends or a thread that
+/// still launches.
 pub fn endings(bench: &Workbench) -> Result<String> {
     let program = bench.compile(PROGRAM, FLAGS[0])?;
     let mut failures = Vec::new();
     let mut text = String::new();
-    for ending in ["killed", "fault", "endless"] {
+    for ending in ["killed", "fault", "endless", "launching"] {
         let run = bench.run(&["--stalls", "--kernels=in_graph|caller"], &[&program, &ending])?;
         let ended = if ending == "killed" { Ok(String::new()) } else { run.printed() };
         let stalls = ended.and_then(|_| Stalls::read(&run.profile));

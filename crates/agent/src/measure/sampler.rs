@@ -23,9 +23,11 @@ use crate::targets::quiet::Quiet;
 /// that rate CUPTI's threads fall behind. A long job, which `--every` is for, needs fewer.
 const USUAL_PERIOD: u32 = 16;
 const LONG_JOB_PERIOD: u32 = 18;
-const FETCH_INTERVAL: Duration = Duration::from_millis(100);
+/// Each fetch slows the program's launches, so between two writes they come only often enough to keep CUPTI's store small.
+const FETCH_INTERVAL: Duration = Duration::from_secs(1);
 /// Samples are written once they have waited for a tenth of the time so far, which bounds both the spool and what a crash
-/// loses. They wait no longer than this.
+/// loses. The wait stays between these two.
+const SHORTEST_WAIT: Duration = Duration::from_millis(100);
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 /// Stopping may wait for the device, so a context that is still busy this long after the program's end is left alone.
 const LAST_KERNELS: Duration = Duration::from_millis(300);
@@ -155,11 +157,11 @@ impl Sampler {
     /// Fetches and writes samples when that is due. Gives whether more may come.
     pub fn collect(&self) -> bool {
         let state = &mut *lock(&self.state);
-        if state.fetched.elapsed() >= FETCH_INTERVAL {
+        if state.written.elapsed() >= (state.started.elapsed() / 10).clamp(SHORTEST_WAIT, LONGEST_WAIT) {
             self.fetch_all(state);
-            if state.written.elapsed() >= (state.started.elapsed() / 10).min(LONGEST_WAIT) {
-                self.write(state);
-            }
+            self.write(state);
+        } else if state.fetched.elapsed() >= FETCH_INTERVAL {
+            self.fetch_all(state);
         }
         !state.sessions.is_empty()
     }
